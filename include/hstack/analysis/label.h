@@ -1,0 +1,11 @@
+/* The name under which views count a call, so that all of them agree. */
+#pragma once
+
+#include "hstack/model/trace.h"
+
+/* Interned and unescaped: "next_token", or with `lines` "next_token (lex.c:88)". Code without a name reads
+ * "libfoo.so+0x1a40", by the start of its function where that is known. */
+const char *call_label(const struct call *call, bool lines);
+
+/* Stands at the root of an incomplete stack in trees and flame graphs, and alone for an empty one. */
+#define INCOMPLETE_LABEL "[incomplete]"

@@ -1,0 +1,13 @@
+/* A stretch of a live run, as a profile of its own, for views that repeat. */
+#pragma once
+
+#include "hstack/model/profile.h"
+
+struct window;
+
+struct window *window_new(const struct profile *whole);
+void window_free(struct window *window);
+
+/* What happened since the last call: tallies, usage, counts and run facts are differences. The result shares
+ * traces and waits with the whole, and is valid until the next call. */
+const struct profile *window_advance(struct window *window);

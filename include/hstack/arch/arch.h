@@ -1,0 +1,62 @@
+/* All that depends on an instruction set. A build knows its own, and on x86-64 also 32-bit x86. */
+#pragma once
+
+#include "hstack/model/snapshot.h"
+
+/* Where a function's frame lies at one instruction, worked out from its machine code. Distances are in
+ * bytes below the CFA, which is the caller's sp. */
+struct frame_layout {
+    bool sp_known, fp_known;
+    int64_t sp_distance;
+    int64_t fp_distance;       /* where the frame pointer points */
+    int64_t saved_fp_distance; /* where the caller's frame pointer is saved; 0 while it is in its register */
+    bool caller_fp_lost;
+};
+
+struct arch {
+    const char *name;
+    uint16_t elf_machine;
+    unsigned word_size;
+    unsigned red_zone; /* bytes below sp that a function may use */
+
+    /* DWARF numbers. On x86 the return address has no register, and `return_address` equals `pc`. */
+    unsigned pc, sp, fp, return_address, first_vector;
+    uint64_t callee_saved; /* REGISTER_BITs, without sp */
+
+    /* NT_PRSTATUS registers, as ptrace and core files give them. Fills arch, registers and call. */
+    size_t regset_size;
+    void (*read_regset)(const void *regset, struct snapshot *snapshot);
+    /* NT_PRFPREG. May be NULL. */
+    void (*read_vectors)(const void *regset, size_t size, struct snapshot *snapshot);
+
+    /* What to ask of PERF_SAMPLE_REGS_USER, and the values that any mask gave. */
+    uint64_t perf_registers;
+    void (*read_perf_registers)(uint64_t mask, const uint64_t *values, struct registers *registers);
+
+    const char *const *syscall_names; /* by number, with gaps */
+    size_t syscall_count;
+    /* The registers that still hold a call's arguments; REGISTER_COUNT where one does not. */
+    unsigned syscall_registers[SYSCALL_ARGUMENTS];
+    /* Where a stopped thread's call returns its result, in the regset. */
+    size_t syscall_result_offset;
+    /* Makes a call that a stop failed with EINTR run again, by changing the regset. */
+    void (*restart_call)(void *regset, const struct system_call *call);
+
+    /* The address bits of a return address; pointer authentication uses the rest. */
+    uint64_t code_address_mask;
+
+    /* Whether the `size` bytes before `end` finish with a call instruction. */
+    bool (*ends_with_call)(const uint8_t *end, size_t size);
+    /* Follows every path through a function's code to the instruction at `offset`. False if they disagree,
+     * or none was found. May be NULL. */
+    bool (*trace_frame)(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);
+};
+
+const struct arch *arch_native(void);
+
+/* NULL for an instruction set that this build does not know. */
+const struct arch *arch_for_elf(unsigned elf_machine);
+const struct arch *arch_for_word_size(unsigned word_size);
+
+/* NULL if unknown. */
+const char *arch_syscall_name(const struct arch *arch, long number);

@@ -1,0 +1,24 @@
+/* DWARF expressions, as unwind rules and the locations of values use them. */
+#pragma once
+
+#include "hstack/model/registers.h"
+
+#include <elfutils/libdw.h>
+
+struct expression_context {
+    unsigned word_size;
+    const struct registers *registers;
+    uint64_t bias; /* added to DW_OP_addr */
+    bool cfa_known;
+    uint64_t cfa;
+
+    bool (*read)(struct expression_context *context, uint64_t address, void *buffer, size_t size);
+    /* The value of an operation that needs debug information, such as DW_OP_fbreg or DW_OP_entry_value.
+     * May be NULL. */
+    bool (*operand)(struct expression_context *context, const Dwarf_Op *operation, uint64_t *value);
+};
+
+/* The top of the stack after the last operation. False if anything that it needs is unknown, or if the
+ * expression is malformed or does not end. Pieces, DW_OP_reg and DW_OP_stack_value are the caller's. */
+bool expression_evaluate(struct expression_context *context, const Dwarf_Op *operations, size_t count,
+                         uint64_t *result);

@@ -1,0 +1,19 @@
+/* Opening and reading files that may not be what they seem. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* Opens a regular file for reading. A FIFO or a device is never opened: that gives -1 and EINVAL. */
+int file_open_regular(int folder, const char *path);
+
+/* The same for an O_PATH descriptor, which it closes. A negative one is passed through. */
+int file_reopen_regular(int path_fd);
+
+/* One read from the start of a small file, ended with a NUL. Returns its length, or -1 and errno. */
+ssize_t file_read_small(int folder, const char *path, char *buffer, size_t size);
+ssize_t file_reread_small(int fd, char *buffer, size_t size);
+
+/* The whole file, ended with a NUL; or NULL and errno, which is EFBIG beyond `limit` bytes. */
+char *file_read_all(int folder, const char *path, size_t limit, size_t *length);
+char *file_read_rest(int fd, size_t limit, size_t *length);

@@ -1,0 +1,29 @@
+/* Allocation that does not return failure: libiberty's xmalloc, xcalloc, xrealloc, xstrdup, xstrndup and
+ * xmemdup, with its ARRAY_SIZE. Check a size read from a file before passing it here. */
+#pragma once
+
+#include <stdarg.h>
+#include <string.h>
+#include <sys/param.h> /* MIN and MAX */
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/libiberty.h>
+#pragma GCC poison xasprintf xvasprintf
+
+/* A heap copy of a struct with the given initializers: NEW(struct point, .x = 1). */
+#define NEW(type, ...) ((type *)xmemdup(&(type){__VA_ARGS__}, sizeof(type), sizeof(type)))
+
+/* A new string. Not libiberty's xasprintf, which guesses the size, and overruns it for %zu then %s. */
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *text_format_list(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* In a function whose last named parameter is `format`: the formatted text, in a new string. */
+#define FORMATTED(format) \
+    ({ \
+        va_list arguments; \
+        va_start(arguments, format); \
+        char *formatted = text_format_list(format, arguments); \
+        va_end(arguments); \
+        formatted; \
+    })

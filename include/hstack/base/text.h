@@ -1,0 +1,19 @@
+/* Text that comes from the target: names of threads, symbols and files. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Writes valid UTF-8 that cannot steer a terminal or end a line: control characters, marks that reorder
+ * text, and bytes that are not UTF-8 become `\n`, `\t` or `\xNN`. Escaping twice changes nothing more. */
+void text_write(FILE *out, const char *text);
+
+/* The same, in a new string. */
+char *text_escape(const char *text);
+
+/* The one lasting copy of this text, so that equal texts compare as equal pointers. NULL stays NULL. */
+const char *text_intern(const char *text);
+const char *text_intern_length(const char *text, size_t length);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);

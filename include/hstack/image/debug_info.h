@@ -1,0 +1,25 @@
+/* What an image's symbol tables and debug files tell the unwinder and the analysis of waits. Each call loads
+ * only what it needs: none of them inflates .debug_info. */
+#pragma once
+
+#include "hstack/image/image.h"
+
+#include <elfutils/libdw.h>
+
+struct symbol {
+    const char *name; /* as in the file, without any @VERSION */
+    uint64_t address, size;
+};
+
+/* The function, or the variable, that covers `address`: never merely the nearest one. */
+bool image_find_function(struct image *image, uint64_t address, struct symbol *symbol);
+bool image_find_variable(struct image *image, uint64_t address, struct symbol *symbol);
+
+/* .debug_frame, from the file or its debug file; or NULL. */
+Dwarf_CFI *image_debug_frame(struct image *image);
+
+/* Go code, from .gopclntab: how far sp is below its value at the function's entry, and whether the function
+ * is one at which Go's stacks begin (runtime.goexit, runtime.mstart and their like). */
+bool image_go_frame(struct image *image, uint64_t address, uint64_t *sp_distance, bool *outermost);
+
+void debug_info_free(struct debug_info *info);

@@ -1,0 +1,57 @@
+/* The code that stacks pass through: modules, the addresses seen in them, and what those mean. */
+#pragma once
+
+#include "hstack/model/maps.h"
+#include "hstack/model/origin.h"
+
+enum module_kind {
+    MODULE_FILE,      /* an ELF file, or the vdso */
+    MODULE_ANONYMOUS, /* one process's generated code, and addresses outside any mapping */
+    MODULE_KERNEL,
+};
+
+struct site_table {
+    struct site **slots;
+    size_t count, capacity;
+};
+
+/* One file is one module, however many processes map it. */
+struct module {
+    uint32_t id; /* its index in the profile; so too for every other `id` in the model */
+    enum module_kind kind;
+    const char *path; /* interned, as the target sees it */
+    struct build_id build_id;
+    const struct origin *origin; /* of the first process seen to map it; may be NULL */
+    bool is_system;              /* libc and its like, or the kernel: a row leads with its caller */
+    pid_t pid, inner_pid;        /* MODULE_ANONYMOUS: whose perf map names its code */
+    const char *problem;         /* interned: why its file or debug file was not used; or NULL */
+
+    struct image *image;       /* NULL where the file is not at hand */
+    struct range_names *names; /* the perf map or the kernel's symbols, once read */
+    struct site_table sites;
+};
+
+/* All texts are interned and unescaped. */
+struct location {
+    const char *function;   /* demangled and qualified, with no parameters and no spaces; NULL if unknown */
+    const char *file;       /* as the compiler was given it; NULL if unknown */
+    const char *path;       /* the same, joined to the folder of the build */
+    uint32_t line;          /* 0 if unknown */
+    uint32_t function_line; /* where the function is declared; 0 if unknown */
+};
+
+/* One distinct address of a module. All that is costly to learn about an address is kept here. */
+struct site {
+    uint64_t address; /* as the file numbers it; in a caller, the return address less 1 */
+    struct module *module;
+    const struct unwind_rule *rule; /* unwind/ fills it; one allocation */
+    uint32_t id;
+
+    /* Filled by site_resolve, or by a recording. */
+    uint32_t location_count;    /* 0 until then, and at least 1 after */
+    struct location *locations; /* inlined calls first, the function that holds them last */
+    uint64_t function_start;    /* from a symbol or the unwind table; 0 if unknown */
+};
+
+/* The last part of its path. */
+const char *module_name(const struct module *module);

@@ -1,0 +1,142 @@
+/* All that was learnt of a target. Every target fills one, and every view reads one. It owns all that it
+ * lists. Lists only grow, and their objects never move. */
+#pragma once
+
+#include "hstack/base/error.h"
+#include "hstack/model/trace.h"
+#include "hstack/model/usage.h"
+#include "hstack/model/wait.h"
+
+/* Recordings store these numbers. */
+enum thread_state {
+    STATE_RUNNING = 0,  /* on a CPU */
+    STATE_RUNNABLE = 1, /* waiting for one */
+    STATE_WAITING = 2,
+    STATE_COUNT
+};
+
+struct process {
+    uint32_t id;
+    pid_t pid;
+    const char *name; /* interned */
+    uint32_t thread_count;
+};
+
+struct thread {
+    uint32_t id;
+    struct process *process;
+    pid_t tid;
+    uint32_t number;   /* from 1 within its process: the 2 of "Thread 2" */
+    const char *name;  /* interned; the latest seen */
+    char state_letter; /* as in top; the latest seen, or 0 */
+    bool ended;
+    int signal; /* in a core file, the signal that it got; or 0 */
+
+    struct usage usage;
+    struct event_count *counts; /* one for each of the profile's events, or NULL */
+
+    struct tally *latest;     /* NULL until its first snapshot */
+    struct call_list *detail; /* single snapshots: its stack with values and tail calls; or NULL */
+};
+
+/* The snapshots that found one thread in one place. Views that only count need nothing else. */
+struct tally {
+    struct tally_key {
+        struct thread *thread;
+        const struct trace *trace;
+        const struct wait *wait; /* NULL unless waiting, and where unknown */
+        uint64_t state;          /* an enum thread_state, widened so that the key has no padding */
+    } key;
+    uint32_t id;
+    uint64_t count;  /* margins of error come from this */
+    uint64_t weight; /* shares come from this: nanoseconds, or events where `sampled_event` is set */
+    UT_hash_handle hh;
+};
+
+struct sample {
+    uint64_t time; /* since the start of the run */
+    uint64_t weight;
+    const struct tally *tally;
+};
+
+/* How the run went. */
+struct run_facts {
+    bool single; /* one snapshot of each thread, as from `hstack PID` or a core file */
+    const char
+        *sampled_event;  /* interned: what weights count. NULL for time, with waiting threads seen too */
+    uint64_t started_at; /* CLOCK_REALTIME */
+    uint64_t duration;
+    uint64_t interval; /* between ticks, on average; 0 where there are none */
+    uint64_t ticks, missed_ticks;
+    uint64_t total_lateness, longest_lateness; /* of ticks */
+    uint64_t timer_reads, ptrace_reads;        /* how running threads were read */
+    uint64_t total_hold, longest_hold;         /* of the ptrace reads */
+    uint64_t lost_samples;
+    uint64_t unreadable_processes;
+};
+
+/* Hears of a run as it goes. Embed it in your own struct; any function may be NULL. */
+struct listener {
+    void (*thread_added)(struct listener *listener, struct thread *thread);
+    void (*thread_ended)(struct listener *listener, struct thread *thread);
+    void (*sample_added)(struct listener *listener, const struct sample *sample);
+    /* No thread is held now: the moment to write. An error ends the run. */
+    struct error *(*tick_ended)(struct listener *listener);
+};
+
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+struct profile {
+    struct run_facts run;
+    VECTOR(struct process *) processes;
+    VECTOR(struct thread *) threads;
+    VECTOR(struct module *) modules;
+    VECTOR(struct site *) sites;
+    VECTOR(struct trace *) traces;
+    VECTOR(struct wait *) waits;
+    VECTOR(struct tally *) tallies;
+    VECTOR(struct event) events;
+    VECTOR(struct deadlock) deadlocks;
+    VECTOR(const char *) notes; /* interned lines that the reader should see, each once */
+    VECTOR(struct origin *) origins;
+
+    /* Only views with a time axis set this. Samples of one thread are in order; those of several, nearly. */
+    bool keeps_samples;
+    VECTOR(struct sample) samples;
+
+    VECTOR(struct listener *) listeners;
+    struct trace *trace_index;
+    struct tally *tally_index;
+    struct wait_entry *wait_index;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+struct process *profile_add_process(struct profile *profile, pid_t pid, const char *name);
+struct thread *profile_add_thread(struct profile *profile, struct process *process, pid_t tid,
+                                  const char *name);
+void profile_end_thread(struct profile *profile, struct thread *thread);
+
+/* Works out `is_system` from the kind and the path. */
+struct module *profile_add_module(struct profile *profile, enum module_kind kind, const char *path);
+
+/* Takes over the origin's descriptor and groups. */
+const struct origin *profile_add_origin(struct profile *profile, struct origin origin);
+
+/* Each of these finds the equal object, or adds it. */
+struct site *profile_site(struct profile *profile, struct module *module, uint64_t address);
+const struct trace *profile_trace(struct profile *profile, const struct frame *frames, size_t depth,
+                                  enum trace_end end);
+const struct wait *profile_wait(struct profile *profile, const struct wait *wait);
+struct tally *profile_tally(struct profile *profile, struct tally_key key);
+
+/* Counts one snapshot, and tells the listeners. */
+void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight);
+
+/* Tells the listeners; gives the first of their errors. */
+struct error *profile_end_tick(struct profile *profile);
+
+void profile_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
+
+const char *thread_state_name(enum thread_state state);

@@ -1,0 +1,69 @@
+/* A stack as addresses, and the same stack as calls with names. */
+#pragma once
+
+#include "hstack/model/code.h"
+
+#include <uthash.h>
+
+/* Recordings store these numbers. */
+enum trace_end {
+    TRACE_COMPLETE = 0,
+    TRACE_NO_UNWIND_INFO = 1,
+    TRACE_NEEDS_REGISTER = 2, /* a thread read asleep shows only sp and pc */
+    TRACE_COPY_ENDED = 3,     /* the stack goes on beyond the bytes that were copied */
+    TRACE_CORRUPT = 4,        /* a return address outside any code, or a loop */
+    TRACE_TOO_DEEP = 5,
+    TRACE_CODE_CHANGED = 6, /* a library was replaced between the copy and the walk */
+    TRACE_TRACED = 7,       /* running, and another tracer holds it */
+    TRACE_NOT_STOPPED = 8,  /* running in the kernel, and it did not stop in time */
+    TRACE_STOP_WOULD_HARM = 9,
+    TRACE_NOT_RECORDED = 10,  /* the file holds no more of the stack */
+    TRACE_NO_USER_STACK = 11, /* in the kernel with no user side, as while it exits */
+    TRACE_END_COUNT
+};
+
+struct frame {
+    uint64_t pc;
+    struct site *site;
+};
+
+struct argument {
+    const char *name; /* interned */
+    char *value;      /* as gdb prints it, or "<optimized out>" */
+};
+
+enum call_kind { CALL_PLAIN, CALL_INLINED, CALL_TAIL };
+
+/* One line of a printed stack. */
+struct call {
+    uint64_t pc;
+    const struct site *site;
+    const struct location *location;
+    struct argument *arguments;
+    uint32_t argument_count;
+    enum call_kind kind;
+};
+
+struct call_list {
+    VECTOR(struct call) list; /* innermost first */
+    enum trace_end end;       /* complete if it reaches main, whatever lay beyond */
+};
+
+/* Equal stacks are one trace. It may be empty, and then `end` says why. */
+struct trace {
+    uint32_t id;
+    struct call_list *calls; /* trace_calls fills it */
+    UT_hash_handle hh;
+
+    enum trace_end end;
+    uint32_t depth;
+    struct frame frames[]; /* innermost first */
+};
+
+void call_list_free(struct call_list *calls);
+
+/* The frame's address as its module's file numbers it: the `0x2c4` of `libjit.so+0x2c4`. */
+uint64_t call_offset(const struct call *call);
+
+/* Why a stack is incomplete, in a new string such as "no unwind information at libjit.so+0x2c4"; or NULL. */
+char *call_list_explain_end(const struct call_list *calls);

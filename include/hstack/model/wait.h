@@ -1,0 +1,45 @@
+/* What a waiting thread waits for. */
+#pragma once
+
+#include "hstack/base/vector.h"
+
+#include <stdint.h>
+
+/* Recordings store these numbers. */
+enum wait_kind {
+    WAIT_CALL = 0, /* a system call, and no more is known */
+    WAIT_DESCRIPTOR = 1,
+    WAIT_MUTEX = 2,
+    WAIT_RWLOCK = 3,
+    WAIT_CONDITION = 4,
+    WAIT_JOIN = 5,
+    WAIT_SEMAPHORE = 6,
+    WAIT_BARRIER = 7,
+    WAIT_FUTEX = 8,
+    WAIT_STOPPED = 9,
+    WAIT_KERNEL = 10, /* outside any system call, as in a page fault */
+    WAIT_KIND_COUNT
+};
+
+/* Equal waits are one object. Texts are interned, unescaped, and NULL where unknown. */
+struct wait {
+    const char *call;                /* "epoll_wait" */
+    const char *object;              /* "accounts_lock", "0x55d0c1e4b2a0", "fd 3 (pipe 4711)" */
+    const char *kernel_stack;        /* of a thread in state D: "a < b < c", or its wchan alone */
+    uint64_t address;                /* of the lock, or whatever else holds the futex */
+    const struct thread *owner;      /* holds the lock, or is being joined */
+    const struct trace *owner_trace; /* where the owner was at that moment */
+    enum wait_kind kind;
+    uint32_t timed; /* 1 if it gives up by itself */
+
+    uint32_t id; /* last: the fields above are its identity */
+};
+
+/* Each thread waits for the next one, and the last for the first. */
+struct deadlock {
+    VECTOR(const struct tally *) members;
+};
+
+/* In a new, unescaped string that follows the word "waiting": `for mutex ledger_lock, held by 4083 "right"`,
+ * `on condition variable news`, `in read on fd 3 (pipe 4711)`. */
+char *wait_describe(const struct wait *wait);

@@ -1,0 +1,26 @@
+/* The .hstack format; docs/recording.md describes it. */
+#pragma once
+
+#include "hstack/image/store.h"
+
+/* The first bytes of every recording. */
+#define RECORDING_MAGIC "\x89HSTACK\n"
+
+struct recording_writer;
+
+/* Listens to the profile, and writes to `fd` as the run goes. `fd` stays the caller's. */
+struct error *recording_writer_open(struct profile *profile, int fd, struct recording_writer **out);
+
+/* Writes the rest, and frees the writer. */
+struct error *recording_writer_close(struct recording_writer *writer);
+
+struct recording_options {
+    const char *path; /* for messages */
+    const char *exe, *sysroot;
+    const struct debug_search *search;
+    bool needs_binaries; /* the view shows instructions */
+};
+
+/* Fills the store's profile. `fd` stays the caller's and may be a pipe; the magic bytes have been read. For a
+ * damaged file it returns an error that says what could not be read, and leaves all that could. */
+struct error *recording_load(struct image_store *store, int fd, const struct recording_options *options);

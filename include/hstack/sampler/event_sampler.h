@@ -1,0 +1,10 @@
+/* Snapshots by event: the kernel takes one at every Nth page fault, cache miss or tracepoint. */
+#pragma once
+
+#include "hstack/image/store.h"
+#include "hstack/model/selection.h"
+#include "hstack/sampler/source.h"
+
+/* A `period` of 0 picks one that suits the event. */
+struct error *event_sampler_open(struct image_store *store, const struct selection *selection,
+                                 const char *event, uint64_t period, struct source **out);

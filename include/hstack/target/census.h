@@ -1,0 +1,36 @@
+/* Finds the processes and threads that a selection stands for. */
+#pragma once
+
+#include "hstack/base/error.h"
+#include "hstack/model/selection.h"
+
+struct id_list {
+    VECTOR(pid_t) ids; /* ascending */
+};
+
+/* One selected process. */
+struct census_entry {
+    pid_t pid;
+    bool named;          /* the user asked for it by id, so failing to read it is an error */
+    struct id_list only; /* if there are any, only these threads */
+};
+
+struct census {
+    const struct selection *selection;
+    VECTOR(struct census_entry) found; /* the processes that the last call newly found */
+    VECTOR(struct error *) failures;   /* ids that name nothing; the caller takes these */
+    struct census_state *state;
+};
+
+/* Finds all that is selected now. hstack itself and kernel threads are left out, unless named. */
+struct error *census_open(struct census *census, const struct selection *selection);
+
+/* Finds those born since. Cheap when there are none. */
+void census_update(struct census *census);
+
+void census_close(struct census *census);
+
+/* Replaces the list with the process's threads; empty if it has gone. */
+void census_list_threads(pid_t pid, struct id_list *threads);
+
+bool id_list_has(const struct id_list *list, pid_t id);

@@ -1,0 +1,56 @@
+/* A thread's files in /proc. Each reader returns false, with errno, once the thread has gone. */
+#pragma once
+
+#include "hstack/model/snapshot.h"
+
+#include <sys/types.h>
+
+struct task_id {
+    pid_t pid, tid;
+};
+
+/* Opens /proc/PID/task/TID/`name`. */
+int procfs_open(struct task_id task, const char *name);
+ssize_t procfs_read(struct task_id task, const char *name, char *buffer, size_t size);
+
+struct task_stat {
+    char name[64];
+    char state;
+    pid_t parent;
+    bool is_kernel_thread, is_exiting, forked_without_exec;
+    uint64_t minor_faults, major_faults;
+    uint64_t user_ticks, system_ticks; /* of sysconf(_SC_CLK_TCK) */
+    uint64_t start_ticks;
+    int cpu; /* that it last ran on */
+};
+
+bool procfs_stat(struct task_id task, struct task_stat *stat);
+bool procfs_parse_stat(const char *text, struct task_stat *stat);
+
+struct schedstat {
+    uint64_t cpu_ns, queued_ns;
+    uint64_t runs; /* times that it was put on a CPU */
+};
+
+bool procfs_schedstat(struct task_id task, struct schedstat *schedstat);
+bool procfs_parse_schedstat(const char *text, struct schedstat *schedstat);
+
+struct task_status {
+    pid_t pid, tracer;
+    pid_t inner_pid, inner_tid; /* in its own PID namespace */
+    uid_t uid, filesystem_uid;
+    gid_t filesystem_gid;
+    bool has_seccomp;
+    uint64_t voluntary_switches, involuntary_switches;
+};
+
+bool procfs_status(struct task_id task, struct task_status *status);
+
+/* The `syscall` file. */
+struct task_syscall {
+    bool running; /* or runnable; then nothing else is known */
+    struct system_call call;
+    uint64_t sp, pc;
+};
+
+bool procfs_parse_syscall(const char *text, struct task_syscall *syscall);

@@ -1,0 +1,22 @@
+/* From a snapshot to a trace. */
+#pragma once
+
+#include "hstack/image/code_map.h"
+#include "hstack/model/frame_state.h"
+
+enum { UNWIND_DEPTH_LIMIT = 1 << 20 };
+
+/* The result of one walk. Reuse it, to reuse its memory; all zeros is ready. */
+struct walk {
+    bool keeps_states; /* set this to get `states` */
+
+    VECTOR(struct frame) frames;       /* the kernel's frames first, if the snapshot has any */
+    VECTOR(struct frame_state) states; /* one for each frame */
+    enum trace_end end;
+    uint64_t missing_address; /* TRACE_COPY_ENDED: what it needed next */
+    uint64_t outermost_sp;
+};
+
+void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *walk);
+
+void walk_free(struct walk *walk);

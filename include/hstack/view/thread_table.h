@@ -1,0 +1,13 @@
+/* The table of threads: CPU, counters, a verdict and the hottest line, busiest first. */
+#pragma once
+
+#include "hstack/view/view.h"
+
+struct json_object;
+
+/* With `options->threads`, every thread and every counter. Without, the report's short form: the busy
+ * threads, and a count of the rest. Either ends with one line for each reason why counters read n/a. */
+void thread_table_write(FILE *out, const struct profile *profile, const struct view_options *options);
+
+/* The same figures: an array with an object for each thread. The caller owns it. */
+struct json_object *thread_table_json(const struct profile *profile);

@@ -1,0 +1,22 @@
+/* Works out what waiting threads wait for, and which of them wait for each other. */
+#pragma once
+
+#include "hstack/image/code_map.h"
+
+/* Finds a thread of the same process by the id that the process knows it by; NULL if there is none. */
+struct thread_finder {
+    const struct thread *(*find)(struct thread_finder *finder, pid_t inner_tid);
+};
+
+/* Fills all but kernel_stack and owner_trace. The snapshot's call must be active. */
+struct wait wait_explain(struct code_map *map, const struct snapshot *snapshot, const struct trace *trace,
+                         struct thread_finder *finder);
+
+/* A lock can change hands while its waiters sleep: reads the owner of this one again. */
+void wait_update_owner(struct wait *wait, struct code_map *map, const struct arch *arch,
+                       struct thread_finder *finder);
+
+/* Adds each cycle among the threads' latest waits to the profile. For a live process, `is_unmoved` confirms
+ * that a thread has not run since, and that its lock has the same owner; it is NULL for a core file. */
+void deadlocks_find(struct profile *profile, bool (*is_unmoved)(void *context, const struct tally *tally),
+                    void *context);

@@ -1,0 +1,98 @@
+#include "hstack/base/text.h"
+
+#include "hstack/base/memory.h"
+
+#include <locale.h>
+#include <uthash.h>
+#include <wchar.h>
+
+static bool is_plain_ascii(char byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
+static bool is_safe(wchar_t letter)
+{
+    bool reorders_or_breaks =
+        (letter >= 0x2028 && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+    bool not_a_letter = letter == 0xfffe || letter == 0xffff || letter > 0x10ffff;
+    return letter >= 0xa0 && !reorders_or_breaks && !not_a_letter;
+}
+
+/* The length of the harmless letter beyond ASCII that the text starts with, or 0. */
+static size_t safe_letter_length(const char *text)
+{
+    static locale_t utf8;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t previous = uselocale(utf8);
+    wchar_t letter = 0;
+    size_t length = mbrtowc(&letter, text, strnlen(text, 4), &(mbstate_t){0});
+    uselocale(previous);
+    return length <= 4 && is_safe(letter) ? length : 0;
+}
+
+void text_write(FILE *out, const char *text)
+{
+    while (*text) {
+        size_t length = 0;
+        while (is_plain_ascii(text[length]))
+            length++;
+        if (length == 0)
+            length = safe_letter_length(text);
+
+        if (length)
+            fwrite(text, 1, length, out);
+        else if (*text == '\n' || *text == '\t')
+            fputs(*text == '\n' ? "\\n" : "\\t", out);
+        else
+            fprintf(out, "\\x%02x", (unsigned char)*text);
+        text += MAX(length, 1);
+    }
+}
+
+char *text_escape(const char *text)
+{
+    char *escaped;
+    size_t length;
+    FILE *out = open_memstream(&escaped, &length);
+    if (!out)
+        xmalloc_failed(BUFSIZ);
+    text_write(out, text);
+    fclose(out);
+    return escaped;
+}
+
+struct interned {
+    UT_hash_handle hh;
+    char text[];
+};
+
+const char *text_intern_length(const char *text, size_t length)
+{
+    static struct interned *pool;
+    struct interned *entry;
+    HASH_FIND(hh, pool, text, length, entry);
+    if (!entry) {
+        entry = xcalloc(1, sizeof *entry + length + 1);
+        memcpy(entry->text, text, length);
+        HASH_ADD_KEYPTR(hh, pool, entry->text, length, entry);
+    }
+    return entry->text;
+}
+
+const char *text_intern(const char *text)
+{
+    return text ? text_intern_length(text, strlen(text)) : NULL;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}

@@ -1,0 +1,25 @@
+/* The program behind `--`. */
+#pragma once
+
+#include "hstack/base/error.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct command {
+    char **arguments;
+    pid_t pid; /* 0 if there is none */
+    int gate;
+};
+
+/* Forks. The child waits, so that counters can be attached to it first. */
+struct error *command_prepare(struct command *command, char **arguments);
+
+/* Lets it exec. If it cannot, the error says why, and it ends with the shell's 126 or 127. */
+struct error *command_start(struct command *command);
+
+/* Leaves it a zombie, whose figures can still be read. */
+bool command_has_ended(const struct command *command);
+
+/* Waits for its end; one that was never started ends at once. Gives its status as the shell would. */
+int command_wait(struct command *command);

@@ -1,0 +1,11 @@
+/* Lines for standard error. They are escaped, so they may hold the target's text. */
+#pragma once
+
+#include "hstack/base/error.h"
+
+#include <stdbool.h>
+
+void message(const char *format, ...) PRINTF_LIKE(1);
+
+/* Says the error and frees it. False for NULL. */
+bool message_error(struct error *error);

@@ -1,0 +1,53 @@
+/* The command line, checked and complete. */
+#pragma once
+
+#include "hstack/image/image.h"
+#include "hstack/model/selection.h"
+#include "hstack/sampler/sampler.h"
+#include "hstack/view/view.h"
+
+enum { EXIT_UNREAD = 1, EXIT_USAGE = 2 };
+
+enum action { ACTION_SHOW, ACTION_HELP, ACTION_VERSION, ACTION_LIST_EVENTS };
+
+struct format {
+    const char *name;
+    const char *extension;
+    view_writer *write; /* NULL for a recording */
+    bool needs_samples;
+    bool is_binary;
+};
+
+struct options {
+    enum action action;
+
+    struct selection selection;
+    char **command; /* ends with NULL */
+    const char *file;
+
+    bool sampling; /* else one snapshot */
+    struct sampler_options sampler;
+    uint64_t duration; /* 0 for no limit */
+    const char *sample_on;
+    uint64_t period;
+
+    const struct format *format; /* NULL leaves it to the target and the terminal */
+    const char *output;
+    struct view_options view;
+    const char *diff;
+    const char *events;
+    uint64_t every;
+    uint64_t repeat;
+    bool top;
+    bool quiet;
+
+    const char *exe, *sysroot;
+    struct debug_search debug;
+};
+
+/* Any error is one of usage. */
+struct error *options_parse(int count, char **arguments, struct options *options);
+void options_free(struct options *options);
+
+/* Whether any process is selected beside the command. */
+bool options_select_processes(const struct options *options);

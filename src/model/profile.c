@@ -1,0 +1,163 @@
+#include "hstack/model/profile.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+
+struct wait_entry {
+    struct wait wait; /* first: the profile frees the entry through it */
+    UT_hash_handle hh;
+};
+
+#define FREE_EACH(vector) \
+    do { \
+        VECTOR_FOR_EACH (item, vector) \
+            free(*item); \
+        VECTOR_FREE(vector); \
+    } while (0)
+
+#define TELL_LISTENERS(profile, function, argument) \
+    VECTOR_FOR_EACH (listener, &(profile)->listeners) \
+        if ((*listener)->function) \
+    (*listener)->function(*listener, argument)
+
+struct profile *profile_new(void)
+{
+    return xcalloc(1, sizeof(struct profile));
+}
+
+static void free_parts(struct profile *profile)
+{
+    VECTOR_FOR_EACH (thread, &profile->threads) {
+        free((*thread)->counts);
+        call_list_free((*thread)->detail);
+    }
+    VECTOR_FOR_EACH (module, &profile->modules)
+        free((*module)->sites.slots);
+    VECTOR_FOR_EACH (site, &profile->sites) {
+        free((void *)(*site)->rule);
+        free((*site)->locations);
+    }
+    VECTOR_FOR_EACH (trace, &profile->traces)
+        call_list_free((*trace)->calls);
+    VECTOR_FOR_EACH (deadlock, &profile->deadlocks)
+        VECTOR_FREE(&deadlock->members);
+    VECTOR_FOR_EACH (origin, &profile->origins)
+        origin_free(*origin);
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    HASH_CLEAR(hh, profile->trace_index);
+    HASH_CLEAR(hh, profile->tally_index);
+    HASH_CLEAR(hh, profile->wait_index);
+    free_parts(profile);
+    FREE_EACH(&profile->processes);
+    FREE_EACH(&profile->threads);
+    FREE_EACH(&profile->modules);
+    FREE_EACH(&profile->sites);
+    FREE_EACH(&profile->traces);
+    FREE_EACH(&profile->waits);
+    FREE_EACH(&profile->tallies);
+    VECTOR_FREE(&profile->events);
+    VECTOR_FREE(&profile->deadlocks);
+    VECTOR_FREE(&profile->notes);
+    VECTOR_FREE(&profile->origins);
+    VECTOR_FREE(&profile->samples);
+    VECTOR_FREE(&profile->listeners);
+    free(profile);
+}
+
+struct process *profile_add_process(struct profile *profile, pid_t pid, const char *name)
+{
+    struct process *process =
+        NEW(struct process, .id = profile->processes.count, .pid = pid, .name = text_intern(name));
+    return *VECTOR_PUSH(&profile->processes, process);
+}
+
+struct thread *profile_add_thread(struct profile *profile, struct process *process, pid_t tid,
+                                  const char *name)
+{
+    struct thread *thread = NEW(struct thread, .id = profile->threads.count, .process = process, .tid = tid,
+                                .number = ++process->thread_count, .name = text_intern(name));
+    VECTOR_PUSH(&profile->threads, thread);
+    TELL_LISTENERS(profile, thread_added, thread);
+    return thread;
+}
+
+void profile_end_thread(struct profile *profile, struct thread *thread)
+{
+    thread->ended = true;
+    TELL_LISTENERS(profile, thread_ended, thread);
+}
+
+const struct origin *profile_add_origin(struct profile *profile, struct origin origin)
+{
+    return *VECTOR_PUSH(&profile->origins, xmemdup(&origin, sizeof origin, sizeof origin));
+}
+
+const struct wait *profile_wait(struct profile *profile, const struct wait *wait)
+{
+    struct wait_entry *entry;
+    HASH_FIND(hh, profile->wait_index, wait, offsetof(struct wait, id), entry);
+    if (!entry) {
+        entry = NEW(struct wait_entry, .wait = *wait);
+        entry->wait.id = profile->waits.count;
+        HASH_ADD(hh, profile->wait_index, wait, offsetof(struct wait, id), entry);
+        VECTOR_PUSH(&profile->waits, &entry->wait);
+    }
+    return &entry->wait;
+}
+
+struct tally *profile_tally(struct profile *profile, struct tally_key key)
+{
+    struct tally *tally = key.thread->latest;
+    if (tally && memcmp(&tally->key, &key, sizeof key) == 0)
+        return tally;
+    HASH_FIND(hh, profile->tally_index, &key, sizeof key, tally);
+    if (!tally) {
+        tally = NEW(struct tally, .key = key, .id = profile->tallies.count);
+        HASH_ADD(hh, profile->tally_index, key, sizeof key, tally);
+        VECTOR_PUSH(&profile->tallies, tally);
+    }
+    return tally;
+}
+
+void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight)
+{
+    struct tally *tally = key.thread->latest = profile_tally(profile, key);
+    tally->count++;
+    tally->weight += weight;
+
+    struct sample sample = {.time = time, .weight = weight, .tally = tally};
+    if (profile->keeps_samples)
+        VECTOR_PUSH(&profile->samples, sample);
+    TELL_LISTENERS(profile, sample_added, &sample);
+}
+
+struct error *profile_end_tick(struct profile *profile)
+{
+    VECTOR_FOR_EACH (listener, &profile->listeners) {
+        struct error *error = (*listener)->tick_ended ? (*listener)->tick_ended(*listener) : NULL;
+        if (error)
+            return error;
+    }
+    return NULL;
+}
+
+void profile_note(struct profile *profile, const char *format, ...)
+{
+    AUTO_FREE char *text = FORMATTED(format);
+    const char *note = text_intern(text);
+    VECTOR_FOR_EACH (known, &profile->notes)
+        if (*known == note)
+            return;
+    VECTOR_PUSH(&profile->notes, note);
+}
+
+const char *thread_state_name(enum thread_state state)
+{
+    static const char *const names[STATE_COUNT] = {"running", "runnable", "waiting"};
+    return names[state];
+}

@@ -1,0 +1,80 @@
+#include "hstack/base/cleanup.h"
+#include "hstack/model/profile.h"
+
+#include <inttypes.h>
+
+static unsigned hash_frames(const struct frame *frames, size_t depth, enum trace_end end)
+{
+    uint64_t hash = end;
+    for (size_t i = 0; i < depth; i++)
+        hash = ((hash << 23 | hash >> 41) ^ frames[i].pc) * UINT64_C(0x9e3779b97f4a7c15);
+    return (unsigned)(hash >> 32);
+}
+
+const struct trace *profile_trace(struct profile *profile, const struct frame *frames, size_t depth,
+                                  enum trace_end end)
+{
+    /* The key runs from `end` through the last frame. */
+    size_t size = sizeof(struct trace) + depth * sizeof *frames;
+    size_t key_size = size - offsetof(struct trace, end);
+    AUTO_FREE struct trace *wanted = xmalloc(size);
+    *wanted = (struct trace){.id = profile->traces.count, .end = end, .depth = depth};
+    if (depth)
+        memcpy(wanted->frames, frames, depth * sizeof *frames);
+
+    unsigned hash = hash_frames(frames, depth, end);
+    char *key = (char *)wanted + offsetof(struct trace, end);
+    struct trace *known;
+    HASH_FIND_BYHASHVALUE(hh, profile->trace_index, key, key_size, hash, known);
+    if (known)
+        return known;
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, profile->trace_index, key, key_size, hash, wanted);
+    return *VECTOR_PUSH(&profile->traces, TAKE(wanted));
+}
+
+void call_list_free(struct call_list *calls)
+{
+    if (!calls)
+        return;
+    VECTOR_FOR_EACH (call, &calls->list) {
+        for (uint32_t i = 0; i < call->argument_count; i++)
+            free(call->arguments[i].value);
+        free(call->arguments);
+    }
+    VECTOR_FREE(&calls->list);
+    free(calls);
+}
+
+uint64_t call_offset(const struct call *call)
+{
+    /* Files are loaded at whole pages, so the lowest bit tells whether the site lies 1 before the pc. */
+    return call->site->address + ((call->pc ^ call->site->address) & 1);
+}
+
+char *call_list_explain_end(const struct call_list *calls)
+{
+    static const char *const reasons[TRACE_END_COUNT] = {
+        [TRACE_NO_UNWIND_INFO] = "no unwind information",
+        [TRACE_NEEDS_REGISTER] =
+            "the caller hangs on a register that only a stop would show; --stop takes it",
+        [TRACE_COPY_ENDED] = "the stack goes on beyond the bytes that could be copied",
+        [TRACE_CORRUPT] = "the stack is corrupt beyond this frame",
+        [TRACE_TOO_DEEP] = "more than a million frames",
+        [TRACE_CODE_CHANGED] = "the code was unloaded while it was being read",
+        [TRACE_TRACED] = "the thread is running, and another tracer holds it",
+        [TRACE_NOT_STOPPED] = "the thread is busy in the kernel, and did not stop in time",
+        [TRACE_STOP_WOULD_HARM] = "a stop could cut the thread's read or write short; --stop takes that risk",
+        [TRACE_NOT_RECORDED] = "no more of the stack was recorded",
+        [TRACE_NO_USER_STACK] = "the thread has no user stack at this moment",
+    };
+    if (calls->end == TRACE_COMPLETE)
+        return NULL;
+    if (calls->end != TRACE_NO_UNWIND_INFO || calls->list.count == 0)
+        return xstrdup(reasons[calls->end]);
+
+    const struct call *last = &calls->list.items[calls->list.count - 1];
+    if (last->site->module->kind != MODULE_FILE)
+        return text_format("%s at %#" PRIx64, reasons[calls->end], last->pc);
+    return text_format("%s at %s+%#" PRIx64, reasons[calls->end], module_name(last->site->module),
+                       call_offset(last));
+}

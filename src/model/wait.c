@@ -1,0 +1,39 @@
+#include "hstack/base/cleanup.h"
+#include "hstack/model/profile.h"
+
+static char *describe_object(const struct wait *wait)
+{
+    static const char *const phrases[WAIT_KIND_COUNT] = {
+        [WAIT_MUTEX] = "for mutex",
+        [WAIT_RWLOCK] = "for rwlock",
+        [WAIT_CONDITION] = "on condition variable",
+        [WAIT_SEMAPHORE] = "on semaphore",
+        [WAIT_BARRIER] = "at barrier",
+        [WAIT_FUTEX] = "on futex",
+    };
+    const char *call = wait->call ? wait->call : "an unknown system call";
+    const char *object = wait->object ? wait->object : "??";
+    switch (wait->kind) {
+    case WAIT_CALL:
+        return text_format("in %s", call);
+    case WAIT_DESCRIPTOR:
+        return text_format("in %s on %s", call, object);
+    case WAIT_JOIN:
+        return xstrdup(wait->owner ? "to join thread" : "to join a thread");
+    case WAIT_STOPPED:
+        return xstrdup("to be continued: it is stopped");
+    case WAIT_KERNEL:
+        return xstrdup("in the kernel, outside any system call");
+    default:
+        return text_format("%s %s", phrases[wait->kind], object);
+    }
+}
+
+char *wait_describe(const struct wait *wait)
+{
+    AUTO_FREE char *object = describe_object(wait);
+    if (!wait->owner)
+        return TAKE(object);
+    return text_format("%s%s %d \"%s\"", object, wait->kind == WAIT_JOIN ? "" : ", held by", wait->owner->tid,
+                       wait->owner->name);
+}

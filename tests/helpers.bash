@@ -1,0 +1,89 @@
+# What the bats files share. Each test runs in a folder of its own, and its targets end with it.
+# shellcheck disable=SC2034,SC2154 # bats sets $output and $status, and the tests read $PID
+
+bats_require_minimum_version 1.7.0
+
+ORDINARY_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+[[ $EUID == 0 ]] || ORDINARY_USER=(env)
+
+setup() {
+    TARGETS=()
+    cd "$(mktemp -d -p "$SUITE")" || return
+    chmod 777 .
+}
+
+teardown() {
+    local target
+    for target in "${TARGETS[@]}"; do
+        kill -KILL -- "-$target" 2>/dev/null || true
+        wait "$target" 2>/dev/null || true
+    done
+}
+
+# program NAME [FLAG...]: builds tests/programs/NAME.c once for these flags (-O2 -g unless told), and prints
+# the path of the result. Its source lies beside it.
+program() {
+    local name=$1 folder
+    shift
+    (($#)) || set -- -O2 -g
+    folder=$SUITE/$name-$(cksum <<<"$*" | cut -d ' ' -f 1)
+    if [[ ! -x $folder/$name ]]; then
+        mkdir -p "$folder" && cp "$ROOT/tests/programs/$name.c" "$folder" &&
+            (cd "$folder" && gcc -D_GNU_SOURCE -pthread "$name.c" "$@" -o "$name") >&2 || return
+    fi
+    echo "$folder/$name"
+}
+
+# spawn COMMAND...: starts it in a session of its own, with its output in ./target.out, and sets $PID.
+spawn() {
+    rm -f target.out
+    setsid "$@" >target.out 2>&1 </dev/null 3>&- &
+    PID=$!
+    TARGETS+=("$PID")
+}
+
+# start COMMAND...: the same, and waits for it to print "ready" or "ready PID".
+start() {
+    spawn "$@"
+    eventually grep -qs '^ready' target.out
+    PID=$(awk -v own="$PID" '/^ready/ { print $2 ? $2 : own; exit }' target.out)
+}
+
+# eventually COMMAND...: waits until it succeeds, for 30 s at most.
+eventually() {
+    local deadline=$((SECONDS + 30))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "never came true: $*" || return
+        sleep 0.01
+    done
+}
+
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# shows REGEX [TEXT], lacks REGEX [TEXT]: a line of the text, $output unless given, matches; none does.
+shows() {
+    grep -qaE -- "$1" <<<"${2-$output}" || fail "no line matches: $1" "${2-$output}"
+}
+
+lacks() {
+    ! grep -qaE -- "$1" <<<"${2-$output}" || fail "a line matches: $1" "${2-$output}"
+}
+
+# within VALUE WANTED TOLERANCE
+within() {
+    awk -v value="$1" -v wanted="$2" -v tolerance="$3" \
+        'BEGIN { exit !(value != "" && value >= wanted - tolerance && value <= wanted + tolerance) }' ||
+        fail "$1 is not within $3 of $2"
+}
+
+# line_of NAME TAG: the number of the line of tests/programs/NAME.c whose comment holds @TAG.
+line_of() {
+    grep -n "/\* .*@$2\b" "$ROOT/tests/programs/$1.c" | cut -d : -f 1
+}
+
+needs_root() {
+    [[ $EUID == 0 ]] || skip "needs root"
+}
