@@ -9,3 +9,6 @@ const char *call_label(const struct call *call, bool lines);
 
 /* Stands at the root of an incomplete stack in trees and flame graphs, and alone for an empty one. */
 #define INCOMPLETE_LABEL "[incomplete]"
+
+/* Interned and unescaped: "lex.c:88"; NULL if the line is unknown. */
+const char *call_line_label(const struct call *call);

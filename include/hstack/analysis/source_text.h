@@ -27,3 +27,9 @@ void source_cache_free(struct source_cache *cache);
 /* Never NULL; the cache owns it. Outside the given folders, only files that the target's user may read. */
 const struct source_file *source_cache_file(struct source_cache *cache, const struct module *module,
                                             const struct location *location);
+
+/* NULL if the file has no such line. */
+const char *source_file_line(const struct source_file *file, uint32_t line);
+
+/* "found", "newer" or "missing". */
+const char *source_status_name(enum source_status status);

@@ -1,0 +1,19 @@
+/* Places in the code, and which place of a stack is the program's own. */
+#pragma once
+
+#include "hstack/model/trace.h"
+
+/* Equal for the calls of one line of one function; where lines are unknown, for those of one function. */
+struct place {
+    const char *module, *function, *path;
+    uint64_t number; /* the line; in code without a name, the start of the function */
+};
+
+struct place call_place(const struct call *call);
+
+/* For equal ranks, so that the order of rows never depends on the order of samples. */
+int call_order(const struct call *a, const struct call *b);
+
+/* The innermost call outside the kernel, system libraries and their inlined headers. If the stack has no
+ * other code, its innermost call outside the kernel; NULL if it is empty. */
+const struct call *call_list_own_call(const struct call_list *calls);

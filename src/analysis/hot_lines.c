@@ -1,0 +1,133 @@
+#include "hstack/analysis/hot_lines.h"
+
+#include "hstack/analysis/label.h"
+#include "hstack/analysis/walk.h"
+
+/* One candidate for a post: a row's caller, say, or a thread's hottest line. */
+struct candidate {
+    struct {
+        size_t post;
+        struct place place;
+        struct place via; /* for a leaf, the callee that it was reached through */
+    } key;
+    struct weighted_call weighted;
+};
+
+typedef TABLE(struct candidate) ballot;
+
+static void vote(ballot *candidates, size_t post, struct place place, struct place via,
+                 const struct call *call, struct amount amount)
+{
+    struct weighted_call *weighted = &TABLE_ROW(candidates, {post, place, via})->weighted;
+    weighted->call = *call;
+    amount_add(&weighted->amount, amount);
+}
+
+static void keep_heavier(struct weighted_call *leader, const struct weighted_call *rival)
+{
+    int order = leader->call.site ? amount_order(rival->amount, leader->amount) : -1;
+    if (order < 0 || (order == 0 && call_order(&rival->call, &leader->call) < 0))
+        *leader = *rival;
+}
+
+static struct place function_place(const struct call *call)
+{
+    struct place place = call_place(call);
+    return place.function ? (struct place){place.module, place.function} : place;
+}
+
+struct ranking {
+    struct hot_lines lines;
+    ballot callees, leaves, callers;
+};
+
+static void count_stack(struct ranking *ranking, const struct walk *walk)
+{
+    const struct call *own = call_list_own_call(walk->calls), *first = walk->calls->list.items;
+    const struct process *process = walk->tally->key.thread->process;
+    struct hot_line *row = TABLE_ROW(&ranking->lines.rows, own ? call_place(own) : (struct place){0});
+    if (!row->amount.count)
+        row->process = process;
+    else if (row->process && row->process->name != process->name)
+        row->process = NULL;
+    amount_add(&row->amount, walk->amount);
+    amount_add(&ranking->lines.total, walk->amount);
+    if (!own)
+        return;
+
+    row->call = *own;
+    size_t post = (size_t)(row - ranking->lines.rows.items);
+    const struct place none = {0};
+    if (own > first) {
+        vote(&ranking->callees, post, function_place(own - 1), none, own - 1, walk->amount);
+        vote(&ranking->leaves, post, function_place(first), function_place(own - 1), first, walk->amount);
+    }
+    /* Under recursion, the caller worth naming is the one that began it. */
+    const struct call *caller = own + 1, *end = first + walk->calls->list.count;
+    while (caller < end && own->location->function && caller->location->function == own->location->function)
+        caller++;
+    if (caller < end)
+        vote(&ranking->callers, post, call_place(caller), none, caller, walk->amount);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct hot_line *a = left, *b = right;
+    int order = amount_order(a->amount, b->amount);
+    if (order)
+        return order;
+    return a->call.site && b->call.site ? call_order(&a->call, &b->call)
+                                        : COMPARE(!a->call.site, !b->call.site);
+}
+
+struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states,
+                                const struct thread *thread)
+{
+    struct ranking ranking = {0};
+    for (struct walk walk = {profile, states, thread}; walk_next(&walk);)
+        count_stack(&ranking, &walk);
+
+    struct hot_line *rows = ranking.lines.rows.items;
+    VECTOR_FOR_EACH (callee, &ranking.callees)
+        keep_heavier(&rows[callee->key.post].callee, &callee->weighted);
+    VECTOR_FOR_EACH (caller, &ranking.callers)
+        keep_heavier(&rows[caller->key.post].caller, &caller->weighted);
+    VECTOR_FOR_EACH (leaf, &ranking.leaves) {
+        struct place callee = function_place(&rows[leaf->key.post].callee.call);
+        if (memcmp(&callee, &leaf->key.via, sizeof callee) == 0)
+            keep_heavier(&rows[leaf->key.post].leaf, &leaf->weighted);
+    }
+    TABLE_FREE(&ranking.callees);
+    TABLE_FREE(&ranking.callers);
+    TABLE_FREE(&ranking.leaves);
+    VECTOR_SORT(&ranking.lines.rows, compare_rows);
+    return ranking.lines;
+}
+
+void hot_lines_free(struct hot_lines *lines)
+{
+    TABLE_FREE(&lines->rows);
+}
+
+struct weighted_call *threads_hottest_lines(const struct profile *profile)
+{
+    ballot lines = {0};
+    for (struct walk walk = {profile, ON_CPU}; walk_next(&walk);) {
+        const struct call *own = call_list_own_call(walk.calls);
+        if (own)
+            vote(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own, walk.amount);
+    }
+    struct weighted_call *hottest = xcalloc(profile->threads.count, sizeof *hottest);
+    VECTOR_FOR_EACH (line, &lines)
+        keep_heavier(&hottest[line->key.post], &line->weighted);
+    TABLE_FREE(&lines);
+    return hottest;
+}
+
+const char *hottest_line_label(const struct weighted_call *hottest)
+{
+    if (!hottest->call.site)
+        return NULL;
+    const char *line = call_line_label(&hottest->call);
+    return line ? line : call_label(&hottest->call, false);
+}

@@ -1,0 +1,79 @@
+#include "hstack/analysis/place.h"
+
+#include "hstack/analysis/label.h"
+#include "hstack/base/text.h"
+
+static bool has_line(const struct call *call)
+{
+    return call->location->file && call->location->line;
+}
+
+struct place call_place(const struct call *call)
+{
+    const struct location *location = call->location;
+    const struct site *site = call->site;
+    struct place place = {.module = site->module->path, .function = location->function};
+    if (has_line(call)) {
+        place.path = location->path ? location->path : location->file;
+        place.number = location->line;
+    } else if (!location->function && site->module->kind != MODULE_KERNEL) {
+        place.number = site->function_start ? site->function_start : call_offset(call);
+    }
+    return place;
+}
+
+int call_order(const struct call *a, const struct call *b)
+{
+    int order = strcmp(call_label(a, false), call_label(b, false));
+    if (!order)
+        order = COMPARE(a->location->line, b->location->line);
+    return order ? order : strcmp(a->site->module->path, b->site->module->path);
+}
+
+/* What a compiler or its runtime puts into the program's own file. */
+static bool is_toolchain_source(const struct location *location)
+{
+    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
+                                          "/lib/clang/",   "/rustc/",       "/sysdeps/"};
+    static const char *const go_packages[] = {"runtime.",  "runtime/", "syscall.",
+                                              "internal/", "sync.",    "time."};
+    const char *path = location->path ? location->path : location->file;
+    if (!path)
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (strstr(path, folders[i]))
+            return true;
+    if (!location->function || !(text_ends_with(path, ".go") || text_ends_with(path, ".s")))
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(go_packages); i++)
+        if (text_starts_with(location->function, go_packages[i]))
+            return true;
+    return false;
+}
+
+static bool is_system(const struct call *call)
+{
+    return call->site->module->is_system || is_toolchain_source(call->location);
+}
+
+const struct call *call_list_own_call(const struct call_list *calls)
+{
+    const struct call *own = NULL;
+    VECTOR_FOR_EACH (call, &calls->list) {
+        if (is_system(call))
+            continue;
+        if (own && own->site->module != call->site->module)
+            break;
+        /* In a file that has lines, code without them is a PLT stub or a library that was linked in. */
+        if (has_line(call))
+            return call;
+        if (!own)
+            own = call;
+    }
+    if (own)
+        return own;
+    VECTOR_FOR_EACH (call, &calls->list)
+        if (call->site->module->kind != MODULE_KERNEL)
+            return call;
+    return calls->list.count ? calls->list.items : NULL;
+}
