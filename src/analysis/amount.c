@@ -5,9 +5,9 @@
 struct amount profile_amount(const struct profile *profile, enum state_filter states)
 {
     struct amount sum = {0};
-    VECTOR_FOR_EACH (tally, &profile->tallies)
-        if (filter_admits(states, *tally))
-            amount_add(&sum, tally_amount(*tally));
+    for (size_t i = 0; i < profile->tallies.count; i++)
+        if (filter_admits(states, profile->tallies.items[i]))
+            amount_add(&sum, tally_amount(profile->tallies.items[i]));
     return sum;
 }
 
@@ -28,4 +28,10 @@ double amount_margin(struct amount part, struct amount whole)
     double centre = (p + z * z / (2 * n)) / (1 + z * z / n);
     double radius = z * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) / (1 + z * z / n);
     return 100 * (fabs(centre - p) + radius);
+}
+
+double amount_change_margin(struct amount before, struct amount all_before, struct amount after,
+                            struct amount all_after)
+{
+    return hypot(amount_margin(before, all_before), amount_margin(after, all_after));
 }
