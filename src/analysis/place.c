@@ -59,7 +59,8 @@ static bool is_system(const struct call *call)
 const struct call *call_list_own_call(const struct call_list *calls)
 {
     const struct call *own = NULL;
-    VECTOR_FOR_EACH (call, &calls->list) {
+    for (size_t i = 0; i < calls->list.count; i++) {
+        const struct call *call = &calls->list.items[i];
         if (is_system(call))
             continue;
         if (own && own->site->module != call->site->module)
@@ -72,8 +73,8 @@ const struct call *call_list_own_call(const struct call_list *calls)
     }
     if (own)
         return own;
-    VECTOR_FOR_EACH (call, &calls->list)
-        if (call->site->module->kind != MODULE_KERNEL)
-            return call;
+    for (size_t i = 0; i < calls->list.count; i++)
+        if (calls->list.items[i].site->module->kind != MODULE_KERNEL)
+            return &calls->list.items[i];
     return calls->list.count ? calls->list.items : NULL;
 }

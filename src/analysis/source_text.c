@@ -72,8 +72,8 @@ static int open_in_folders(const struct source_options *options, const struct mo
         tail += strspn(tail, "/");
         if (needs_folder && !strchr(tail, '/'))
             break;
-        VECTOR_FOR_EACH (folder, &options->folders) {
-            int fd = open_in_folder(*folder, tail, module);
+        for (size_t i = 0; i < options->folders.count; i++) {
+            int fd = open_in_folder(options->folders.items[i], tail, module);
             if (fd >= 0)
                 return fd;
         }

@@ -46,8 +46,8 @@ static struct label_stack label_calls(struct collector *collector, const struct 
 {
     uint32_t *labels = xmalloc((calls->list.count + 2) * sizeof *labels);
     size_t depth = 0;
-    VECTOR_FOR_EACH (call, &calls->list) {
-        uint32_t label = call_number(collector, call);
+    for (size_t i = 0; i < calls->list.count; i++) {
+        uint32_t label = call_number(collector, &calls->list.items[i]);
         if (!collector->options.merges_recursion || depth == 0 || labels[depth - 1] != label)
             labels[depth++] = label;
     }
