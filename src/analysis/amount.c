@@ -19,19 +19,33 @@ double amount_share(struct amount part, struct amount whole)
 }
 
 /* The far side of Wilson's interval. The textbook formula would call 3 snapshots of 3 "100% ±0". */
-double amount_margin(struct amount part, struct amount whole)
+static double margin_at(double z, struct amount part, struct amount whole)
 {
     if (!whole.count)
         return 100;
-    const double z = 1.96;
     double n = (double)whole.count, p = fmin(amount_share(part, whole) / 100, 1);
     double centre = (p + z * z / (2 * n)) / (1 + z * z / n);
     double radius = z * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) / (1 + z * z / n);
     return 100 * (fabs(centre - p) + radius);
 }
 
+double amount_margin(struct amount part, struct amount whole)
+{
+    return margin_at(1.96, part, whole);
+}
+
+/* Three standard errors: at two, one row in twenty would be marked between runs of the same program. */
 double amount_change_margin(struct amount before, struct amount all_before, struct amount after,
                             struct amount all_after)
 {
-    return hypot(amount_margin(before, all_before), amount_margin(after, all_after));
+    return hypot(margin_at(3, before, all_before), margin_at(3, after, all_after));
+}
+
+struct change amount_change(struct amount before, struct amount all_before, struct amount after,
+                            struct amount all_after)
+{
+    struct change change = {amount_share(after, all_after) - amount_share(before, all_before),
+                            amount_change_margin(before, all_before, after, all_after)};
+    change.is_real = fabs(change.points) > change.margin;
+    return change;
 }

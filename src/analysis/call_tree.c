@@ -4,7 +4,7 @@
 struct branch {
     const struct label_stack *first, *end;
     uint32_t depth;
-    struct amount total;
+    struct amount total, before;
 };
 
 struct builder {
@@ -30,17 +30,20 @@ static struct amount queue_children(struct builder *builder, struct branch paren
     if (stack != parent.end && stack->depth == parent.depth)
         self = stack++->amount;
 
-    size_t before = builder->pending.count;
+    size_t siblings = builder->pending.count;
     while (stack != parent.end) {
         struct branch child = {.first = stack, .depth = parent.depth + 1};
         for (; stack != parent.end && stack->labels[parent.depth] == child.first->labels[parent.depth];
-             stack++)
+             stack++) {
             amount_add(&child.total, stack->amount);
+            amount_add(&child.before, stack->before);
+        }
         child.end = stack;
-        if (amount_share(child.total, builder->set->total) >= builder->least_share)
+        if (amount_share(child.total, builder->set->total) >= builder->least_share ||
+            amount_share(child.before, builder->set->total_before) >= builder->least_share)
             VECTOR_PUSH(&builder->pending, child);
     }
-    qsort_r(builder->pending.items + before, builder->pending.count - before, sizeof(struct branch),
+    qsort_r(builder->pending.items + siblings, builder->pending.count - siblings, sizeof(struct branch),
             compare_pending, builder);
     return self;
 }
@@ -61,11 +64,11 @@ struct call_tree call_tree_build(const struct stack_set *set, enum tree_order or
     struct call_tree tree = {0};
     struct builder builder = {set, order, least_share};
     const struct label_stack *stacks = set->stacks.items;
-    VECTOR_PUSH(&builder.pending,
-                (struct branch){stacks, stacks ? stacks + set->stacks.count : NULL, 0, set->total});
+    VECTOR_PUSH(&builder.pending, (struct branch){stacks, stacks ? stacks + set->stacks.count : NULL, 0,
+                                                  set->total, set->total_before});
     while (builder.pending.count) {
         struct branch branch = builder.pending.items[--builder.pending.count];
-        struct call_node node = {.total = branch.total, .depth = branch.depth};
+        struct call_node node = {.total = branch.total, .before = branch.before, .depth = branch.depth};
         if (branch.depth) {
             const struct stack_label *label = &set->labels.items[branch.first->labels[branch.depth - 1]];
             node.label = label->key;

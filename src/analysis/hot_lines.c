@@ -1,40 +1,8 @@
 #include "hstack/analysis/hot_lines.h"
 
+#include "ballot.h"
 #include "hstack/analysis/label.h"
 #include "hstack/analysis/walk.h"
-
-/* One candidate for a post: a row's caller, say, or a thread's hottest line. */
-struct candidate {
-    struct {
-        size_t post;
-        struct place place;
-        struct place via; /* for a leaf, the callee that it was reached through */
-    } key;
-    struct weighted_call weighted;
-};
-
-typedef TABLE(struct candidate) ballot;
-
-static void vote(ballot *candidates, size_t post, struct place place, struct place via,
-                 const struct call *call, struct amount amount)
-{
-    struct weighted_call *weighted = &TABLE_ROW(candidates, {post, place, via})->weighted;
-    weighted->call = *call;
-    amount_add(&weighted->amount, amount);
-}
-
-static void keep_heavier(struct weighted_call *leader, const struct weighted_call *rival)
-{
-    int order = leader->call.site ? amount_order(rival->amount, leader->amount) : -1;
-    if (order < 0 || (order == 0 && call_order(&rival->call, &leader->call) < 0))
-        *leader = *rival;
-}
-
-static struct place function_place(const struct call *call)
-{
-    struct place place = call_place(call);
-    return place.function ? (struct place){place.module, place.function} : place;
-}
 
 struct ranking {
     struct hot_lines lines;
@@ -59,8 +27,9 @@ static void count_stack(struct ranking *ranking, const struct walk *walk)
     size_t post = (size_t)(row - ranking->lines.rows.items);
     const struct place none = {0};
     if (own > first) {
-        vote(&ranking->callees, post, function_place(own - 1), none, own - 1, walk->amount);
-        vote(&ranking->leaves, post, function_place(first), function_place(own - 1), first, walk->amount);
+        vote(&ranking->callees, post, call_function_place(own - 1), none, own - 1, walk->amount);
+        vote(&ranking->leaves, post, call_function_place(first), call_function_place(own - 1), first,
+             walk->amount);
     }
     /* Under recursion, the caller worth naming is the one that began it. */
     const struct call *caller = own + 1, *end = first + walk->calls->list.count;
@@ -93,7 +62,7 @@ struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter
     VECTOR_FOR_EACH (caller, &ranking.callers)
         keep_heavier(&rows[caller->key.post].caller, &caller->weighted);
     VECTOR_FOR_EACH (leaf, &ranking.leaves) {
-        struct place callee = function_place(&rows[leaf->key.post].callee.call);
+        struct place callee = call_function_place(&rows[leaf->key.post].callee.call);
         if (memcmp(&callee, &leaf->key.via, sizeof callee) == 0)
             keep_heavier(&rows[leaf->key.post].leaf, &leaf->weighted);
     }

@@ -22,6 +22,12 @@ struct place call_place(const struct call *call)
     return place;
 }
 
+struct place call_function_place(const struct call *call)
+{
+    struct place place = call_place(call);
+    return place.function ? (struct place){place.module, place.function} : place;
+}
+
 int call_order(const struct call *a, const struct call *b)
 {
     int order = strcmp(call_label(a, false), call_label(b, false));

@@ -20,6 +20,7 @@ struct known_trace {
 struct collector {
     struct stack_set set;
     struct stack_options options;
+    bool names_processes;
     TABLE(struct known_location) locations;
     TABLE(struct known_trace) traces;
 };
@@ -84,6 +85,7 @@ static void sort_and_merge(struct stack_set *set)
     for (size_t i = 1; i < set->stacks.count; i++) {
         if (compare_stacks(&stacks[kept - 1], &stacks[i], set->labels.items) == 0) {
             amount_add(&stacks[kept - 1].amount, stacks[i].amount);
+            amount_add(&stacks[kept - 1].before, stacks[i].before);
             free(stacks[i].labels);
         } else {
             stacks[kept++] = stacks[i];
@@ -92,24 +94,34 @@ static void sort_and_merge(struct stack_set *set)
     set->stacks.count = kept;
 }
 
+static void add_profile(struct collector *collector, const struct profile *profile, bool is_baseline)
+{
+    struct stack_set *set = &collector->set;
+    for (struct walk walk = {profile, collector->options.states}; walk_next(&walk);) {
+        const char *process = collector->names_processes ? walk.tally->key.thread->process->name : NULL;
+        struct known_trace *known = TABLE_ROW(&collector->traces, {walk.tally->key.trace, process});
+        if (!known->stack) {
+            VECTOR_PUSH(&set->stacks, label_calls(collector, walk.calls, process));
+            known->stack = set->stacks.count;
+        }
+        struct label_stack *stack = &set->stacks.items[known->stack - 1];
+        amount_add(is_baseline ? &stack->before : &stack->amount, walk.amount);
+        amount_add(is_baseline ? &set->total_before : &set->total, walk.amount);
+    }
+}
+
 struct stack_set stack_set_collect(const struct profile *profile, struct stack_options options)
 {
     struct collector collector = {.options = options};
-    struct stack_set *set = &collector.set;
-    for (struct walk walk = {profile, options.states}; walk_next(&walk);) {
-        const char *process = profile->processes.count > 1 ? walk.tally->key.thread->process->name : NULL;
-        struct known_trace *known = TABLE_ROW(&collector.traces, {walk.tally->key.trace, process});
-        if (!known->stack) {
-            VECTOR_PUSH(&set->stacks, label_calls(&collector, walk.calls, process));
-            known->stack = set->stacks.count;
-        }
-        amount_add(&set->stacks.items[known->stack - 1].amount, walk.amount);
-        amount_add(&set->total, walk.amount);
-    }
+    collector.names_processes =
+        profile->processes.count > 1 || (options.baseline && options.baseline->processes.count > 1);
+    add_profile(&collector, profile, false);
+    if (options.baseline)
+        add_profile(&collector, options.baseline, true);
     TABLE_FREE(&collector.locations);
     TABLE_FREE(&collector.traces);
-    sort_and_merge(set);
-    return *set;
+    sort_and_merge(&collector.set);
+    return collector.set;
 }
 
 void stack_set_free(struct stack_set *set)

@@ -15,11 +15,16 @@ static char *folded_name(const char *label)
     return name;
 }
 
+static uint64_t figure(const struct profile *profile, struct amount amount)
+{
+    return profile->run.sampled_event ? amount.weight : amount.count;
+}
+
 struct error *view_folded(FILE *out, const struct profile *profile, const struct view_options *options)
 {
     CLEANUP(stack_set_free)
-    struct stack_set set =
-        stack_set_collect(profile, (struct stack_options){options->states, options->lines});
+    struct stack_set set = stack_set_collect(
+        profile, (struct stack_options){options->states, options->lines, .baseline = options->baseline});
     AUTO_FREE char **names = xcalloc(set.labels.count, sizeof *names);
     for (size_t i = 0; i < set.labels.count; i++)
         names[i] = folded_name(set.labels.items[i].key);
@@ -29,8 +34,10 @@ struct error *view_folded(FILE *out, const struct profile *profile, const struct
             fputs(names[stack->labels[i]], out);
             fputc(i + 1 < stack->depth ? ';' : ' ', out);
         }
-        fprintf(out, "%" PRIu64 "\n",
-                profile->run.sampled_event ? stack->amount.weight : stack->amount.count);
+        /* Two figures make a differential flame graph. */
+        if (options->baseline)
+            fprintf(out, "%" PRIu64 " ", figure(options->baseline, stack->before));
+        fprintf(out, "%" PRIu64 "\n", figure(profile, stack->amount));
     }
 
     for (size_t i = 0; i < set.labels.count; i++)

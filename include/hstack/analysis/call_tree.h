@@ -7,9 +7,10 @@ struct call_node {
     const char *label;           /* NULL at the root */
     const struct module *module; /* as in struct stack_label */
     struct amount total;
-    struct amount self; /* of the stacks that end here */
-    uint32_t depth;     /* 0 at the root */
-    uint32_t end;       /* the first node after its descendants */
+    struct amount before; /* its total in the baseline */
+    struct amount self;   /* of the stacks that end here */
+    uint32_t depth;       /* 0 at the root */
+    uint32_t end;         /* the first node after its descendants */
 };
 
 /* The root comes first, and each node is followed by its descendants, so that no reader needs recursion.
@@ -20,6 +21,6 @@ struct call_tree {
 
 enum tree_order { TREE_BY_NAME, TREE_BY_AMOUNT };
 
-/* Leaves out nodes below `least_share`, in percent of the whole; their parents' totals include them. */
+/* Leaves out nodes below `least_share` percent in both profiles; their parents' totals include them. */
 struct call_tree call_tree_build(const struct stack_set *set, enum tree_order order, double least_share);
 void call_tree_free(struct call_tree *tree);

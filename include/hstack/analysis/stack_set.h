@@ -8,8 +8,9 @@
 struct stack_options {
     enum state_filter states;
     bool lines;
-    bool bottom_up;        /* the innermost call first */
-    bool merges_recursion; /* a function that calls itself directly appears once */
+    bool bottom_up;                 /* the innermost call first */
+    bool merges_recursion;          /* a function that calls itself directly appears once */
+    const struct profile *baseline; /* its stacks join the set, and count as `before`; or NULL */
 };
 
 struct stack_label {
@@ -18,7 +19,7 @@ struct stack_label {
 };
 
 struct label_stack {
-    struct amount amount;
+    struct amount amount, before;
     size_t depth;     /* at least 1 */
     uint32_t *labels; /* their numbers in the set */
 };
@@ -27,7 +28,7 @@ struct label_stack {
 struct stack_set {
     TABLE(struct stack_label) labels;
     VECTOR(struct label_stack) stacks; /* in alphabetical order */
-    struct amount total;
+    struct amount total, total_before;
 };
 
 struct stack_set stack_set_collect(const struct profile *profile, struct stack_options options);

@@ -1,0 +1,27 @@
+/* What a profile does not know: stacks that are cut short, and code without names or lines. */
+#pragma once
+
+#include "hstack/analysis/amount.h"
+#include "hstack/analysis/table.h"
+
+struct cut_reason {
+    const char *key; /* interned, from call_list_explain_end */
+    struct amount amount;
+};
+
+/* A module whose debug file, or perf map, would improve the rows of a report. */
+struct bare_module {
+    const struct module *key;
+    struct amount amount;
+    bool lacks_names; /* else only lines */
+};
+
+/* Each table has its largest row first. */
+struct gaps {
+    struct amount total, incomplete;
+    TABLE(struct cut_reason) reasons;
+    TABLE(struct bare_module) modules;
+};
+
+struct gaps gaps_find(const struct profile *profile, enum state_filter states);
+void gaps_free(struct gaps *gaps);

@@ -1,0 +1,43 @@
+/* Where threads were off the CPU, and for what, ranked by time. */
+#pragma once
+
+#include "hstack/analysis/hot_lines.h"
+
+/* Where the owner of a lock was while others waited for it. */
+struct owner_place {
+    struct weighted_call own; /* the amount is that of the waiting */
+    struct call callee;       /* the system function that it was in; its site is NULL if none */
+};
+
+/* One kind of wait at one line. Each lock has its own row. Runnable threads share one for each process
+ * name, as it is chance where they lose the CPU. */
+struct wait_row {
+    struct {
+        const char *process; /* its name */
+        struct place place;
+        const char *call;
+        const struct process *lock_process;
+        uint64_t lock_address;
+        uint32_t state, kind;
+    } key;
+    struct amount amount;
+    struct weighted_call where;
+    VECTOR(const struct thread *) threads;
+
+    const struct wait *wait; /* the longest one; NULL if runnable or unknown */
+    size_t object_count, owner_count;
+    VECTOR(struct owner_place) owner_places; /* longest first */
+};
+
+struct wait_rows {
+    TABLE(struct wait_row) rows; /* longest first */
+    struct amount total;
+};
+
+struct wait_rows wait_rows_rank(const struct profile *profile);
+void wait_rows_free(struct wait_rows *waits);
+
+bool wait_row_is_lock(const struct wait_row *row);
+
+/* As wait_describe, but true of the whole row. */
+char *wait_row_describe(const struct wait_row *row);

@@ -1,0 +1,146 @@
+#include "hstack/analysis/breakdown.h"
+
+#include "hstack/analysis/label.h"
+#include "hstack/analysis/walk.h"
+#include "hstack/base/text.h"
+
+#include <math.h>
+
+struct named_location {
+    const struct location *key;
+    bool is_named;
+    struct code_names names;
+};
+
+struct maker {
+    struct breakdown breakdown;
+    struct breakdown_keys keys;
+    bool compares;
+    TABLE(struct named_location) locations;
+};
+
+static struct code_names names_of(struct maker *maker, const struct call *call)
+{
+    struct breakdown_keys keys = maker->keys;
+    if (!call) {
+        const char *unknown = text_intern(INCOMPLETE_LABEL);
+        return (struct code_names){keys.dso ? unknown : NULL, keys.symbol ? unknown : NULL,
+                                   keys.line ? unknown : NULL};
+    }
+    struct named_location *known = TABLE_ROW(&maker->locations, call->location);
+    if (known->is_named)
+        return known->names;
+
+    known->is_named = true;
+    if (keys.dso)
+        known->names.dso = text_intern(module_name(call->site->module));
+    if (keys.symbol)
+        known->names.symbol = call_label(call, false);
+    if (keys.line) {
+        const char *line = call_line_label(call);
+        known->names.line = line ? line : call_label(call, false);
+        /* Two builds are seldom made in one folder. */
+        known->names.path = line && !maker->compares ? call->location->path : NULL;
+    }
+    return known->names;
+}
+
+static void count_stack(struct maker *maker, const struct walk *walk, bool is_baseline)
+{
+    const struct thread *thread = walk->tally->key.thread;
+    struct breakdown_keys keys = maker->keys;
+    struct breakdown_key key = {.comm = keys.comm ? thread->name : NULL,
+                                .pid = keys.pid ? thread->process->pid : 0,
+                                .tid = keys.thread ? thread->tid : 0};
+    /* Ids differ from run to run, so a comparison goes by the names behind them. */
+    if (maker->compares)
+        key = (struct breakdown_key){.comm = keys.comm || keys.thread ? thread->name : NULL,
+                                     .process = keys.pid ? thread->process->name : NULL};
+    size_t count = walk->calls->list.count;
+    size_t steps = count && (keys.dso || keys.symbol || keys.line) ? count : 1;
+    for (size_t i = 0; i < steps; i++) {
+        const struct call *call = count ? &walk->calls->list.items[i] : NULL;
+        key.code = names_of(maker, call);
+        struct breakdown_row *row = TABLE_ROW(&maker->breakdown.rows, key);
+        if (!row->thread) {
+            row->thread = thread;
+            row->call = call ? *call : (struct call){0};
+        }
+        struct self_and_total *amounts = is_baseline ? &row->before : &row->now;
+        if (i == 0)
+            amount_add(&amounts->self, walk->amount);
+        if (row->counted != walk->tally)
+            amount_add(&amounts->total, walk->amount);
+        row->counted = walk->tally;
+    }
+    amount_add(is_baseline ? &maker->breakdown.total_before : &maker->breakdown.total, walk->amount);
+}
+
+struct change breakdown_self_change(const struct breakdown *breakdown, const struct breakdown_row *row)
+{
+    return amount_change(row->before.self, breakdown->total_before, row->now.self, breakdown->total);
+}
+
+struct change breakdown_total_change(const struct breakdown *breakdown, const struct breakdown_row *row)
+{
+    return amount_change(row->before.total, breakdown->total_before, row->now.total, breakdown->total);
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+    return a == b ? 0 : strcmp(a, b);
+}
+
+static int compare_keys(const struct breakdown_key *a, const struct breakdown_key *b)
+{
+    int orders[] = {COMPARE(a->pid, b->pid),
+                    COMPARE(a->tid, b->tid),
+                    compare_texts(a->process, b->process),
+                    compare_texts(a->comm, b->comm),
+                    compare_texts(a->code.dso, b->code.dso),
+                    compare_texts(a->code.symbol, b->code.symbol),
+                    compare_texts(a->code.line, b->code.line)};
+    for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return 0;
+}
+
+static double self_shift(const struct breakdown *breakdown, const struct breakdown_row *row)
+{
+    return fabs(amount_share(row->now.self, breakdown->total) -
+                amount_share(row->before.self, breakdown->total_before));
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct breakdown_row *a = left, *b = right;
+    const struct maker *maker = context;
+    int order =
+        maker->compares ? COMPARE(self_shift(&maker->breakdown, b), self_shift(&maker->breakdown, a)) : 0;
+    if (!order)
+        order = amount_order(a->now.self, b->now.self);
+    if (!order)
+        order = amount_order(a->now.total, b->now.total);
+    return order ? order : compare_keys(&a->key, &b->key);
+}
+
+struct breakdown breakdown_make(const struct profile *profile, const struct profile *baseline,
+                                enum state_filter states, struct breakdown_keys keys)
+{
+    struct maker maker = {.keys = keys, .compares = baseline};
+    for (struct walk walk = {profile, states}; walk_next(&walk);)
+        count_stack(&maker, &walk, false);
+    for (struct walk walk = {baseline, states}; baseline && walk_next(&walk);)
+        count_stack(&maker, &walk, true);
+    TABLE_FREE(&maker.locations);
+    if (maker.breakdown.rows.count)
+        qsort_r(maker.breakdown.rows.items, maker.breakdown.rows.count, sizeof(struct breakdown_row),
+                compare_rows, &maker);
+    return maker.breakdown;
+}
+
+void breakdown_free(struct breakdown *breakdown)
+{
+    TABLE_FREE(&breakdown->rows);
+}

@@ -1,0 +1,65 @@
+#include "hstack/analysis/gaps.h"
+
+#include "hstack/analysis/place.h"
+#include "hstack/analysis/walk.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+
+static void count_module(struct gaps *gaps, const struct call *call, struct amount amount)
+{
+    const struct module *module = call->site->module;
+    bool is_named = call->location->function;
+    /* No file has the lines of the kernel, the vdso or generated code. */
+    if (module->kind == MODULE_FILE ? module->path[0] == '[' : is_named || module->kind == MODULE_KERNEL)
+        return;
+    struct bare_module *row = TABLE_ROW(&gaps->modules, module);
+    amount_add(&row->amount, amount);
+    row->lacks_names |= !is_named;
+}
+
+static void count_stack(struct gaps *gaps, const struct walk *walk)
+{
+    amount_add(&gaps->total, walk->amount);
+    AUTO_FREE char *reason = call_list_explain_end(walk->calls);
+    if (reason) {
+        amount_add(&gaps->incomplete, walk->amount);
+        amount_add(&TABLE_ROW(&gaps->reasons, text_intern(reason))->amount, walk->amount);
+    }
+
+    const struct call *own = call_list_own_call(walk->calls), *first = walk->calls->list.items;
+    if (own && !own->location->line)
+        count_module(gaps, own, walk->amount);
+    if (own && first->site->module != own->site->module && !first->location->function &&
+        walk->tally->key.state == STATE_RUNNING)
+        count_module(gaps, first, walk->amount);
+}
+
+static int compare_reasons(const void *left, const void *right)
+{
+    const struct cut_reason *a = left, *b = right;
+    int order = amount_order(a->amount, b->amount);
+    return order ? order : strcmp(a->key, b->key);
+}
+
+static int compare_modules(const void *left, const void *right)
+{
+    const struct bare_module *a = left, *b = right;
+    int order = amount_order(a->amount, b->amount);
+    return order ? order : strcmp(a->key->path, b->key->path);
+}
+
+struct gaps gaps_find(const struct profile *profile, enum state_filter states)
+{
+    struct gaps gaps = {0};
+    for (struct walk walk = {profile, states}; walk_next(&walk);)
+        count_stack(&gaps, &walk);
+    VECTOR_SORT(&gaps.reasons, compare_reasons);
+    VECTOR_SORT(&gaps.modules, compare_modules);
+    return gaps;
+}
+
+void gaps_free(struct gaps *gaps)
+{
+    TABLE_FREE(&gaps->reasons);
+    TABLE_FREE(&gaps->modules);
+}

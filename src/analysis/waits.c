@@ -1,0 +1,195 @@
+#include "hstack/analysis/waits.h"
+
+#include "ballot.h"
+#include "hstack/analysis/walk.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/symbol/resolve.h"
+
+/* A thread, an object, an owner or a wait that was seen in a row. */
+struct member {
+    struct {
+        size_t row;
+        const void *thing;
+    } key;
+    struct amount amount;
+};
+
+typedef TABLE(struct member) member_table;
+
+struct owner_entry {
+    struct {
+        size_t row;
+        struct place own, callee;
+    } key;
+    struct owner_place place;
+};
+
+struct ranking {
+    struct wait_rows waits;
+    member_table threads, objects, owners, wordings;
+    ballot places;
+    TABLE(struct owner_entry) owner_places;
+};
+
+static bool is_lock(enum wait_kind kind)
+{
+    return kind == WAIT_MUTEX || kind == WAIT_RWLOCK;
+}
+
+bool wait_row_is_lock(const struct wait_row *row)
+{
+    return row->wait && is_lock(row->wait->kind);
+}
+
+/* Whether the thing is new to the row. */
+static bool join(member_table *members, size_t row, const void *thing, struct amount amount)
+{
+    struct member *member = TABLE_ROW(members, {row, thing});
+    bool is_new = !member->amount.count;
+    amount_add(&member->amount, amount);
+    return is_new;
+}
+
+static struct wait_row *row_of(struct ranking *ranking, const struct tally *tally, const struct call *own)
+{
+    const struct wait *wait = tally->key.wait;
+    const struct process *process = tally->key.thread->process;
+    struct wait_row row = {
+        .key = {.process = process->name, .state = tally->key.state, .kind = WAIT_KIND_COUNT}};
+    if (own && tally->key.state == STATE_WAITING)
+        row.key.place = call_place(own);
+    if (wait) {
+        row.key.kind = wait->kind;
+        row.key.call = wait->call;
+    }
+    if (wait && is_lock(wait->kind)) {
+        row.key.lock_process = process;
+        row.key.lock_address = wait->address;
+    }
+    return TABLE_ROW(&ranking->waits.rows, row.key);
+}
+
+static void count_owner(struct ranking *ranking, size_t row, const struct trace *trace, struct amount amount)
+{
+    const struct call_list *calls = trace_calls(trace);
+    const struct call *own = call_list_own_call(calls);
+    if (!own)
+        return;
+    struct call callee = own > calls->list.items ? own[-1] : (struct call){0};
+    struct place callee_place = callee.site ? call_function_place(&callee) : (struct place){0};
+    struct owner_place *place =
+        &TABLE_ROW(&ranking->owner_places, {row, call_place(own), callee_place})->place;
+    place->own.call = *own;
+    place->callee = callee;
+    amount_add(&place->own.amount, amount);
+}
+
+static void count_stack(struct ranking *ranking, const struct walk *walk)
+{
+    const struct call *own = call_list_own_call(walk->calls);
+    const struct wait *wait = walk->tally->key.wait;
+    struct wait_row *row = row_of(ranking, walk->tally, own);
+    size_t number = (size_t)(row - ranking->waits.rows.items);
+    amount_add(&row->amount, walk->amount);
+    amount_add(&ranking->waits.total, walk->amount);
+    if (join(&ranking->threads, number, walk->tally->key.thread, walk->amount))
+        VECTOR_PUSH(&row->threads, walk->tally->key.thread);
+    if (own)
+        vote(&ranking->places, number, call_place(own), (struct place){0}, own, walk->amount);
+    if (!wait)
+        return;
+
+    join(&ranking->wordings, number, wait, walk->amount);
+    const void *object = wait->kind == WAIT_JOIN ? (const void *)wait->owner : wait->object;
+    row->object_count += object && join(&ranking->objects, number, object, walk->amount);
+    row->owner_count += wait->owner && join(&ranking->owners, number, wait->owner, walk->amount);
+    if (is_lock(wait->kind) && wait->owner_trace)
+        count_owner(ranking, number, wait->owner_trace, walk->amount);
+}
+
+/* The longest last; but one that names an owner says more than any that does not. */
+static int compare_wordings(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+    const struct wait *a_wait = a->key.thing, *b_wait = b->key.thing;
+    int order = COMPARE(a_wait->owner != NULL, b_wait->owner != NULL);
+    if (!order)
+        order = amount_order(b->amount, a->amount);
+    return order ? order : COMPARE(b_wait->id, a_wait->id);
+}
+
+static int compare_owner_entries(const void *left, const void *right)
+{
+    const struct owner_entry *a = left, *b = right;
+    int order = amount_order(a->place.own.amount, b->place.own.amount);
+    return order ? order : call_order(&a->place.own.call, &b->place.own.call);
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const struct thread *const *a = left, *const *b = right;
+    return COMPARE((*a)->tid, (*b)->tid);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct wait_row *a = left, *b = right;
+    int order = amount_order(a->amount, b->amount);
+    return order ? order : compare_threads(a->threads.items, b->threads.items);
+}
+
+struct wait_rows wait_rows_rank(const struct profile *profile)
+{
+    struct ranking ranking = {0};
+    for (struct walk walk = {profile, OFF_CPU}; walk_next(&walk);)
+        count_stack(&ranking, &walk);
+
+    struct wait_row *rows = ranking.waits.rows.items;
+    VECTOR_FOR_EACH (place, &ranking.places)
+        keep_heavier(&rows[place->key.post].where, &place->weighted);
+    VECTOR_SORT(&ranking.wordings, compare_wordings);
+    VECTOR_FOR_EACH (wording, &ranking.wordings)
+        rows[wording->key.row].wait = wording->key.thing;
+    VECTOR_SORT(&ranking.owner_places, compare_owner_entries);
+    VECTOR_FOR_EACH (entry, &ranking.owner_places)
+        VECTOR_PUSH(&rows[entry->key.row].owner_places, entry->place);
+    VECTOR_FOR_EACH (row, &ranking.waits.rows)
+        VECTOR_SORT(&row->threads, compare_threads);
+    VECTOR_SORT(&ranking.waits.rows, compare_rows);
+
+    TABLE_FREE(&ranking.threads);
+    TABLE_FREE(&ranking.objects);
+    TABLE_FREE(&ranking.owners);
+    TABLE_FREE(&ranking.wordings);
+    TABLE_FREE(&ranking.places);
+    TABLE_FREE(&ranking.owner_places);
+    return ranking.waits;
+}
+
+void wait_rows_free(struct wait_rows *waits)
+{
+    VECTOR_FOR_EACH (row, &waits->rows) {
+        VECTOR_FREE(&row->threads);
+        VECTOR_FREE(&row->owner_places);
+    }
+    TABLE_FREE(&waits->rows);
+}
+
+char *wait_row_describe(const struct wait_row *row)
+{
+    if (row->key.state == STATE_RUNNABLE)
+        return xstrdup("for a CPU (runnable)");
+    if (!row->wait)
+        return xstrdup("for an unknown reason");
+
+    struct wait wait = *row->wait;
+    bool changes_hands = wait_row_is_lock(row) && row->owner_count > 1;
+    if (changes_hands)
+        wait.owner = NULL;
+    AUTO_FREE char *text = wait_describe(&wait);
+    if (changes_hands)
+        return text_format("%s, held by %zu threads in turn", text, row->owner_count);
+    if (row->object_count > 1)
+        return text_format("%s and %zu more", text, row->object_count - 1);
+    return TAKE(text);
+}
