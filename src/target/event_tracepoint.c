@@ -1,0 +1,77 @@
+#include "event_sources.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/file.h"
+#include "hstack/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <mntent.h>
+
+/* tracefs may be mounted anywhere, and debugfs mounts it below itself on first use. */
+static struct error *find_events_folder(char **folder)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    bool denied = false;
+    *folder = NULL;
+    for (const struct mntent *mount; mounts && !*folder && (mount = getmntent(mounts));) {
+        bool is_debugfs = strcmp(mount->mnt_type, "debugfs") == 0;
+        if (!is_debugfs && strcmp(mount->mnt_type, "tracefs") != 0)
+            continue;
+        AUTO_FREE char *path = text_format("%s%s/events", mount->mnt_dir, is_debugfs ? "/tracing" : "");
+        if (faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) == 0)
+            *folder = TAKE(path);
+        else
+            denied |= errno == EACCES;
+    }
+    if (mounts)
+        endmntent(mounts);
+    if (*folder)
+        return NULL;
+    if (denied)
+        return error_new(EACCES, "this user may not read tracefs. Run with sudo.");
+    return error_new(ENOENT, "tracefs is not mounted. As root: mount -t tracefs none /sys/kernel/tracing");
+}
+
+struct error *tracepoint_find(const char *name, struct perf_event_attr *attributes)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    int system_length = (int)strspn(name, letters);
+    const char *event = name + system_length + 1;
+    if (!system_length || event[-1] != ':' || !*event || event[strspn(event, letters)])
+        return error_new(EINVAL, "not a tracepoint's name");
+
+    AUTO_FREE char *folder = NULL;
+    struct error *error = find_events_folder(&folder);
+    if (error)
+        return error;
+    AUTO_FREE char *path = text_format("%s/%.*s/%s/id", folder, system_length, name, event);
+    char id[32];
+    if (file_read_small(AT_FDCWD, path, id, sizeof id) <= 0)
+        return errno == EACCES ? error_new(EACCES, "this user may not read tracefs. Run with sudo.")
+                               : error_new(EINVAL, "no such tracepoint");
+    attributes->type = PERF_TYPE_TRACEPOINT;
+    attributes->config = strtoull(id, NULL, 10);
+    return NULL;
+}
+
+struct error *tracepoint_list(struct event_names *names)
+{
+    AUTO_FREE char *folder = NULL;
+    struct error *error = find_events_folder(&folder);
+    if (error)
+        return error;
+    /* ftrace's own records have an id too, but cannot be enabled or counted. */
+    AUTO_FREE char *pattern = text_format("%s/*/*/enable", folder);
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char *name = found.gl_pathv[i] + strlen(folder) + 1;
+        *strrchr(name, '/') = '\0';
+        *strchr(name, '/') = ':';
+        VECTOR_PUSH(&names->list, (struct event_name){text_intern(name)});
+    }
+    globfree(&found);
+    return NULL;
+}

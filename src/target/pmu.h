@@ -1,0 +1,21 @@
+/* The kernel's event sources, as sysfs describes them. */
+#pragma once
+
+#include "hstack/target/event_name.h"
+
+#include <stdint.h>
+
+#define PMU_FOLDER "/sys/bus/event_source/devices"
+
+enum { CORE_KINDS = 4 };
+
+/* One PMU for each kind of core; none on most virtual machines. */
+struct core_pmus {
+    size_t count;
+    uint32_t types[CORE_KINDS];
+};
+
+struct core_pmus pmu_cores(const char *folder);
+
+/* perf's "cpu/event=0x3c,umask=1/u" and "msr/tsc/". Gives EINVAL, with what is wrong. */
+struct error *pmu_event_find(const char *folder, const char *name, struct perf_event_attr *attributes);
