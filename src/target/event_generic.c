@@ -3,6 +3,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
+#include <stdint.h>
 #include <strings.h>
 
 static const struct generic_event {
