@@ -50,23 +50,22 @@ static bool join(member_table *members, size_t row, const void *thing, struct am
     return is_new;
 }
 
-static struct wait_row *row_of(struct ranking *ranking, const struct tally *tally, const struct call *own)
+struct wait_row_key wait_row_key(const struct tally *tally, const struct call *own)
 {
     const struct wait *wait = tally->key.wait;
     const struct process *process = tally->key.thread->process;
-    struct wait_row row = {
-        .key = {.process = process->name, .state = tally->key.state, .kind = WAIT_KIND_COUNT}};
+    struct wait_row_key key = {.process = process->name, .state = tally->key.state, .kind = WAIT_KIND_COUNT};
     if (own && tally->key.state == STATE_WAITING)
-        row.key.place = call_place(own);
+        key.place = call_place(own);
     if (wait) {
-        row.key.kind = wait->kind;
-        row.key.call = wait->call;
+        key.kind = wait->kind;
+        key.call = wait->call;
     }
     if (wait && is_lock(wait->kind)) {
-        row.key.lock_process = process;
-        row.key.lock_address = wait->address;
+        key.lock_process = process;
+        key.lock_address = wait->address;
     }
-    return TABLE_ROW(&ranking->waits.rows, row.key);
+    return key;
 }
 
 static void count_owner(struct ranking *ranking, size_t row, const struct trace *trace, struct amount amount)
@@ -88,7 +87,7 @@ static void count_stack(struct ranking *ranking, const struct walk *walk)
 {
     const struct call *own = call_list_own_call(walk->calls);
     const struct wait *wait = walk->tally->key.wait;
-    struct wait_row *row = row_of(ranking, walk->tally, own);
+    struct wait_row *row = TABLE_ROW(&ranking->waits.rows, wait_row_key(walk->tally, own));
     size_t number = (size_t)(row - ranking->waits.rows.items);
     amount_add(&row->amount, walk->amount);
     amount_add(&ranking->waits.total, walk->amount);

@@ -11,15 +11,20 @@ struct owner_place {
 
 /* One kind of wait at one line. Each lock has its own row. Runnable threads share one for each process
  * name, as it is chance where they lose the CPU. */
+struct wait_row_key {
+    const char *process; /* its name */
+    struct place place;
+    const char *call;
+    const struct process *lock_process;
+    uint64_t lock_address;
+    uint32_t state, kind;
+};
+
+/* `own` is from call_list_own_call. */
+struct wait_row_key wait_row_key(const struct tally *tally, const struct call *own);
+
 struct wait_row {
-    struct {
-        const char *process; /* its name */
-        struct place place;
-        const char *call;
-        const struct process *lock_process;
-        uint64_t lock_address;
-        uint32_t state, kind;
-    } key;
+    struct wait_row_key key;
     struct amount amount;
     struct weighted_call where;
     VECTOR(const struct thread *) threads;
