@@ -1,0 +1,197 @@
+#include "grid.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+
+#include <locale.h>
+#include <stdint.h>
+#include <wchar.h>
+
+enum {
+
+    GAP = 2,
+    ASIDE_INDENT = 10,
+    NARROWEST = 8,
+    WIDEST_PADDING = 48, /* one long C++ name must not push every row apart */
+    LONGEST_TAIL = 200,  /* generated source may be one line of a megabyte */
+};
+
+/* Steps over one letter of escaped text, and gives the columns that it takes. */
+static unsigned next_letter(const char **text)
+{
+    if ((unsigned char)**text < 0x80) {
+        ++*text;
+        return 1;
+    }
+    static locale_t utf8;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t previous = uselocale(utf8);
+    wchar_t letter = 0;
+    size_t length = mbrtowc(&letter, *text, strnlen(*text, 4), &(mbstate_t){0});
+    int width = wcwidth(letter);
+    uselocale(previous);
+    *text += length <= 4 ? length : 1;
+    return width < 0 ? 1 : (unsigned)width;
+}
+
+static unsigned width_of(const char *text)
+{
+    unsigned width = 0;
+    while (*text)
+        width += next_letter(&text);
+    return width;
+}
+
+/* The end of the longest beginning that fits. */
+static const char *fitting_end(const char *text, unsigned room)
+{
+    for (const char *next = text; *text; text = next) {
+        unsigned width = next_letter(&next);
+        if (width > room)
+            break;
+        room -= width;
+    }
+    return text;
+}
+
+static void write_inked(const struct paper *paper, enum ink ink, const char *text, size_t length)
+{
+    static const char *const codes[] = {[INK_BOLD] = "1",    [INK_FAINT] = "2",  [INK_RED] = "1;31",
+                                        [INK_YELLOW] = "33", [INK_GREEN] = "32", [INK_CYAN] = "36"};
+    if (paper->color && codes[ink])
+        fprintf(paper->out, "\033[%sm%.*s\033[0m", codes[ink], (int)length, text);
+    else
+        fwrite(text, 1, length, paper->out);
+}
+
+/* Where to end a line that has this much room. A word longer than the room stays whole, as it may be a path
+ * or a build id that the reader wants to copy. */
+static const char *line_end(const char *text, unsigned room)
+{
+    const char *end = fitting_end(text, room);
+    const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : end;
+    return space && space > text ? space : strchrnul(end, ' ');
+}
+
+void paper_line(const struct paper *paper, unsigned indent, enum ink ink, const char *format, ...)
+{
+    AUTO_FREE char *raw = FORMATTED(format);
+    AUTO_FREE char *escaped = text_escape(raw);
+    for (const char *text = escaped; *text;) {
+        unsigned margin = text == escaped ? indent : indent + GAP;
+        const char *end = line_end(text, paper->width ? MAX(paper->width, margin + 1) - margin : UINT_MAX);
+        fprintf(paper->out, "%*s", (int)margin, "");
+        write_inked(paper, ink, text, (size_t)(end - text));
+        fputc('\n', paper->out);
+        text = end + strspn(end, " ");
+    }
+}
+
+void grid_cell(struct grid *grid, enum ink ink, const char *format, ...)
+{
+    AUTO_FREE char *raw = FORMATTED(format);
+    char *text = text_escape(raw);
+    VECTOR_PUSH(&grid->cells, (struct grid_cell){text, width_of(text), ink});
+}
+
+void grid_skip(struct grid *grid, size_t cells)
+{
+    while (cells--)
+        VECTOR_PUSH(&grid->cells, (struct grid_cell){0});
+}
+
+void grid_aside(struct grid *grid, enum ink ink, const char *format, ...)
+{
+    char *text = FORMATTED(format);
+    VECTOR_PUSH(&grid->asides, (struct grid_aside){grid->cells.count / strlen(grid->columns) - 1, ink, text});
+}
+
+static void cut(struct grid_cell *cell, unsigned room, bool at_end)
+{
+    if (cell->width <= room)
+        return;
+    unsigned tail_room = at_end ? 0 : room / 2;
+    const char *head_end = fitting_end(cell->text, room - 1 - tail_room), *tail = head_end;
+    for (unsigned rest = width_of(tail); *tail && (rest > tail_room || at_end);)
+        rest -= next_letter(&tail);
+    AUTO_FREE char *whole = cell->text;
+    cell->text = text_format("%.*s…%s", (int)(head_end - whole), whole, tail);
+    cell->width = width_of(cell->text);
+}
+
+/* Names and lines matter more than the text after them, which so counts double. */
+static size_t column_to_narrow(const char *columns, const unsigned *widths)
+{
+    size_t chosen = SIZE_MAX;
+    unsigned most = 0;
+    for (size_t i = 0; columns[i]; i++) {
+        unsigned claim = columns[i] == 'l' ? widths[i] : 2 * widths[i];
+        if (columns[i] != 'r' && widths[i] > NARROWEST && claim > most) {
+            most = claim;
+            chosen = i;
+        }
+    }
+    return chosen;
+}
+
+static void measure(const struct grid *grid, unsigned paper_width, unsigned *widths)
+{
+    size_t count = strlen(grid->columns);
+    for (size_t i = grid->cells.count; i-- > 0;)
+        if (!grid->has_titles || i >= count || widths[i])
+            widths[i % count] = MAX(widths[i % count], grid->cells.items[i].width);
+    unsigned total = 0;
+    for (size_t i = 0; i < count; i++) {
+        unsigned most = !paper_width && grid->columns[i] == 'l' ? WIDEST_PADDING : LONGEST_TAIL;
+        widths[i] = MIN(widths[i], most);
+        total += widths[i] ? GAP + widths[i] : 0;
+    }
+    for (size_t i;
+         paper_width && total > paper_width && (i = column_to_narrow(grid->columns, widths)) < count; total--)
+        widths[i]--;
+}
+
+static void write_row(const struct paper *paper, const char *columns, struct grid_cell *cells,
+                      const unsigned *widths)
+{
+    unsigned written = 0, start = 0;
+    for (size_t i = 0; columns[i]; start += widths[i] ? GAP + widths[i] : 0, i++) {
+        struct grid_cell *cell = &cells[i];
+        if (!cell->width || !widths[i])
+            continue;
+        if (columns[i] == 'w' && paper->width && start + GAP + cell->width > paper->width) {
+            fputc('\n', paper->out);
+            paper_line(paper, ASIDE_INDENT, cell->ink, "%s", cell->text);
+            return;
+        }
+        if (columns[i] == 't' || (columns[i] == 'l' && paper->width))
+            cut(cell, widths[i], columns[i] == 't');
+        unsigned at = MAX(written, start + (columns[i] == 'r' ? widths[i] - cell->width : 0)) + GAP;
+        fprintf(paper->out, "%*s", (int)(at - written), "");
+        write_inked(paper, cell->ink, cell->text, strlen(cell->text));
+        written = at + cell->width;
+    }
+    fputc('\n', paper->out);
+}
+
+void grid_write(struct grid *grid, const struct paper *paper)
+{
+    AUTO_FREE unsigned *widths = xcalloc(strlen(grid->columns), sizeof *widths);
+    measure(grid, paper->width, widths);
+    size_t count = strlen(grid->columns), next_aside = 0;
+    size_t rows = grid->has_titles && grid->cells.count == count ? 0 : grid->cells.count / count;
+    for (size_t row = 0; row < rows; row++) {
+        write_row(paper, grid->columns, &grid->cells.items[row * count], widths);
+        for (; next_aside < grid->asides.count && grid->asides.items[next_aside].row == row; next_aside++) {
+            const struct grid_aside *aside = &grid->asides.items[next_aside];
+            paper_line(paper, ASIDE_INDENT, aside->ink, "%s", aside->text);
+        }
+    }
+    VECTOR_FOR_EACH (cell, &grid->cells)
+        free(cell->text);
+    VECTOR_FOR_EACH (aside, &grid->asides)
+        free(aside->text);
+    VECTOR_FREE(&grid->cells);
+    VECTOR_FREE(&grid->asides);
+}
