@@ -11,7 +11,10 @@ struct frame_layout {
     int64_t fp_distance;       /* where the frame pointer points */
     int64_t saved_fp_distance; /* where the caller's frame pointer is saved; 0 while it is in its register */
     bool caller_fp_lost;
+    int64_t return_distance; /* where the return address is; 0 while it is in its register */
 };
+
+#define CALL_INDIRECT INT64_MIN
 
 struct arch {
     const char *name;
@@ -37,19 +40,23 @@ struct arch {
     size_t syscall_count;
     /* The registers that still hold a call's arguments; REGISTER_COUNT where one does not. */
     unsigned syscall_registers[SYSCALL_ARGUMENTS];
-    /* Where a stopped thread's call returns its result, in the regset. */
-    size_t syscall_result_offset;
-    /* Makes a call that a stop failed with EINTR run again, by changing the regset. */
+    unsigned syscall_result_register;
+    /* Changes the regset of a stopped thread so that its interrupted call starts afresh. */
     void (*restart_call)(void *regset, const struct system_call *call);
 
     /* The address bits of a return address; pointer authentication uses the rest. */
     uint64_t code_address_mask;
 
-    /* Whether the `size` bytes before `end` finish with a call instruction. */
-    bool (*ends_with_call)(const uint8_t *end, size_t size);
-    /* Follows every path through a function's code to the instruction at `offset`. False if they disagree,
-     * or none was found. May be NULL. */
+    /* Whether the `size` bytes before `end` finish with a call. For a direct one, `jump` is the distance from
+     * `end` to its target; for others it is CALL_INDIRECT. */
+    bool (*ends_with_call)(const uint8_t *end, size_t size, int64_t *jump);
+    /* Follows every path through a function's code to the instruction that holds `offset`. False if none
+     * was found. May be NULL. */
     bool (*trace_frame)(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);
+    /* The layout that the instruction at `code` gives away by itself, as `ret` does. May be NULL. */
+    bool (*evident_frame)(const uint8_t *code, size_t size, struct frame_layout *layout);
+    /* If `code` returns from a signal handler: each register's distance above sp, or 0. Else NULL. */
+    const uint16_t *(*signal_frame)(const uint8_t *code, size_t size);
 };
 
 const struct arch *arch_native(void);

@@ -12,6 +12,13 @@ struct task_id {
 /* Opens /proc/PID/task/TID/`name`. */
 int procfs_open(struct task_id task, const char *name);
 ssize_t procfs_read(struct task_id task, const char *name, char *buffer, size_t size);
+char *procfs_read_all(struct task_id task, const char *name);
+
+/* What follows "`name`:" at the start of a line, or "". */
+const char *procfs_field(const char *text, const char *name);
+
+/* What one of its descriptors leads to: a path, or a text such as "pipe:[4711]". */
+bool procfs_descriptor_link(struct task_id task, int fd, char *buffer, size_t size);
 
 struct task_stat {
     char name[64];
