@@ -2,10 +2,15 @@
 
 #include <stdio.h>
 
+uint64_t clock_nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
 uint64_t clock_read(clockid_t clock)
 {
     struct timespec time;
-    return clock_gettime(clock, &time) ? 0 : (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+    return clock_gettime(clock, &time) ? 0 : clock_nanoseconds(time);
 }
 
 uint64_t clock_now(void)

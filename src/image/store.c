@@ -1,6 +1,7 @@
 #include "hstack/image/store.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/text.h"
 #include "hstack/image/range_names.h"
 
@@ -75,8 +76,10 @@ static struct module *add(struct image_store *store, const struct file_key *key,
     struct module *module = profile_add_module(store->profile, MODULE_FILE, mapping->path);
     module->origin = space->origin;
     module->build_id = mapping->build_id;
-    if (image)
+    if (image) {
         give_image(store, module, image);
+        module->modified_at = clock_nanoseconds(image->status.st_mtim);
+    }
     struct entry *entry = NEW(struct entry, .module = module);
     memcpy(&entry->key, key, sizeof *key);
     HASH_ADD(hh, store->entries, key, sizeof *key, entry);

@@ -58,7 +58,7 @@ char *call_list_explain_end(const struct call_list *calls)
         [TRACE_NEEDS_REGISTER] =
             "the caller hangs on a register that only a stop would show; --stop takes it",
         [TRACE_COPY_ENDED] = "the stack goes on beyond the bytes that could be copied",
-        [TRACE_CORRUPT] = "the stack is corrupt beyond this frame",
+        [TRACE_CORRUPT] = "no call leads to this frame: the stack is corrupt, or was built by hand",
         [TRACE_TOO_DEEP] = "more than a million frames",
         [TRACE_CODE_CHANGED] = "the code was unloaded while it was being read",
         [TRACE_TRACED] = "the thread is running, and another tracer holds it",

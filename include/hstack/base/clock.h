@@ -18,6 +18,7 @@ uint64_t clock_read(clockid_t clock);
 void clock_sleep_until(uint64_t time);
 
 struct timespec clock_timespec(uint64_t nanoseconds);
+uint64_t clock_nanoseconds(struct timespec time);
 
 /* A length of time for people: "850 us", "2.0 s". */
 struct duration_text {

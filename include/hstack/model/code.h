@@ -22,6 +22,7 @@ struct module {
     const char *path; /* interned, as the target sees it */
     struct build_id build_id;
     const struct origin *origin; /* of the first process seen to map it; may be NULL */
+    uint64_t modified_at;        /* of its file, by CLOCK_REALTIME; 0 if unknown */
     bool is_system;              /* libc and its like, or the kernel: a row leads with its caller */
     pid_t pid, inner_pid;        /* MODULE_ANONYMOUS: whose perf map names its code */
     const char *problem;         /* interned: why its file or debug file was not used; or NULL */

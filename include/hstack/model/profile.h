@@ -88,6 +88,7 @@ struct listener {
 
 struct profile {
     struct run_facts run;
+    struct usage total; /* of all threads, those too short-lived for any tick included */
     VECTOR(struct process *) processes;
     VECTOR(struct thread *) threads;
     VECTOR(struct module *) modules;
