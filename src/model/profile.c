@@ -34,7 +34,7 @@ static void free_parts(struct profile *profile)
     VECTOR_FOR_EACH (module, &profile->modules)
         free((*module)->sites.slots);
     VECTOR_FOR_EACH (site, &profile->sites) {
-        free((void *)(*site)->rule);
+        free((*site)->rule);
         free((*site)->locations);
     }
     VECTOR_FOR_EACH (trace, &profile->traces)

@@ -45,7 +45,7 @@ struct location {
 struct site {
     uint64_t address; /* as the file numbers it; in a caller, the return address less 1 */
     struct module *module;
-    const struct unwind_rule *rule; /* unwind/ fills it; one allocation */
+    struct unwind_rule *rule; /* unwind/ fills it; one allocation */
     uint32_t id;
 
     /* Filled by site_resolve, or by a recording. */

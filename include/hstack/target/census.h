@@ -34,3 +34,7 @@ void census_close(struct census *census);
 void census_list_threads(pid_t pid, struct id_list *threads);
 
 bool id_list_has(const struct id_list *list, pid_t id);
+
+/* Adds the numbers in a text, which may be NULL. id_list_sort puts them in order, each once. */
+void id_list_parse(const char *text, struct id_list *list);
+void id_list_sort(struct id_list *list);

@@ -1,0 +1,36 @@
+/* One frame of a walk, and the ways to move from it to its caller. */
+#pragma once
+
+#include "hstack/unwind/unwinder.h"
+#include "rule.h"
+
+struct cursor {
+    const struct arch *arch;
+    const struct snapshot *snapshot;
+    struct code_map *map;
+
+    struct registers registers;
+    bool is_interrupted; /* the pc is the very instruction, not a return address */
+    bool came_by_chain;  /* the last step followed the frame pointer */
+    uint64_t missing_address;
+};
+
+/* Each step gives TRACE_COMPLETE if it has moved the cursor. Otherwise it says why not. */
+
+enum trace_end cursor_apply(struct cursor *cursor, const struct places *places);
+enum trace_end cursor_run_stepper(struct cursor *cursor, const struct site *site);
+
+/* For code that has no unwind information. */
+enum trace_end cursor_step_stub(struct cursor *cursor);
+enum trace_end cursor_step_bare(struct cursor *cursor, struct site *site);
+
+/* Works out the frame pointer of a thread that was read asleep, from the code of the function. */
+bool cursor_recover_fp(struct cursor *cursor, struct site *site);
+
+/* The site of a frame that returns to `pc`; NULL if no call can have left that address. */
+struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_call);
+
+static inline uint64_t cursor_pc(const struct cursor *cursor)
+{
+    return cursor->registers.values[cursor->arch->pc] & cursor->arch->code_address_mask;
+}

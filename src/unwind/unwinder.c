@@ -1,0 +1,121 @@
+#include "hstack/unwind/unwinder.h"
+
+#include "cursor.h"
+
+/* sp rises with each frame, except where a signal or a coroutine changes stacks. */
+enum { MOST_STACK_SWITCHES = 32 };
+
+struct switches {
+    unsigned count;
+    struct frame_place {
+        uint64_t pc, sp;
+    } seen[MOST_STACK_SWITCHES];
+};
+
+static bool is_loop(struct switches *switches, uint64_t pc, uint64_t sp)
+{
+    for (unsigned i = 0; i < switches->count; i++)
+        if (switches->seen[i].pc == pc && switches->seen[i].sp == sp)
+            return true;
+    if (switches->count == MOST_STACK_SWITCHES)
+        return true;
+    switches->seen[switches->count++] = (struct frame_place){pc, sp};
+    return false;
+}
+
+static void add_frame(struct walk *walk, uint64_t pc, struct site *site, const struct registers *registers)
+{
+    VECTOR_PUSH(&walk->frames, (struct frame){pc, site});
+    if (walk->keeps_states)
+        VECTOR_PUSH(&walk->states, (struct frame_state){.registers = *registers});
+}
+
+static void add_kernel_frames(struct code_map *map, const struct snapshot *snapshot, struct walk *walk)
+{
+    struct image_store *store = code_map_store(map);
+    for (size_t i = 0; i < snapshot->kernel_depth; i++) {
+        uint64_t pc = snapshot->kernel_frames[i];
+        add_frame(walk, pc, profile_site(image_store_profile(store), image_store_kernel(store), pc - (i > 0)),
+                  &(struct registers){0});
+    }
+}
+
+static enum trace_end step(struct cursor *cursor, struct site *site, struct frame_state *state)
+{
+    if (site->rule->kind >= RULE_TRACED)
+        return cursor_step_bare(cursor, site);
+    cursor->came_by_chain = false;
+    if (site->rule->kind == RULE_STUB)
+        return cursor_step_stub(cursor);
+    if (site->rule->kind == RULE_DYNAMIC)
+        return cursor_run_stepper(cursor, site);
+
+    enum trace_end end = cursor_apply(cursor, &site->rule->places);
+    if (end != TRACE_NEEDS_REGISTER || !cursor_recover_fp(cursor, site))
+        return end;
+    if (state)
+        state->registers = cursor->registers;
+    return cursor_apply(cursor, &site->rule->places);
+}
+
+static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
+{
+    const uint64_t *sp = &cursor->registers.values[cursor->arch->sp];
+    struct switches switches;
+    switches.count = 0;
+    struct site *site = code_map_site(cursor->map, cursor_pc(cursor));
+
+    for (bool is_planted = false; walk->frames.count < UNWIND_DEPTH_LIMIT;) {
+        const struct unwind_rule *rule = rule_of(site);
+        add_frame(walk, cursor_pc(cursor), site, &cursor->registers);
+        walk->outermost_sp = *sp;
+        if (rule->kind == RULE_OUTERMOST || (is_planted && !rule->is_signal_frame))
+            return TRACE_COMPLETE;
+
+        struct frame_state *state = walk->keeps_states ? &walk->states.items[walk->states.count - 1] : NULL;
+        enum trace_end end = step(cursor, site, state);
+        if (end != TRACE_COMPLETE)
+            return end;
+        if (state)
+            *state = (struct frame_state){state->registers, .cfa_known = true, .cfa = *sp};
+        uint64_t pc = cursor_pc(cursor);
+        if (*sp <= walk->outermost_sp && is_loop(&switches, pc, *sp))
+            return TRACE_CORRUPT;
+
+        cursor->is_interrupted = rule->is_signal_frame;
+        site = cursor->is_interrupted ? code_map_site(cursor->map, pc)
+                                      : cursor_caller_site(cursor, pc, !rule->returns_anywhere);
+        if (!site)
+            return TRACE_CORRUPT;
+        is_planted = !cursor->is_interrupted && site->rule->is_planted;
+        if (is_planted)
+            site = code_map_site(cursor->map, pc);
+    }
+    return TRACE_TOO_DEEP;
+}
+
+void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *walk)
+{
+    walk->frames.count = walk->states.count = 0;
+    walk->missing_address = walk->outermost_sp = 0;
+    add_kernel_frames(map, snapshot, walk);
+
+    const struct arch *arch = snapshot->arch;
+    uint64_t pc;
+    if (!arch || !registers_get(&snapshot->registers, arch->pc, &pc)) {
+        walk->end = TRACE_NO_USER_STACK;
+    } else if (!(snapshot->registers.known & REGISTER_BIT(arch->sp))) {
+        add_frame(walk, pc, code_map_site(map, pc), &snapshot->registers);
+        walk->end = TRACE_NOT_RECORDED;
+    } else {
+        struct cursor cursor = {arch, snapshot, map, snapshot->registers, .is_interrupted = true};
+        walk->end = walk_user_stack(&cursor, walk);
+        walk->missing_address = cursor.missing_address;
+    }
+}
+
+void walk_free(struct walk *walk)
+{
+    VECTOR_FREE(&walk->frames);
+    VECTOR_FREE(&walk->states);
+}
