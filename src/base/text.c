@@ -86,6 +86,15 @@ const char *text_intern(const char *text)
     return text ? text_intern_length(text, strlen(text)) : NULL;
 }
 
+bool text_lists(const char *list, const char *word)
+{
+    size_t length = word ? strlen(word) : 0;
+    for (const char *at = list; length && (at = strstr(at, word)); at++)
+        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
+            return true;
+    return false;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -6,7 +6,6 @@
 #include "hstack/base/file.h"
 #include "hstack/target/refusal.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -23,22 +22,11 @@ struct census_state {
     uint64_t counted_at;
 };
 
-static void list_folder(const char *path, struct id_list *list)
-{
-    list->ids.count = 0;
-    DIR *folder = opendir(path);
-    for (struct dirent *entry; folder && (entry = readdir(folder));)
-        id_list_parse(entry->d_name, list);
-    if (folder)
-        closedir(folder);
-    id_list_sort(list);
-}
-
 void census_list_threads(pid_t pid, struct id_list *threads)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-    list_folder(path, threads);
+    id_list_read_folder(path, threads);
 }
 
 static void forget_found(struct census *census)
@@ -139,7 +127,7 @@ static void count_processes(struct census *census)
     if (state->cgroup_folder)
         cgroup_add_members(state->cgroup_folder, &present);
     else
-        list_folder("/proc", &present);
+        id_list_read_folder("/proc", &present);
     id_list_sort(&present);
 
     VECTOR(struct newcomer) newcomers = {0};

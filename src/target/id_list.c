@@ -1,5 +1,7 @@
 #include "hstack/target/census.h"
 
+#include <dirent.h>
+
 static int compare_ids(const void *a, const void *b)
 {
     return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
@@ -29,4 +31,15 @@ void id_list_sort(struct id_list *list)
         if (kept == 0 || *id != list->ids.items[kept - 1])
             list->ids.items[kept++] = *id;
     list->ids.count = kept;
+}
+
+void id_list_read_folder(const char *path, struct id_list *list)
+{
+    list->ids.count = 0;
+    DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        id_list_parse(entry->d_name, list);
+    if (folder)
+        closedir(folder);
+    id_list_sort(list);
 }

@@ -102,7 +102,8 @@ void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *
 
     const struct arch *arch = snapshot->arch;
     uint64_t pc;
-    if (!arch || !registers_get(&snapshot->registers, arch->pc, &pc)) {
+    if (!arch || !registers_get(&snapshot->registers, arch->pc, &pc) ||
+        (!pc && !snapshot->registers.values[arch->sp])) {
         walk->end = TRACE_NO_USER_STACK;
     } else if (!(snapshot->registers.known & REGISTER_BIT(arch->sp))) {
         add_frame(walk, pc, code_map_site(map, pc), &snapshot->registers);

@@ -65,5 +65,6 @@ const struct arch *arch_native(void);
 const struct arch *arch_for_elf(unsigned elf_machine);
 const struct arch *arch_for_word_size(unsigned word_size);
 
-/* NULL if unknown. */
-const char *arch_syscall_name(const struct arch *arch, long number);
+/* The name of a system call, or NULL. 32-bit x86's variants go by the plain names: futex_time64 is
+ * "futex", and socketcall and ipc are the calls that they stand for. */
+const char *arch_call_name(const struct arch *arch, const struct system_call *call);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/param.h> /* MIN and MAX */
 

@@ -15,5 +15,8 @@ char *text_escape(const char *text);
 const char *text_intern(const char *text);
 const char *text_intern_length(const char *text, size_t length);
 
+/* Whether `word`, which may be NULL, is one of the words that spaces separate in `list`. */
+bool text_lists(const char *list, const char *word);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

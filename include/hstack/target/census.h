@@ -38,3 +38,6 @@ bool id_list_has(const struct id_list *list, pid_t id);
 /* Adds the numbers in a text, which may be NULL. id_list_sort puts them in order, each once. */
 void id_list_parse(const char *text, struct id_list *list);
 void id_list_sort(struct id_list *list);
+
+/* Replaces the list with the positive numbers among a folder's names. */
+void id_list_read_folder(const char *path, struct id_list *list);

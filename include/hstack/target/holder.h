@@ -1,0 +1,36 @@
+/* Stops threads, one at a time and only to copy them.
+ *
+ * The stops are made by a child process in a group of its own. It finishes a stop that it has begun even if
+ * hstack is killed or suspended, and its exit is the only way to withdraw a stop that never arrives. */
+#pragma once
+
+#include "hstack/target/procfs.h"
+#include "hstack/target/stack_copy.h"
+
+struct holder;
+
+struct hold_request {
+    struct task_id task;
+    struct stack_plan plan;
+    bool even_asleep; /* else a thread that is not running is left alone */
+    bool wants_vectors;
+    /* A stop sent from another CPU lands at the thread's next system call. From its own CPU, woken by a
+     * timer, it lands where the thread's time is spent. */
+    bool from_its_cpu;
+};
+
+enum hold_status { HOLD_COPIED, HOLD_ASLEEP, HOLD_GONE, HOLD_REFUSED, HOLD_TIMED_OUT };
+
+struct hold_result {
+    enum hold_status status;
+    uint64_t duration;        /* from the interrupt to the release */
+    struct snapshot snapshot; /* valid until the next request */
+};
+
+/* With `as_thread`, the stops come from a thread of hstack itself, for where Yama lets only an ancestor
+ * trace. */
+struct holder *holder_new(bool as_thread);
+void holder_free(struct holder *holder);
+
+const struct hold_result *holder_copy(struct holder *holder, const struct hold_request *request,
+                                      const struct maps *maps);

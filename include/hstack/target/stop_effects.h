@@ -1,0 +1,19 @@
+/* What a ptrace stop does to the system call that a thread is in. */
+#pragma once
+
+#include "hstack/target/procfs.h"
+
+/* The call goes on after a stop as if nothing had happened. */
+bool call_survives_stop(struct task_id task, const struct snapshot *asleep);
+
+/* The stop has failed the call, or would have a seccomp filter kill the process; and the call has done
+ * nothing yet, so it can start afresh. Only for a thread that was running a moment ago: a timeout starts
+ * afresh too. */
+bool call_needs_restart(struct task_id task, const struct snapshot *stopped);
+
+/* The call moves many bytes, and a stop in its midst would make it return early. */
+bool call_can_be_cut(struct task_id task, const struct snapshot *snapshot);
+bool call_was_cut(struct task_id task, const struct snapshot *stopped);
+
+/* The process has a device open whose long reads are cut by any stop, such as /dev/urandom. */
+bool holds_cuttable_device(struct task_id task);

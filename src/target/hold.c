@@ -1,0 +1,205 @@
+#include "hold.h"
+
+#include "hstack/arch/arch.h"
+#include "hstack/base/clock.h"
+#include "hstack/target/stop_effects.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Longer than a cgroup's usual throttling period. */
+#define STOP_DEADLINE (250 * MILLISECOND)
+/* A thread on another CPU stops sooner than we could sleep and wake. */
+#define SPIN_TIME (60 * MICROSECOND)
+#define NAP_TIME (30 * MICROSECOND)
+
+enum { MOST_MOVES = 3, LARGEST_REGSET = 1024 };
+
+static cpu_set_t own_cpus;
+static bool is_pinned;
+
+/* Since Linux 6.12, the shorter time slice runs first when a task wakes. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+        attributes.policy == SCHED_OTHER) {
+        attributes.runtime = 100 * MICROSECOND;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
+
+static void move_to(int cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET((size_t)cpu, &set);
+    if (sched_getcpu() != cpu || !is_pinned)
+        is_pinned |= sched_setaffinity(0, sizeof set, &set) == 0;
+}
+
+/* Reads the thread's state last of all, so that it has the least time to fall asleep before it is stopped. */
+static bool approach(const struct hold_request *request, struct task_stat *stat)
+{
+    if (is_pinned && !request->from_its_cpu)
+        is_pinned = sched_setaffinity(0, sizeof own_cpus, &own_cpus) != 0;
+    if (!procfs_stat(request->task, stat))
+        return false;
+    for (int moves = 0; request->from_its_cpu && moves < MOST_MOVES; moves++) {
+        int cpu = stat->cpu;
+        move_to(cpu);
+        uint64_t now = clock_now();
+        clock_sleep_until(now + NAP_TIME + now % NAP_TIME);
+        if (!procfs_stat(request->task, stat))
+            return false;
+        if (stat->cpu == cpu || stat->state != 'R')
+            break;
+    }
+    return true;
+}
+
+/* Only looks: if the holder were killed after consuming a signal's stop, the thread would lose that signal.
+ */
+static bool has_news(siginfo_t *news)
+{
+    news->si_pid = 0;
+    /* Any id: a thread that execs takes its leader's. */
+    if (waitid(P_ALL, 0, news, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) < 0) {
+        news->si_code = CLD_EXITED;
+        return true;
+    }
+    return news->si_pid != 0;
+}
+
+static bool await_news(siginfo_t *news, uint64_t spin_time)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    for (uint64_t start = clock_now(), waited = 0; !has_news(news); waited = clock_now() - start) {
+        struct timespec pause = clock_timespec(MIN(waited + SPIN_TIME, MILLISECOND));
+        if (waited > STOP_DEADLINE)
+            return false;
+        if (waited >= spin_time)
+            sigtimedwait(&child, NULL, &pause);
+    }
+    return true;
+}
+
+static struct address_span mapping_around(const struct hold_exchange *exchange, uint64_t address)
+{
+    size_t low = 0, high = exchange->mapping_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (address < exchange->mappings[middle].start)
+            high = middle;
+        else if (address >= exchange->mappings[middle].end)
+            low = middle + 1;
+        else
+            return exchange->mappings[middle];
+    }
+    return (struct address_span){0};
+}
+
+static bool copy_stopped(struct hold_exchange *exchange, pid_t tid, bool may_restart)
+{
+    struct snapshot *snapshot = &exchange->result.snapshot;
+    uint64_t regset[LARGEST_REGSET / sizeof(uint64_t)];
+    struct iovec registers = {regset, sizeof regset};
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &registers))
+        return false;
+    const struct arch *arch =
+        registers.iov_len == arch_native()->regset_size ? arch_native() : arch_for_word_size(4);
+    if (!arch)
+        return true;
+    arch->read_regset(regset, snapshot);
+
+    if (may_restart && call_needs_restart(exchange->request.task, snapshot)) {
+        arch->restart_call(regset, &snapshot->call);
+        ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers);
+    }
+    stack_copy(tid, &exchange->request.plan, mapping_around(exchange, snapshot->registers.values[arch->sp]),
+               exchange->buffer, snapshot);
+    registers.iov_len = sizeof regset;
+    if (exchange->request.wants_vectors && arch->read_vectors &&
+        ptrace(PTRACE_GETREGSET, tid, NT_PRFPREG, &registers) == 0)
+        arch->read_vectors(regset, registers.iov_len, snapshot);
+    return true;
+}
+
+static bool stops_the_process(int signal)
+{
+    return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static enum hold_status copy_and_release(struct hold_exchange *exchange, const siginfo_t *news,
+                                         bool was_running)
+{
+    int signal = news->si_status & 0xff;
+    bool is_delivery = news->si_status >> 8 == 0;
+    bool copied = copy_stopped(exchange, news->si_pid, was_running && !stops_the_process(signal));
+    /* A signal on its way is handed back. A group-stop outlasts the detach by itself. */
+    if (ptrace(PTRACE_DETACH, news->si_pid, 0, (long)(is_delivery ? signal : 0)))
+        return HOLD_TIMED_OUT; /* it was killed, and its parent hears of that once we exit */
+    return copied ? HOLD_COPIED : HOLD_GONE;
+}
+
+static enum hold_status hold(struct hold_exchange *exchange)
+{
+    const struct hold_request *request = &exchange->request;
+    struct task_stat stat;
+    if (!approach(request, &stat) || stat.is_exiting)
+        return HOLD_GONE;
+    if (stat.state == 'D' || (stat.state != 'R' && !request->even_asleep))
+        return HOLD_ASLEEP;
+    if (ptrace(PTRACE_SEIZE, request->task.tid, 0, PTRACE_O_TRACEEXEC))
+        return errno == ESRCH ? HOLD_GONE : HOLD_REFUSED;
+
+    uint64_t start = clock_now();
+    siginfo_t news;
+    ptrace(PTRACE_INTERRUPT, request->task.tid, 0, 0);
+    if (!await_news(&news, stat.cpu == sched_getcpu() ? 0 : SPIN_TIME) || news.si_code != CLD_TRAPPED)
+        return HOLD_TIMED_OUT;
+    enum hold_status status = copy_and_release(exchange, &news, stat.state == 'R' && !request->even_asleep);
+    exchange->result.duration = clock_now() - start;
+    return status;
+}
+
+void hold_thread(struct hold_exchange *exchange)
+{
+    exchange->result = (struct hold_result){0};
+    exchange->result.status = hold(exchange);
+}
+
+void hold_prepare(struct hold_exchange *exchange)
+{
+    enum { USUAL_COPY = 32 << 10 };
+    sched_getaffinity(0, sizeof own_cpus, &own_cpus);
+    is_pinned = false;
+    ask_for_short_slices();
+
+    /* A dry run, so that no page of code or buffer is faulted in while a thread is held. */
+    siginfo_t news;
+    struct snapshot snapshot = {.arch = arch_native()};
+    snapshot.registers.values[snapshot.arch->sp] = (uintptr_t)&news;
+    memset(exchange->buffer, 0, USUAL_COPY);
+    stack_copy(gettid(), &(struct stack_plan){0},
+               (struct address_span){(uintptr_t)&news, (uintptr_t)(&news + 1)}, exchange->buffer, &snapshot);
+    await_news(&news, 0);
+    copy_stopped(exchange, 0, false);
+    snapshot.arch->read_regset(exchange->buffer, &snapshot);
+    call_needs_restart(exchange->request.task, &snapshot);
+}

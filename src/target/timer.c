@@ -1,0 +1,82 @@
+#include "hstack/target/timer.h"
+
+#include "hstack/arch/arch.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/base/memory.h"
+
+#include <sys/ioctl.h>
+
+/* Long enough for the thread to be back in its own work after the interrupt that arms the timer. */
+#define DELAY (15 * MICROSECOND)
+
+enum { RING_SIZE = 128 << 10 };
+
+struct timer {
+    struct perf_event_attr attributes;
+    int fd;
+    struct perf_ring ring;
+    bool is_armed;
+};
+
+struct timer *timer_open(pid_t tid, struct timer_options options)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = DELAY,
+        .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                       (options.kernel_frames ? PERF_SAMPLE_CALLCHAIN : 0),
+        .sample_regs_user = arch_native()->perf_registers,
+        .sample_stack_user = TIMER_STACK_SIZE,
+        .disabled = true,
+        .exclude_kernel = options.user_only,
+        .exclude_callchain_user = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+        /* Nobody sleeps on the ring, and a wake-up would cost the thread another interrupt. */
+        .watermark = true,
+        .wakeup_watermark = RING_SIZE,
+    };
+    AUTO_CLOSE int fd = perf_event_open(&attributes, tid, -1, -1);
+    struct perf_ring ring;
+    if (fd < 0 || !perf_ring_map(&ring, fd, MAX(RING_SIZE, (size_t)getpagesize())))
+        return NULL;
+    return NEW(struct timer, attributes, take_fd(&fd), ring);
+}
+
+void timer_close(struct timer *timer)
+{
+    if (!timer)
+        return;
+    /* The holder may have inherited the descriptor, which would keep the timer going. */
+    if (timer->is_armed)
+        ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+    perf_ring_unmap(&timer->ring);
+    close(timer->fd);
+    free(timer);
+}
+
+void timer_arm(struct timer *timer)
+{
+    /* A shot that came too late to be used is dropped. */
+    while (timer_take(timer, &(struct timer_shot){0}))
+        continue;
+    if (!timer->is_armed)
+        timer->is_armed = ioctl(timer->fd, PERF_EVENT_IOC_REFRESH, 1) == 0;
+}
+
+bool timer_take(struct timer *timer, struct timer_shot *shot)
+{
+    for (const struct perf_event_header *record; (record = perf_ring_next(&timer->ring));) {
+        struct perf_sample sample;
+        if (record->type != PERF_RECORD_SAMPLE || !perf_sample_parse(&timer->attributes, record, &sample))
+            continue;
+        timer->is_armed = false;
+        shot->time = sample.time;
+        shot->in_kernel = sample.in_kernel;
+        perf_sample_snapshot(&timer->attributes, &sample, &shot->snapshot);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,175 @@
+#include "futex.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/image/debug_info.h"
+#include "hstack/symbol/resolve.h"
+
+#include <inttypes.h>
+#include <linux/futex.h>
+
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
+
+/* glibc's layouts, which its ABI fixes, in 32-bit words. */
+enum { MUTEX_LOCK = 0, MUTEX_COUNT = 1, MUTEX_OWNER = 2, MUTEX_WORDS = 5, MUTEX_CONTENDED = 2 };
+enum { RWLOCK_READERS = 0, RWLOCK_PHASE = 2, RWLOCK_WRITERS = 3, RWLOCK_WORDS = 8, RWLOCK_WRITE_HELD = 3 };
+
+enum { LIBRARY_FRAMES = 6, LARGEST_PTHREAD_OBJECT = 64 };
+
+struct futex {
+    uint64_t address;
+    unsigned operation;
+    uint32_t expected;
+};
+
+/* The innermost pthread function among the frames; its name differs by library and by debug file. */
+static const char *pthread_function(const struct trace *trace)
+{
+    static const char *const parts[] = {
+        "pthread_mutex_",    "pthread_cond_",     "pthread_rwlock_", "pthread_barrier_wait", "pthread_join",
+        "pthread_clockjoin", "pthread_timedjoin", "sem_wait",        "sem_timedwait",        "sem_clockwait"};
+    for (uint32_t i = 0; i < MIN(trace->depth, LIBRARY_FRAMES); i++) {
+        const struct site *site = trace->frames[i].site;
+        struct symbol symbol;
+        if (!site->module->image || !image_find_function(site->module->image, site->address, &symbol))
+            continue;
+        const char *name = symbol.name + strspn(symbol.name, "_");
+        name += text_starts_with(name, "GI_")    ? 3 + strspn(name + 3, "_")
+                : text_starts_with(name, "new_") ? 4
+                                                 : 0;
+        for (size_t part = 0; part < ARRAY_SIZE(parts); part++)
+            if (text_starts_with(name, parts[part]))
+                return name;
+    }
+    return "";
+}
+
+static const struct thread *mutex_owner(struct code_map *map, uint64_t address, struct thread_finder *finder)
+{
+    uint32_t words[MUTEX_WORDS];
+    if (!space_read(code_map_space(map), address, words, sizeof words))
+        return NULL;
+    /* Robust and priority-inheriting mutexes keep the owner in the lock word too. */
+    uint32_t lock = words[MUTEX_LOCK], owner = words[MUTEX_OWNER];
+    bool is_held = lock == 1 || lock == MUTEX_CONTENDED || (lock & FUTEX_TID_MASK) == owner;
+    return is_held && owner ? finder->find(finder, (pid_t)owner) : NULL;
+}
+
+static const struct thread *rwlock_writer(struct code_map *map, const struct arch *arch, uint64_t address,
+                                          struct thread_finder *finder)
+{
+    uint32_t words[RWLOCK_WORDS];
+    if (!space_read(code_map_space(map), address, words, sizeof words) ||
+        (words[RWLOCK_READERS] & RWLOCK_WRITE_HELD) != RWLOCK_WRITE_HELD)
+        return NULL;
+    uint32_t writer = words[arch->word_size == 8 ? 6 : 7];
+    return writer ? finder->find(finder, (pid_t)writer) : NULL;
+}
+
+void wait_update_owner(struct wait *wait, struct code_map *map, const struct arch *arch,
+                       struct thread_finder *finder)
+{
+    if (wait->kind == WAIT_MUTEX && wait->address)
+        wait->owner = mutex_owner(map, wait->address, finder);
+    else if (wait->kind == WAIT_RWLOCK && wait->address)
+        wait->owner = rwlock_writer(map, arch, wait->address, finder);
+}
+
+/* Without names, as in a stripped static program, every field must look like a held mutex's. */
+static bool looks_like_mutex(struct code_map *map, const struct arch *arch, const struct futex *futex,
+                             struct thread_finder *finder)
+{
+    enum { KIND_BITS = 0x3ff, MOST_USERS = 1 << 20 };
+    uint32_t words[MUTEX_WORDS];
+    if (!space_read(code_map_space(map), futex->address, words, sizeof words) ||
+        words[MUTEX_LOCK] != futex->expected)
+        return false;
+    uint32_t users = words[arch->word_size == 8 ? 3 : 4], kind = words[arch->word_size == 8 ? 4 : 3];
+    return (futex->expected == MUTEX_CONTENDED || futex->expected & FUTEX_WAITERS) && users >= 1 &&
+           users < MOST_USERS && kind <= KIND_BITS && mutex_owner(map, futex->address, finder);
+}
+
+/* The kernel clears the word that holds a thread's id when the thread ends; joiners wait on that word. */
+static const struct thread *joined_thread(const struct snapshot *snapshot, const struct trace *trace,
+                                          const struct futex *futex, const char *function,
+                                          struct thread_finder *finder)
+{
+    bool is_shared = !(snapshot->call.arguments[1] & FUTEX_PRIVATE_FLAG);
+    bool is_in_library = trace->depth >= 2 && trace->frames[1].site->module->is_system;
+    bool may_join =
+        strstr(function, "join") || (!*function && is_in_library && futex->expected > MUTEX_CONTENDED);
+    return is_shared && may_join ? finder->find(finder, (pid_t)futex->expected) : NULL;
+}
+
+static enum wait_kind kind_by_name(const char *function, const struct futex *futex)
+{
+    /* A condition variable's waiter ends by taking the mutex again. */
+    if (strstr(function, "_mutex_") || (strstr(function, "_cond_") && futex->operation == FUTEX_WAIT &&
+                                        futex->expected == MUTEX_CONTENDED && !strstr(function, "timedwait")))
+        return WAIT_MUTEX;
+    return strstr(function, "_cond_")      ? WAIT_CONDITION
+           : strstr(function, "_rwlock_")  ? WAIT_RWLOCK
+           : strstr(function, "_barrier_") ? WAIT_BARRIER
+           : strstr(function, "sem_")      ? WAIT_SEMAPHORE
+           : strstr(function, "join")      ? WAIT_JOIN
+                                           : WAIT_FUTEX;
+}
+
+/* Where the object starts, if the word that is waited on tells that; else 0. */
+static uint64_t object_start(enum wait_kind kind, const struct futex *futex, const char *function,
+                             bool is_glibc_mutex)
+{
+    enum { PHASE_HAS_WAITERS = 2, TAKEN_AND_HAS_WAITERS = 3 };
+    if (kind == WAIT_MUTEX)
+        return is_glibc_mutex || futex->expected == MUTEX_CONTENDED ? futex->address : 0;
+    if (kind == WAIT_RWLOCK &&
+        (futex->expected == PHASE_HAS_WAITERS || futex->expected == TAKEN_AND_HAS_WAITERS)) {
+        bool behind_writer = strstr(function, "wrlock") && futex->expected == TAKEN_AND_HAS_WAITERS;
+        return futex->address - sizeof(uint32_t) * (behind_writer ? RWLOCK_WRITERS : RWLOCK_PHASE);
+    }
+    return kind == WAIT_SEMAPHORE || kind == WAIT_FUTEX ? futex->address : 0;
+}
+
+static char *name_object(struct code_map *map, uint64_t start, uint64_t word)
+{
+    uint64_t bias, address = start ? start : word;
+    struct module *module = code_map_data_module(map, address, &bias);
+    struct symbol variable;
+    if (!module || !image_find_variable(module->image, address - bias, &variable))
+        return text_format(start ? "%#" PRIx64 : "(futex %#" PRIx64 ")", address);
+
+    const char *name = symbol_display_name(variable.name);
+    uint64_t offset = address - bias - variable.address;
+    if (start)
+        return offset ? text_format("%s+%#" PRIx64, name, offset) : xstrdup(name);
+    return variable.size <= LARGEST_PTHREAD_OBJECT ? xstrdup(name) : text_format("in %s", name);
+}
+
+void futex_explain(struct wait *wait, struct code_map *map, const struct snapshot *snapshot,
+                   const struct trace *trace, struct thread_finder *finder)
+{
+    const uint64_t *arguments = snapshot->call.arguments;
+    struct futex futex = {arguments[0], (unsigned)arguments[1] & FUTEX_CMD_MASK, (uint32_t)arguments[2]};
+    const char *function = pthread_function(trace);
+    bool inherits_priority = futex.operation == FUTEX_LOCK_PI || futex.operation == FUTEX_LOCK_PI2;
+    /* After a stop, a timed wait shows as restart_syscall, with its arguments still in place. */
+    if ((strcmp(wait->call, "futex") != 0 && !*function) ||
+        (futex.operation != FUTEX_WAIT && futex.operation != FUTEX_WAIT_BITSET && !inherits_priority))
+        return;
+
+    bool is_glibc_mutex = inherits_priority || looks_like_mutex(map, snapshot->arch, &futex, finder);
+    wait->timed = arguments[3] != 0;
+    wait->kind = is_glibc_mutex ? WAIT_MUTEX : kind_by_name(function, &futex);
+    wait->owner = is_glibc_mutex ? NULL : joined_thread(snapshot, trace, &futex, function, finder);
+    if (wait->owner)
+        wait->kind = WAIT_JOIN;
+    if (wait->kind == WAIT_JOIN)
+        return;
+
+    wait->address = object_start(wait->kind, &futex, function, is_glibc_mutex);
+    AUTO_FREE char *object = name_object(map, wait->address, futex.address);
+    wait->object = text_intern(object);
+    wait_update_owner(wait, map, snapshot->arch, finder);
+}
