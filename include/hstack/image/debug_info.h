@@ -15,6 +15,10 @@ struct symbol {
 bool image_find_function(struct image *image, uint64_t address, struct symbol *symbol);
 bool image_find_variable(struct image *image, uint64_t address, struct symbol *symbol);
 
+/* Uncertain: several functions have the name, or the loader chooses among some. */
+enum name_search { NAME_ABSENT, NAME_UNCERTAIN, NAME_FOUND };
+enum name_search image_function_address(struct image *image, const char *name, uint64_t *address);
+
 /* .debug_frame, from the file or its debug file; or NULL. */
 Dwarf_CFI *image_debug_frame(struct image *image);
 

@@ -1,0 +1,121 @@
+#include "die.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/memory.h"
+#include "hstack/base/text.h"
+
+#include <dwarf.h>
+
+enum { MOST_HOPS = 8, DEEPEST_NESTING = 32 };
+
+const char *die_text(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) ? 0 : number;
+}
+
+bool die_flag(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    bool flag;
+    return dwarf_formflag(dwarf_attr_integrate(die, attribute, &value), &flag) == 0 && flag;
+}
+
+bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+{
+    Dwarf_Attribute value;
+    return dwarf_formref_die(dwarf_attr(die, attribute, &value), target);
+}
+
+const char *die_linkage_name(Dwarf_Die *die)
+{
+    return die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    for (int hops = 0; hops < MOST_HOPS; hops++) {
+        Dwarf_Die next;
+        if (!die_follow(&die, DW_AT_abstract_origin, &next) && !die_follow(&die, DW_AT_specification, &next))
+            break;
+        die = next;
+    }
+    return die;
+}
+
+bool die_is_in_c(Dwarf_Die *die)
+{
+    Dwarf_Die declaration = declaration_of(*die), root;
+    int language = dwarf_diecu(&declaration, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
+    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == DW_LANG_Mips_Assembler;
+}
+
+/* Entries lie in the file in the order of a walk, so the parent is found without visiting the whole tree. */
+static bool find_parent(Dwarf_Die *die, Dwarf_Die *parent)
+{
+    if (!dwarf_diecu(die, parent, NULL, NULL))
+        return false;
+    for (int depth = 0; depth < DEEPEST_NESTING; depth++) {
+        Dwarf_Die child, holder = {0};
+        FOR_EACH_CHILD (&child, parent) {
+            if (child.addr == die->addr)
+                return depth > 0;
+            if (child.addr > die->addr)
+                break;
+            holder = child;
+        }
+        if (!holder.addr)
+            break;
+        *parent = holder;
+    }
+    return false;
+}
+
+static bool is_lambda(Dwarf_Die *type, Dwarf_Die *member)
+{
+    const char *name = dwarf_diename(type), *member_name = dwarf_diename(member);
+    return name ? text_starts_with(name, "<lambda")
+                : member_name && text_starts_with(member_name, "operator()");
+}
+
+static const char *scope_name(Dwarf_Die *scope, Dwarf_Die *member)
+{
+    switch (dwarf_tag(scope)) {
+    case DW_TAG_namespace:
+        return dwarf_diename(scope) ?: "(anonymous namespace)";
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+        return is_lambda(scope, member) ? "{lambda}" : dwarf_diename(scope) ?: "{unnamed type}";
+    case DW_TAG_subprogram:
+    case DW_TAG_module:
+        return dwarf_diename(scope);
+    default:
+        return NULL;
+    }
+}
+
+const char *die_qualifier(Dwarf_Die *die)
+{
+    if (die_is_in_c(die))
+        return "";
+    AUTO_FREE char *text = xstrdup("");
+    Dwarf_Die member = declaration_of(*die), scope;
+    for (int depth = 0; depth < DEEPEST_NESTING && find_parent(&member, &scope); depth++) {
+        const char *name = scope_name(&scope, &member);
+        if (name) {
+            AUTO_FREE char *inner = text;
+            text = text_format("%s::%s", name, inner);
+        }
+        member = declaration_of(scope);
+    }
+    return text_intern(text);
+}

@@ -1,0 +1,23 @@
+/* Reading DWARF's entries. An attribute may come from the declaration that an entry completes. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#define FOR_EACH_CHILD(child, parent) \
+    for (int ended_ = dwarf_child(parent, child); !ended_; ended_ = dwarf_siblingof(child, child))
+
+/* NULL, 0 or false if it is absent. */
+const char *die_text(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute);
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+
+/* Only the entry's own attribute. */
+bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+
+/* The name of its symbol, if it differs from the name in the source; else NULL. */
+const char *die_linkage_name(Dwarf_Die *die);
+
+/* The namespaces and classes around its declaration, interned: "app::Queue<int>::", or "". */
+const char *die_qualifier(Dwarf_Die *die);
+
+bool die_is_in_c(Dwarf_Die *die);

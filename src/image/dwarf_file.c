@@ -1,0 +1,248 @@
+#include "dwarf_file.h"
+
+#include "debug_file.h"
+#include "hstack/base/library.h"
+#include "hstack/base/text.h"
+
+#include <libdeflate.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+enum {
+    METHOD_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
+    /* When its room runs out, libdeflate has written all but the last match or stored block. */
+    UNFINISHED_TAIL = 1 << 16,
+    HUGE_PAGE = 2 << 20,
+};
+
+static const char *const section_names[SECTION_COUNT] = {
+    [SECTION_INFO] = "info",         [SECTION_LINE] = "line",
+    [SECTION_LOCLISTS] = "loclists", [SECTION_LOC] = "loc",
+    [SECTION_ARANGES] = "aranges",   [SECTION_FRAME] = "frame",
+    [SECTION_ABBREV] = "abbrev",     [SECTION_STR] = "str",
+    [SECTION_LINE_STR] = "line_str", [SECTION_STR_OFFSETS] = "str_offsets",
+    [SECTION_ADDR] = "addr",         [SECTION_RANGES] = "ranges",
+    [SECTION_RNGLISTS] = "rnglists", [SECTION_TYPES] = "types",
+};
+
+static bool give_up(struct dwarf_file *file)
+{
+    module_report(file->module, "its debug information is damaged");
+    file->is_damaged = true;
+    return false;
+}
+
+static struct packed_section *section_named(struct dwarf_file *file, const char *name)
+{
+    size_t length = strlen(name) - (text_ends_with(name, ".dwo") ? strlen(".dwo") : 0);
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        if (strlen(section_names[i]) == length && strncmp(name, section_names[i], length) == 0)
+            return file->sections[i].data ? NULL : &file->sections[i];
+    return NULL;
+}
+
+/* Pages cost nothing until they are written. Large ones save most of the faults. */
+static size_t room_size(size_t size)
+{
+    return size > HUGE_PAGE / 2 ? roundup(size, HUGE_PAGE) : size + 1;
+}
+
+static bool make_room(struct packed_section *section, size_t size)
+{
+    void *room = mmap(NULL, room_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return false;
+    madvise(room, room_size(size), MADV_HUGEPAGE);
+    section->packed = (const uint8_t *)section->data->d_buf + section->data->d_size - section->packed_size;
+    section->data->d_buf = room;
+    section->data->d_size = size;
+    section->filled = 0;
+    return true;
+}
+
+/* Only this handle's private copy of the header changes. */
+static Elf_Data *mark_as_inflated(Elf_Scn *scn, GElf_Shdr *header)
+{
+    if (header->sh_flags & SHF_COMPRESSED) {
+        header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+        gelf_update_shdr(scn, header);
+    }
+    return elf_getdata(scn, NULL);
+}
+
+static bool adopt(struct dwarf_file *file, struct packed_section *section, Elf_Scn *scn, GElf_Shdr *header)
+{
+    GElf_Chdr packing = {0};
+    if (header->sh_flags & SHF_COMPRESSED && !gelf_getchdr(scn, &packing))
+        return false;
+    Elf_Data *data = mark_as_inflated(scn, header);
+    if (!data || !data->d_buf)
+        return header->sh_size == 0;
+    *section = (struct packed_section){.data = data, .filled = data->d_size, .method = packing.ch_type};
+    if (!packing.ch_type)
+        return true;
+    section->packed_size = data->d_size - gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    return !is_inflation_bomb(section->packed_size, packing.ch_size) && make_room(section, packing.ch_size);
+}
+
+/* libdw passes over an empty section. It must neither inflate what is not needed, nor see the links that
+ * would make it open files by itself. */
+static void hide(Elf_Scn *scn, GElf_Shdr *header)
+{
+    header->sh_type = SHT_NOBITS;
+    gelf_update_shdr(scn, header);
+}
+
+/* The GNU format that came before SHF_COMPRESSED: "ZLIB", and the size with its high byte first. */
+static bool adopt_legacy(struct packed_section *section, Elf_Scn *scn)
+{
+    Elf_Data *data = elf_getdata(scn, NULL);
+    uint64_t size;
+    if (!data || !data->d_buf || data->d_size < 12 || memcmp(data->d_buf, "ZLIB", 4))
+        return false;
+    memcpy(&size, (const char *)data->d_buf + 4, sizeof size);
+    *section =
+        (struct packed_section){.data = data, .packed_size = data->d_size - 12, .method = ELFCOMPRESS_ZLIB};
+    return !is_inflation_bomb(section->packed_size, be64toh(size)) && make_room(section, be64toh(size));
+}
+
+static bool adopt_sections(struct dwarf_file *file)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names))
+        return false;
+    GElf_Shdr header;
+    for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));) {
+        const char *name = gelf_getshdr(scn, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+        if (!name || header.sh_type == SHT_NOBITS || header.sh_type == SHT_STRTAB)
+            continue;
+        bool is_legacy = text_starts_with(name, ".zdebug_");
+        bool is_dwarf = is_legacy || text_starts_with(name, ".debug_");
+        struct packed_section *section = is_dwarf ? section_named(file, strchr(name, '_') + 1) : NULL;
+        if (!section)
+            hide(scn, &header);
+        else if (!(is_legacy ? adopt_legacy(section, scn) : adopt(file, section, scn, &header)))
+            return give_up(file);
+    }
+    return true;
+}
+
+struct dwarf_file *dwarf_file_open(const struct image *image, struct module *module)
+{
+    Elf *elf = image->fd < 0 ? NULL : elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    if (!elf)
+        return NULL;
+    /* Without a descriptor, libdw has no folder in which to look for files. */
+    elf_cntl(elf, ELF_C_FDDONE);
+    struct dwarf_file *file = NEW(struct dwarf_file, .module = module, .elf = elf);
+    if (adopt_sections(file))
+        file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (file->dwarf)
+        return file;
+    dwarf_file_close(file);
+    return NULL;
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+    if (!file)
+        return;
+    dwarf_end(file->dwarf);
+    for (struct packed_section *section = file->sections; section < file->sections + SECTION_COUNT; section++)
+        if (section->packed)
+            munmap(section->data->d_buf, room_size(section->data->d_size));
+    elf_end(file->elf);
+    free(file);
+}
+
+static bool inflate_zstd(struct dwarf_file *file, struct packed_section *section)
+{
+    struct {
+        LIBRARY_FUNCTION(ZSTD_decompress);
+    } zstd;
+    const struct library_symbol symbols[] = {LIBRARY_SYMBOL(zstd, ZSTD_decompress)};
+    struct error *error = library_load("libzstd.so.1", "libzstd1", symbols, ARRAY_SIZE(symbols));
+    if (error) {
+        module_report(file->module, "%s", error->message);
+        error_free(error);
+        return false;
+    }
+    size_t size = section->filled = section->data->d_size;
+    return zstd.ZSTD_decompress(section->data->d_buf, size, section->packed, section->packed_size) == size;
+}
+
+static bool inflate_zlib(struct packed_section *section, size_t wanted)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (!inflater)
+        return false;
+    size_t size = section->data->d_size, room = MIN(wanted + UNFINISHED_TAIL, size);
+    enum libdeflate_result result = libdeflate_zlib_decompress(
+        inflater, section->packed, section->packed_size, section->data->d_buf, room, NULL);
+    libdeflate_free_decompressor(inflater);
+    section->filled = room == size ? size : wanted;
+    return result == (room == size ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE);
+}
+
+static bool fill(struct dwarf_file *file, enum dwarf_section index, uint64_t wanted)
+{
+    struct packed_section *section = &file->sections[index];
+    size_t size = dwarf_file_size(file, index);
+    if (file->is_damaged || MIN(wanted, size) <= section->filled)
+        return !file->is_damaged;
+
+    /* The first pass goes a little further than expected, and a second one to the end. */
+    wanted = MAX(wanted, (uint64_t)(file->expected_reach * (double)size));
+    wanted = section->filled ? size : MIN(wanted, size) + size / 32;
+    bool done = section->method == METHOD_ZSTD ? inflate_zstd(file, section) : inflate_zlib(section, wanted);
+    return done || give_up(file);
+}
+
+bool dwarf_file_fill(struct dwarf_file *file, enum dwarf_section section)
+{
+    return fill(file, section, UINT64_MAX);
+}
+
+bool dwarf_file_fill_from(struct dwarf_file *file, enum dwarf_section first)
+{
+    for (enum dwarf_section section = first; section < SECTION_COUNT; section++)
+        dwarf_file_fill(file, section);
+    return !file->is_damaged;
+}
+
+bool dwarf_read_length(const uint8_t *bytes, size_t size, uint64_t *offset, uint64_t *length, size_t *width)
+{
+    for (*width = 4; *width <= 8 && *offset <= size && *width <= size - *offset; *width *= 2) {
+        *length = 0;
+        memcpy(length, bytes + *offset, *width);
+        *offset += *width;
+        if (*length != UINT32_MAX)
+            return *length <= SIZE_MAX / 2;
+    }
+    return false;
+}
+
+bool dwarf_file_fill_through(struct dwarf_file *file, enum dwarf_section index, uint64_t offset)
+{
+    struct packed_section *section = &file->sections[index];
+    if (dwarf_file_is_filled(file, index) || !fill(file, index, offset + 1))
+        return !file->is_damaged;
+    uint64_t end = MIN(section->whole_units, section->filled), length;
+    size_t width;
+    for (; end <= offset; end += length) {
+        section->whole_units = end;
+        if (!dwarf_read_length(section->data->d_buf, section->filled, &end, &length, &width))
+            return dwarf_file_fill(file, index);
+    }
+    return fill(file, index, end);
+}
+
+size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section)
+{
+    return file->sections[section].data ? file->sections[section].data->d_size : 0;
+}
+
+bool dwarf_file_is_filled(const struct dwarf_file *file, enum dwarf_section section)
+{
+    return file->sections[section].filled == dwarf_file_size(file, section);
+}

@@ -1,0 +1,6 @@
+#include "sources.h"
+
+void places_free(struct place_entry *places)
+{
+    free(places);
+}

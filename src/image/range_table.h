@@ -1,0 +1,36 @@
+/* Ranges of addresses that may overlap, for lookup by address. All zeros is an empty table. */
+#pragma once
+
+#include "hstack/base/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct range {
+    uint64_t start, end;
+    union {
+        const char *name;
+        uint64_t offset;
+    };
+    unsigned rank;
+};
+
+struct range_table {
+    /* Where ranges overlap: positive if `a` wins. With 0, or without this function, the later one wins. */
+    int (*compare)(const struct range *a, const struct range *b);
+
+    VECTOR(struct range) ranges;
+    VECTOR(struct range_piece) pieces;
+    unsigned scans;
+};
+
+/* An empty range is left out. */
+void range_table_add(struct range_table *table, struct range range);
+
+/* The winner among the ranges that cover `address`, or NULL. Valid until the next addition. */
+const struct range *range_table_find(struct range_table *table, uint64_t address);
+
+void range_table_clear(struct range_table *table);
+
+/* A `compare` for symbols: the higher rank, then the innermost, then the name that people know best. */
+int range_compare_symbols(const struct range *a, const struct range *b);

@@ -1,0 +1,90 @@
+#include "relocation.h"
+
+struct cursor {
+    const struct image *image;
+    Elf_Scn *section;
+    GElf_Shdr header;
+    Elf_Data *data;
+    int index;
+};
+
+static size_t word_size(const struct image *image)
+{
+    return gelf_getclass(image->elf) == ELFCLASS32 ? 4 : 8;
+}
+
+static uint64_t stored_word(const struct image *image, uint64_t address)
+{
+    size_t size;
+    const uint8_t *bytes = image_bytes(image, address, &size);
+    uint64_t word = 0;
+    if (bytes && size >= word_size(image))
+        memcpy(&word, bytes, word_size(image));
+    return word;
+}
+
+static bool read_entry(struct cursor *cursor, GElf_Rela *entry)
+{
+    GElf_Rel plain;
+    if (cursor->header.sh_type == SHT_RELA)
+        return gelf_getrela(cursor->data, cursor->index++, entry);
+    if (!gelf_getrel(cursor->data, cursor->index++, &plain))
+        return false;
+    *entry = (GElf_Rela){plain.r_offset, plain.r_info, (int64_t)stored_word(cursor->image, plain.r_offset)};
+    return true;
+}
+
+static bool next(struct cursor *cursor, GElf_Rela *entry)
+{
+    while (!cursor->data || !read_entry(cursor, entry)) {
+        cursor->section = elf_nextscn(cursor->image->elf, cursor->section);
+        if (!gelf_getshdr(cursor->section, &cursor->header))
+            return false;
+        bool for_loader = (cursor->header.sh_type == SHT_RELA || cursor->header.sh_type == SHT_REL) &&
+                          cursor->header.sh_flags & SHF_ALLOC;
+        cursor->data = for_loader ? elf_getdata(cursor->section, NULL) : NULL;
+        cursor->index = 0;
+    }
+    return true;
+}
+
+bool relocation_find(const struct image *image, uint64_t address, struct relocation *relocation)
+{
+    struct cursor cursor = {image};
+    for (GElf_Rela entry; next(&cursor, &entry);)
+        if (entry.r_offset == address) {
+            *relocation = (struct relocation){entry.r_addend, GELF_R_SYM(entry.r_info),
+                                              elf_getscn(image->elf, cursor.header.sh_link)};
+            return true;
+        }
+    return false;
+}
+
+/* Some linkers store a pointer's value in its place too, and some only in its relocation. */
+uint64_t relocation_read_pointer(const struct image *image, uint64_t address)
+{
+    uint64_t word = stored_word(image, address);
+    struct relocation relocation;
+    if (word)
+        return word - image->copy_bias;
+    return relocation_find(image, address, &relocation) && !relocation.symbol ? relocation.addend : 0;
+}
+
+uint64_t relocation_find_pointer(const struct image *image, uint64_t target, uint64_t after)
+{
+    uint64_t stored = target + image->copy_bias, lowest = UINT64_MAX;
+    size_t step = word_size(image), size;
+    VECTOR_FOR_EACH (segment, &image->segments) {
+        uint64_t start = roundup(MAX(segment->p_vaddr, after + 1), step);
+        bool is_data = segment->p_type == PT_LOAD && segment->p_flags & PF_W;
+        const uint8_t *bytes = is_data ? image_bytes(image, start, &size) : NULL;
+        const uint8_t *found = bytes ? memmem(bytes, size, &stored, step) : NULL;
+        if (found)
+            lowest = MIN(lowest, start + (found - bytes));
+    }
+    struct cursor cursor = {image};
+    for (GElf_Rela entry; next(&cursor, &entry);)
+        if ((uint64_t)entry.r_addend == target && entry.r_offset > after)
+            lowest = MIN(lowest, entry.r_offset);
+    return lowest == UINT64_MAX ? 0 : lowest;
+}
