@@ -3,6 +3,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
 #include "hstack/base/text.h"
+#include "hstack/image/debug_info.h"
 
 #include <fcntl.h>
 #include <libdeflate.h>
@@ -73,10 +74,9 @@ PRINTF_LIKE(2) static void try_both(struct hunt *hunt, const char *format, ...)
         consider(hunt, origin_open(NULL, path), path);
 }
 
-static const struct debug_search *search_of(const struct hunt *hunt)
+static struct debug_search search_of(const struct hunt *hunt)
 {
-    static const struct debug_search nowhere_else;
-    return hunt->image->search ? hunt->image->search : &nowhere_else;
+    return hunt->image->search ? *hunt->image->search : (struct debug_search){0};
 }
 
 static const char *path_of(const struct image *image)
@@ -95,7 +95,8 @@ static void try_build_id(struct hunt *hunt, const struct build_id *id)
     if (id->size < 2)
         return;
     struct build_id_text hex = build_id_format(id);
-    VECTOR_FOR_EACH (folder, &search_of(hunt)->folders) {
+    struct debug_search search = search_of(hunt);
+    VECTOR_FOR_EACH (folder, &search.folders) {
         try_ours(hunt, "%s/.build-id/%.2s/%s.debug", *folder, hex.text, hex.text + 2);
         try_ours(hunt, "%s/%.2s/%s.debug", *folder, hex.text, hex.text + 2);
         try_ours(hunt, "%s/%s/debuginfo", *folder, hex.text);
@@ -105,7 +106,8 @@ static void try_build_id(struct hunt *hunt, const struct build_id *id)
 
 static void try_name_in_folders(struct hunt *hunt, const char *tree, const char *name)
 {
-    VECTOR_FOR_EACH (folder, &search_of(hunt)->folders) {
+    struct debug_search search = search_of(hunt);
+    VECTOR_FOR_EACH (folder, &search.folders) {
         try_ours(hunt, "%s/%s", *folder, basename(name));
         try_ours(hunt, "%s%s/%s", *folder, tree, name);
     }
@@ -113,7 +115,7 @@ static void try_name_in_folders(struct hunt *hunt, const char *tree, const char 
 
 static void try_servers(struct hunt *hunt, const struct build_id *id)
 {
-    if (!hunt->found && id->size && search_of(hunt)->debuginfod)
+    if (!hunt->found && id->size && search_of(hunt).debuginfod)
         consider(hunt, debuginfod_fetch(hunt->image->module, id), "from debuginfod");
 }
 
@@ -139,7 +141,7 @@ static bool has_identity(struct image *candidate, void *context)
 static const char *read_link(Elf *elf, const char *section_name, const uint8_t **rest, size_t *rest_size)
 {
     GElf_Shdr header;
-    Elf_Data *data = elf_rawdata(elf_find_section(elf, section_name, &header), NULL);
+    Elf_Data *data = elf ? elf_rawdata(elf_find_section(elf, section_name, &header), NULL) : NULL;
     const uint8_t *end = data && data->d_buf ? memchr(data->d_buf, 0, data->d_size) : NULL;
     if (!end)
         return NULL;
@@ -174,6 +176,17 @@ struct image *debug_file_find(const struct image *image)
     }
     try_servers(&hunt, &image->build_id);
     return conclude(&hunt);
+}
+
+int debug_file_open_for_module(struct module *module, const struct debug_search *search)
+{
+    struct image absent = {.module = module, .search = search, .build_id = module->build_id, .fd = -1};
+    struct image *found = debug_file_find(&absent);
+    if (!found)
+        return -1;
+    int fd = fcntl(found->fd, F_DUPFD_CLOEXEC, 0);
+    image_close(found);
+    return fd;
 }
 
 /* Where the file really is, as we see it. A link from a build-id folder has been followed. */

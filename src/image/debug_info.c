@@ -139,6 +139,7 @@ void debug_info_free(struct debug_info *info)
     if (!info)
         return;
     places_free(info->places);
+    functions_free(info->functions);
     free(info->go);
     dwarf_file_close(info->own_dwarf);
     dwarf_file_close(info->separate_dwarf);

@@ -34,6 +34,14 @@ bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
     return dwarf_formref_die(dwarf_attr(die, attribute, &value), target);
 }
 
+bool die_expression(Dwarf_Die *die, unsigned attribute, struct expression *expression)
+{
+    *expression = (struct expression){0};
+    return dwarf_attr(die, attribute, &expression->attribute) &&
+           dwarf_getlocation(&expression->attribute, &expression->operations, &expression->count) == 0 &&
+           expression->count;
+}
+
 const char *die_linkage_name(Dwarf_Die *die)
 {
     return die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
@@ -50,7 +58,7 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
-bool die_is_in_c(Dwarf_Die *die)
+static bool is_in_c(Dwarf_Die *die)
 {
     Dwarf_Die declaration = declaration_of(*die), root;
     int language = dwarf_diecu(&declaration, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
@@ -105,7 +113,7 @@ static const char *scope_name(Dwarf_Die *scope, Dwarf_Die *member)
 
 const char *die_qualifier(Dwarf_Die *die)
 {
-    if (die_is_in_c(die))
+    if (is_in_c(die))
         return "";
     AUTO_FREE char *text = xstrdup("");
     Dwarf_Die member = declaration_of(*die), scope;

@@ -1,7 +1,7 @@
 /* Reading DWARF's entries. An attribute may come from the declaration that an entry completes. */
 #pragma once
 
-#include <elfutils/libdw.h>
+#include "hstack/image/place.h"
 
 #define FOR_EACH_CHILD(child, parent) \
     for (int ended_ = dwarf_child(parent, child); !ended_; ended_ = dwarf_siblingof(child, child))
@@ -14,10 +14,14 @@ bool die_flag(Dwarf_Die *die, unsigned attribute);
 /* Only the entry's own attribute. */
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 
+/* An attribute that holds one expression, whatever the address. */
+bool die_expression(Dwarf_Die *die, unsigned attribute, struct expression *expression);
+
 /* The name of its symbol, if it differs from the name in the source; else NULL. */
 const char *die_linkage_name(Dwarf_Die *die);
 
 /* The namespaces and classes around its declaration, interned: "app::Queue<int>::", or "". */
 const char *die_qualifier(Dwarf_Die *die);
 
-bool die_is_in_c(Dwarf_Die *die);
+/* The type of a variable or a parameter. The caller frees the enumerators. */
+struct value_type die_value_type(Dwarf_Die *die);

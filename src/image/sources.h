@@ -15,6 +15,7 @@ struct debug_info {
     struct units *units;
     struct go_table *go;
     struct place_entry *places;
+    struct function_entry *functions;
 };
 
 /* NULL once one of its files has been overwritten in place. */
@@ -28,3 +29,4 @@ struct unit *image_find_scopes(struct image *image, uint64_t address, scope_list
 struct unit *image_find_unit(struct image *image, uint64_t address);
 
 void places_free(struct place_entry *places);
+void functions_free(struct function_entry *functions);

@@ -1,0 +1,104 @@
+/* What DWARF says about the frame at one address: its parameters, and the calls that its function makes. All
+ * of it is worked out on first use, and lasts as long as the image. */
+#pragma once
+
+#include "hstack/image/image.h"
+
+#include <elfutils/libdw.h>
+
+struct expression {
+    Dwarf_Attribute attribute; /* libdw finds the operands that lie elsewhere from this */
+    Dwarf_Op *operations;
+    size_t count; /* 0 if there is none */
+};
+
+enum value_kind {
+    VALUE_AGGREGATE,
+    VALUE_INTEGER,
+    VALUE_BOOL,
+    VALUE_CHAR,
+    VALUE_ENUM,
+    VALUE_FLOAT,
+    VALUE_POINTER,
+    VALUE_STRING,
+};
+
+enum { LARGEST_SCALAR = 16 };
+
+struct enumerator {
+    const char *name; /* interned, qualified */
+    uint64_t value;
+};
+
+struct value_type {
+    enum value_kind kind;
+    uint8_t size;
+    bool is_signed;
+    bool is_reference; /* to a value of this kind and size */
+    VECTOR(struct enumerator) enumerators;
+};
+
+struct parameter {
+    const char *name; /* interned */
+    struct value_type type;
+    struct expression location;
+    bool has_one_location; /* for the whole function, although only the prologue puts it there */
+    bool is_constant;
+    uint8_t constant[LARGEST_SCALAR];
+    struct expression at_entry; /* where it is passed, if it moves */
+};
+
+typedef VECTOR(struct parameter) parameter_list;
+
+struct call_site {
+    struct function *function;
+    Dwarf_Die die;
+    uint64_t address; /* within the call or jump instruction */
+    uint64_t pc;      /* the return address, where DWARF gives one */
+    bool is_tail;
+
+    /* One of these, or none. */
+    uint64_t target;
+    const char *target_name;
+    struct expression target_expression;
+
+    struct call_route *route; /* symbol/ fills it; one allocation */
+};
+
+struct function {
+    struct image *image;
+    Dwarf_Die die;
+    uint64_t entry;
+    bool lists_all_tail_calls;
+    enum { REENTRY_UNCHECKED, REENTRY_POSSIBLE, REENTRY_IMPOSSIBLE } reentry; /* symbol/ fills it */
+
+    bool has_calls;
+    VECTOR(struct call_site) calls; /* by address; see function_calls */
+};
+
+struct place {
+    struct function *function;
+    uint64_t address;
+    struct expression frame_base;
+    size_t scope_count;
+    parameter_list *scopes; /* inlined calls first, as in a site */
+};
+
+/* Each is NULL where DWARF describes no function. */
+struct function *image_function(struct image *image, uint64_t address);
+const struct place *image_place(struct image *image, uint64_t address);
+
+/* Fills `calls`. */
+void function_calls(struct function *function);
+struct call_site *function_call_at(struct function *function, uint64_t address);
+
+/* What the caller put in a register, or passed for the declared parameter, in terms of its own frame. */
+bool call_site_register_value(struct call_site *call, unsigned number, struct expression *value);
+bool call_site_parameter_value(struct call_site *call, const Dwarf_Die *declared, struct expression *value);
+
+/* The register that an operation names as a location. */
+bool operation_register(const Dwarf_Op *operation, unsigned *number);
+
+/* Locations do not hold in a prologue or an epilogue, where a thread may be interrupted. */
+bool place_has_stored_arguments(const struct place *place);
+bool place_has_frame_base(const struct place *place);
