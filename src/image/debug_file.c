@@ -50,8 +50,7 @@ static void consider(struct hunt *hunt, int fd, const char *path)
         hunt->found = candidate;
         return;
     }
-    if (candidate)
-        image_close(candidate);
+    image_close(candidate);
     if (!hunt->rejected)
         hunt->rejected = text_intern(path);
 }

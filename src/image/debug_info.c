@@ -147,7 +147,6 @@ void debug_info_free(struct debug_info *info)
     symtab_free(info->symtab);
     elf_end(info->embedded);
     free(info->embedded_bytes);
-    if (info->debug_file)
-        image_close(info->debug_file);
+    image_close(info->debug_file);
     free(info);
 }

@@ -104,8 +104,7 @@ void units_free(struct units *units)
         free(unit);
     }
     dwarf_file_close(units->shared);
-    if (units->shared_image)
-        image_close(units->shared_image);
+    image_close(units->shared_image);
     range_table_clear(&units->by_address);
     VECTOR_FREE(&units->listed);
     free(units);
