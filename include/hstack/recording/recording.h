@@ -2,13 +2,15 @@
 #pragma once
 
 #include "hstack/image/store.h"
+#include "hstack/model/selection.h"
 
 /* The first bytes of every recording. */
 #define RECORDING_MAGIC "\x89HSTACK\n"
 
 struct recording_writer;
 
-/* Listens to the profile, and writes to `fd` as the run goes. `fd` stays the caller's. */
+/* Listens to the profile, and writes to `fd` as the run goes, so open it before anything fills the profile.
+ * `fd` stays the caller's. A failure to write is told once: at the end of a tick, or on closing. */
 struct error *recording_writer_open(struct profile *profile, int fd, struct recording_writer **out);
 
 /* Writes the rest, and frees the writer. */
@@ -18,7 +20,8 @@ struct recording_options {
     const char *path; /* for messages */
     const char *exe, *sysroot;
     const struct debug_search *search;
-    bool needs_binaries; /* the view shows instructions */
+    const struct selection *selection; /* its pids and tids narrow what is read; may be NULL */
+    bool needs_binaries;               /* the view shows instructions */
 };
 
 /* Fills the store's profile. `fd` stays the caller's and may be a pipe; the magic bytes have been read. For a

@@ -1,0 +1,20 @@
+/* Joins a recording's modules to the files on this machine: their origin, binaries and debug files. */
+#pragma once
+
+#include "hstack/recording/recording.h"
+
+struct binaries;
+
+/* `fd` is the recording, whose owner limits what it may show. */
+struct error *binaries_open(struct image_store *store, int fd, const struct recording_options *options,
+                            struct binaries **out);
+void binaries_free(struct binaries *binaries);
+
+/* Gives the module an origin, and its binary if that is needed. `had_own_root`: it ran in a container. */
+void binaries_add_module(struct binaries *binaries, struct module *module, uid_t user, bool had_own_root);
+
+/* Replaces the site's locations if the files that the user named know more. */
+bool binaries_improve_site(struct binaries *binaries, struct site *site);
+
+/* An error if --exe turned out to be none of the modules. */
+struct error *binaries_check_exe(const struct binaries *binaries);

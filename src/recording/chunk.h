@@ -1,0 +1,33 @@
+/* The outside of a recording: its header, then compressed chunks with checksums. */
+#pragma once
+
+#include "hstack/base/bytes.h"
+#include "hstack/base/error.h"
+
+#include <stdbool.h>
+
+enum { RECORDING_VERSION = 1, LARGEST_CHUNK = 32 << 20 };
+
+/* Set `fd`, which stays the caller's, and the rest to zero. */
+struct chunk_stream {
+    int fd;
+    uint64_t offset; /* in the file, after the last whole chunk */
+    uint32_t
+        checksum; /* of the last header: each continues the one before, so that no chunk can go missing */
+    struct bytes stored;
+    struct libdeflate_compressor *compressor;
+    struct libdeflate_decompressor *decompressor;
+};
+
+struct error *chunk_stream_write_header(struct chunk_stream *stream);
+
+/* Pads the chunk if the file would otherwise be smaller than `least_file_size`. */
+struct error *chunk_stream_write(struct chunk_stream *stream, const struct bytes *content,
+                                 uint64_t least_file_size);
+
+/* The magic bytes have been read. Errors of reading have the code ENODATA where the file ends too soon. */
+struct error *chunk_stream_read_header(struct chunk_stream *stream);
+struct error *chunk_stream_read(struct chunk_stream *stream, struct bytes *content);
+bool chunk_stream_has_more(struct chunk_stream *stream);
+
+void chunk_stream_free(struct chunk_stream *stream);

@@ -1,0 +1,33 @@
+/* Builds records, one at a time, and writes them in chunks. */
+#pragma once
+
+#include "chunk.h"
+#include "format.h"
+
+/* Set `stream.fd`, and the rest to zero. */
+struct encoder {
+    struct chunk_stream stream;
+    struct bytes record, chunk;
+    struct text_number *texts;
+    struct footprint footprint;
+    struct error *error; /* the first one; nothing is written after it */
+};
+
+void encoder_number(struct encoder *encoder, uint64_t number);
+
+/* The text must be a lasting one, or NULL. */
+void encoder_text(struct encoder *encoder, const char *text);
+
+void encoder_fields(struct encoder *encoder, const struct layout *layout, const void *object);
+
+/* The same as a block, so that other fields can follow even if the layout grows. */
+void encoder_fields_block(struct encoder *encoder, const struct layout *layout, const void *object);
+
+/* What was given since the last record becomes one. */
+void encoder_end_record(struct encoder *encoder, enum record_kind kind);
+
+/* The same, for a record that adds one of the footprint's `objects`. */
+void encoder_end_definition(struct encoder *encoder, enum record_kind kind);
+
+void encoder_flush(struct encoder *encoder);
+void encoder_free(struct encoder *encoder);

@@ -1,0 +1,124 @@
+/* The records of modules, sites and stacks. */
+#include "hstack/base/cleanup.h"
+#include "hstack/model/saved_origin.h"
+#include "reader.h"
+
+/* A later release may know more reasons. */
+static enum trace_end read_end_reason(struct cursor *in)
+{
+    uint64_t end = cursor_number(in);
+    return end < TRACE_END_COUNT ? (enum trace_end)end : TRACE_NOT_RECORDED;
+}
+
+void read_module(struct reader *reader, struct cursor *in)
+{
+    struct module facts = {0};
+    uint64_t id;
+    cursor_id(in, reader->modules.count, &id);
+    struct cursor build_id = cursor_block(in);
+    uint64_t user = cursor_number(in);
+    bool had_own_root = cursor_number(in);
+    if (!reader_fields(reader, in, &module_layout, &facts) ||
+        !cursor_require(in, facts.path && cursor_left(&build_id) <= sizeof facts.build_id.bytes))
+        return;
+    if (facts.kind > MODULE_KERNEL)
+        facts.kind = MODULE_ANONYMOUS;
+
+    if (id < reader->modules.count) {
+        /* The recorded problem was with a file that is now replaced. */
+        if (!reader->modules.items[id]->image && !reader->modules.items[id]->problem)
+            reader->modules.items[id]->problem = facts.problem;
+        return;
+    }
+    reader->footprint.modules++;
+    if (!reader_can_afford(reader, in))
+        return;
+    struct module *module =
+        *VECTOR_PUSH(&reader->modules, profile_add_module(reader->profile, facts.kind, facts.path));
+    fields_copy(&module_layout, module, &facts);
+    module->build_id.size = cursor_left(&build_id);
+    memcpy(module->build_id.bytes, build_id.at, module->build_id.size);
+    binaries_add_module(reader->binaries, module, user ? (uid_t)(user - 1) : UNKNOWN_USER, had_own_root);
+}
+
+void read_site(struct reader *reader, struct cursor *in)
+{
+    struct module **module = CURSOR_ITEM(in, &reader->modules);
+    uint64_t address = cursor_number(in), function_start = cursor_number(in);
+    size_t count = cursor_count(in);
+    if (!module || !cursor_require(in, count > 0) || !reader_can_add(reader, in, count))
+        return;
+    AUTO_FREE struct location *locations = xcalloc(count, sizeof *locations);
+    for (size_t i = 0; i < count; i++) {
+        struct cursor block = cursor_block(in);
+        if (!cursor_require(in, reader_fields(reader, &block, &location_layout, &locations[i])))
+            return;
+    }
+    struct site *site = profile_site(reader->profile, *module, address);
+    if (!cursor_require(in, !site->locations))
+        return;
+    site->function_start = function_start;
+    site->location_count = count;
+    site->locations = TAKE(locations);
+    bool gained_names = binaries_improve_site(reader->binaries, site);
+    VECTOR_PUSH(&reader->sites,
+                (struct read_site){.site = site, .location_count = count, .gained_names = gained_names});
+}
+
+void read_site_name(struct reader *reader, struct cursor *in)
+{
+    struct read_site *entry = CURSOR_ITEM(in, &reader->sites);
+    uint64_t function_start = cursor_number(in);
+    const char *function = reader_text(reader, in);
+    if (!entry || in->failed)
+        return;
+    entry->site->function_start = function_start;
+    entry->site->locations[0].function = function;
+}
+
+void read_trace(struct reader *reader, struct cursor *in)
+{
+    enum trace_end end = read_end_reason(in);
+    size_t depth = cursor_count(in);
+    if (!reader_can_add(reader, in, depth))
+        return;
+    AUTO_FREE struct frame *frames = xmalloc(depth * sizeof *frames);
+    for (size_t i = 0; i < depth; i++) {
+        uint64_t head = cursor_number(in);
+        struct read_site *entry = CURSOR_ITEM_AT(in, &reader->sites, head >> 1);
+        if (!entry)
+            return;
+        if (head & 1)
+            entry->pc = entry->site->address + cursor_number(in);
+        frames[i] = (struct frame){entry->pc, entry->site};
+        reader->footprint.parts += entry->location_count - 1;
+    }
+    if (reader_can_afford(reader, in))
+        VECTOR_PUSH(&reader->traces, profile_trace(reader->profile, frames, depth, end));
+}
+
+void read_calls(struct reader *reader, struct cursor *in)
+{
+    struct read_thread *owner = CURSOR_ITEM(in, &reader->threads);
+    enum trace_end end = read_end_reason(in);
+    size_t count = cursor_count(in);
+    if (!owner || !reader_can_add(reader, in, count))
+        return;
+    struct call_list *calls = NEW(struct call_list, .end = end);
+    bool outdated = false; /* the trace's own calls say more now */
+    for (size_t i = 0; i < count; i++) {
+        const struct read_site *entry = CURSOR_ITEM(in, &reader->sites);
+        uint64_t distance = cursor_number(in), location = cursor_number(in), kind = cursor_number(in);
+        if (!entry || !cursor_require(in, location < entry->location_count && kind <= CALL_TAIL))
+            break;
+        const struct site *site = entry->site;
+        outdated |= entry->gained_names;
+        if (!outdated)
+            VECTOR_PUSH(&calls->list,
+                        (struct call){site->address + distance, site, &site->locations[location],
+                                      .kind = (enum call_kind)kind});
+    }
+    if (!in->failed && !outdated && owner->thread && !owner->thread->detail)
+        owner->thread->detail = TAKE(calls);
+    call_list_free(calls);
+}

@@ -1,0 +1,100 @@
+/* The records of snapshots, and of what they found. */
+#include "reader.h"
+
+#include <errno.h>
+
+/* For views with a time axis, which hold them all: 1.5 GiB. */
+enum { MOST_KEPT_SAMPLES = 1 << 26 };
+
+void read_wait(struct reader *reader, struct cursor *in)
+{
+    const struct read_thread *owner = CURSOR_OPTIONAL_ITEM(in, &reader->threads);
+    const struct trace **owner_trace = CURSOR_OPTIONAL_ITEM(in, &reader->traces);
+    struct wait wait = {.owner = owner ? owner->thread : NULL};
+    wait.owner_trace = owner_trace && wait.owner ? *owner_trace : NULL;
+    if (!reader_fields(reader, in, &wait_layout, &wait) || !reader_can_add(reader, in, 0))
+        return;
+    if (wait.kind >= WAIT_KIND_COUNT)
+        wait.kind = WAIT_CALL;
+    VECTOR_PUSH(&reader->waits, profile_wait(reader->profile, &wait));
+}
+
+void read_tally(struct reader *reader, struct cursor *in)
+{
+    const struct read_thread *entry = CURSOR_ITEM(in, &reader->threads);
+    const struct trace **trace = CURSOR_ITEM(in, &reader->traces);
+    const struct wait **wait = CURSOR_OPTIONAL_ITEM(in, &reader->waits);
+    uint64_t state = cursor_number(in);
+    if (!entry || !trace || !cursor_require(in, state < STATE_COUNT) || !reader_can_add(reader, in, 0))
+        return;
+    struct tally_key key = {entry->thread, *trace, wait ? *wait : NULL, state};
+    struct tally *tally = entry->thread ? profile_tally(reader->profile, key) : NULL;
+    VECTOR_PUSH(&reader->tallies, (struct read_tally){tally, (uint64_t)(entry - reader->threads.items)});
+}
+
+static const struct read_tally *read_subject(struct reader *reader, struct cursor *in, uint64_t head)
+{
+    uint64_t subject = head >> SAMPLE_FLAG_BITS;
+    if (head & SAMPLE_HAS_TALLY)
+        return CURSOR_ITEM_AT(in, &reader->tallies, subject);
+    const struct read_thread *thread =
+        CURSOR_ITEM_AT(in, &reader->threads, reader->last.thread + 1 + unzigzag(subject));
+    return thread ? CURSOR_ITEM_AT(in, &reader->tallies, thread->last_tally - 1) : NULL;
+}
+
+static bool has_room_for_sample(struct reader *reader, struct cursor *in)
+{
+    if (reader->profile->samples.count >= MOST_KEPT_SAMPLES)
+        reader->error = error_new(EFBIG, "has more snapshots than a view with a time axis can hold. "
+                                         "Choose threads with -t, or use -f report, folded, svg or pprof");
+    return cursor_require(in, !reader->error);
+}
+
+void read_samples(struct reader *reader, struct cursor *in)
+{
+    struct last_sample *last = &reader->last;
+    while (cursor_left(in)) {
+        uint64_t head = cursor_number(in);
+        const struct read_tally *entry = read_subject(reader, in, head);
+        if (head & SAMPLE_HAS_TIME)
+            last->time += unzigzag(cursor_number(in));
+        if (head & SAMPLE_HAS_WEIGHT)
+            last->weight += unzigzag(cursor_number(in));
+        if (!entry ||
+            !cursor_require(in, last->time <= INT64_MAX && last->weight <= INT64_MAX - reader->total_weight))
+            return;
+        last->thread = entry->thread;
+        reader->threads.items[entry->thread].last_tally = (uint64_t)(entry - reader->tallies.items) + 1;
+        if (!entry->tally)
+            continue;
+        if (!has_room_for_sample(reader, in))
+            return;
+
+        /* Spares profile_add_sample the search for it. */
+        entry->tally->key.thread->latest = entry->tally;
+        profile_add_sample(reader->profile, entry->tally->key, last->time, last->weight);
+        reader->sample_count++;
+        reader->total_weight += last->weight;
+        reader->latest_time = MAX(reader->latest_time, last->time);
+    }
+}
+
+void read_deadlock(struct reader *reader, struct cursor *in)
+{
+    size_t count = cursor_count(in);
+    if (!cursor_require(in, count > 0) || !reader_can_add(reader, in, count))
+        return;
+    struct deadlock deadlock = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct read_tally *member = CURSOR_ITEM(in, &reader->tallies);
+        if (member && member->tally && member->tally->key.wait && member->tally->key.wait->owner)
+            VECTOR_PUSH(&deadlock.members, member->tally);
+    }
+    if (deadlock.members.count == count) {
+        VECTOR_PUSH(&reader->profile->deadlocks, deadlock);
+        return;
+    }
+    VECTOR_FREE(&deadlock.members);
+    /* Some of its threads may have been left out. */
+    cursor_require(in, reader->selection);
+}

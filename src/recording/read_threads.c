@@ -1,0 +1,139 @@
+/* The records of a run, its threads, and what they used. */
+#include "reader.h"
+
+static bool is_share(double value)
+{
+    return value >= 0 && value <= 1;
+}
+
+void read_run(struct reader *reader, struct cursor *in)
+{
+    struct run_facts run = reader->profile->run;
+    if (reader_fields(reader, in, &run_layout, &run))
+        reader->profile->run = run;
+}
+
+static void add_event(struct profile *profile)
+{
+    size_t size = profile->events.count * sizeof(struct event_count);
+    VECTOR_FOR_EACH (thread, &profile->threads) {
+        struct event_count *counts = (*thread)->counts;
+        (*thread)->counts = counts ? xmemdup(counts, size, size + sizeof *counts) : NULL;
+        free(counts);
+    }
+    VECTOR_PUSH(&profile->events, (struct event){0});
+}
+
+void read_event(struct reader *reader, struct cursor *in)
+{
+    struct profile *profile = reader->profile;
+    struct event event = {0};
+    uint64_t id;
+    if (!cursor_id(in, profile->events.count, &id) || !reader_fields(reader, in, &event_layout, &event) ||
+        !cursor_require(in, event.name && is_share(event.total.coverage)))
+        return;
+    if (id == profile->events.count) {
+        reader->footprint.events++;
+        if (!reader_can_afford(reader, in))
+            return;
+        add_event(profile);
+    }
+    /* The totals take in threads that are left out. */
+    if (reader->selection)
+        event.total = (struct event_count){0};
+    profile->events.items[id] = event;
+}
+
+static struct process *process_of(struct reader *reader, struct read_process *entry)
+{
+    if (!entry->process)
+        entry->process = profile_add_process(reader->profile, entry->facts.pid, entry->facts.name);
+    return entry->process;
+}
+
+void read_process(struct reader *reader, struct cursor *in)
+{
+    struct process facts = {0};
+    uint64_t id;
+    if (!cursor_id(in, reader->processes.count, &id) || !reader_fields(reader, in, &process_layout, &facts) ||
+        !cursor_require(in, facts.name))
+        return;
+    if (id == reader->processes.count) {
+        reader->footprint.processes++;
+        if (!reader_can_afford(reader, in))
+            return;
+        VECTOR_PUSH(&reader->processes, (struct read_process){0});
+    }
+    struct read_process *entry = &reader->processes.items[id];
+    entry->facts = facts;
+    if (entry->process || !reader->selection)
+        fields_copy(&process_layout, process_of(reader, entry), &facts);
+}
+
+static bool is_selected(const struct selection *selection, pid_t pid, pid_t tid)
+{
+    if (!selection)
+        return true;
+    bool by_pid = selection->pids.count == 0, by_tid = selection->tids.count == 0;
+    VECTOR_FOR_EACH (wanted, &selection->pids)
+        by_pid |= *wanted == pid || *wanted == tid;
+    VECTOR_FOR_EACH (wanted, &selection->tids)
+        by_tid |= *wanted == tid;
+    return by_pid && by_tid;
+}
+
+void read_thread(struct reader *reader, struct cursor *in)
+{
+    struct thread facts = {0};
+    uint64_t id;
+    cursor_id(in, reader->threads.count, &id);
+    struct read_process *process = CURSOR_ITEM(in, &reader->processes);
+    if (!process || !reader_fields(reader, in, &thread_layout, &facts) || !cursor_require(in, facts.name))
+        return;
+    if (id == reader->threads.count) {
+        reader->footprint.threads++;
+        if (!reader_can_afford(reader, in))
+            return;
+        struct read_thread *entry = VECTOR_PUSH(&reader->threads, (struct read_thread){0});
+        if (is_selected(reader->selection, process->facts.pid, facts.tid))
+            entry->thread =
+                profile_add_thread(reader->profile, process_of(reader, process), facts.tid, facts.name);
+    }
+    if (reader->threads.items[id].thread)
+        fields_copy(&thread_layout, reader->threads.items[id].thread, &facts);
+}
+
+void read_usage(struct reader *reader, struct cursor *in)
+{
+    struct read_thread *entry = CURSOR_OPTIONAL_ITEM(in, &reader->threads);
+    if (in->failed || (entry ? !entry->thread : reader->selection != NULL))
+        return;
+    struct usage *kept = entry ? &entry->thread->usage : &reader->profile->total, usage = *kept;
+    for (size_t i = 0; i < usage_layout.count && cursor_left(in); i++) {
+        const struct field *field = &usage_layout.fields[i];
+        cursor_require(in, field_set(field, &usage, field_get(field, &usage) + unzigzag(cursor_number(in))));
+    }
+    if (!in->failed)
+        *kept = usage;
+}
+
+void read_count(struct reader *reader, struct cursor *in)
+{
+    const struct profile *profile = reader->profile;
+    struct read_thread *entry = CURSOR_ITEM(in, &reader->threads);
+    const struct event *event = CURSOR_ITEM(in, &profile->events);
+    struct event_count count = {0};
+    if (!entry || !event || !reader_fields(reader, in, &count_layout, &count) ||
+        !cursor_require(in, is_share(count.coverage)) || !entry->thread)
+        return;
+    if (!entry->thread->counts)
+        entry->thread->counts = xcalloc(profile->events.count, sizeof count);
+    entry->thread->counts[event - profile->events.items] = count;
+}
+
+void read_note(struct reader *reader, struct cursor *in)
+{
+    const char *note = reader_text(reader, in);
+    if (cursor_require(in, note) && reader_can_add(reader, in, 0))
+        VECTOR_PUSH(&reader->profile->notes, note);
+}

@@ -1,0 +1,167 @@
+/* Goes through a recording's chunks and records, up to its end or its first fault. */
+#include "reader.h"
+
+#include "chunk.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+bool reader_can_afford(struct reader *reader, struct cursor *in)
+{
+    if (!in->failed && footprint_least_file_size(&reader->footprint) > reader->file_size)
+        reader->error =
+            error_new(EFBIG, "is corrupt: it unpacks to far more than a recording of its size can hold");
+    return cursor_require(in, !reader->error);
+}
+
+bool reader_can_add(struct reader *reader, struct cursor *in, uint64_t parts)
+{
+    reader->footprint.objects++;
+    reader->footprint.parts += parts;
+    return reader_can_afford(reader, in);
+}
+
+const char *reader_text(struct reader *reader, struct cursor *in)
+{
+    const char **text = CURSOR_OPTIONAL_ITEM(in, &reader->texts);
+    return text ? *text : NULL;
+}
+
+bool reader_fields(struct reader *reader, struct cursor *in, const struct layout *layout, void *object)
+{
+    for (size_t i = 0; i < layout->count && cursor_left(in); i++) {
+        const struct field *field = &layout->fields[i];
+        uint64_t value = field->type == FIELD_TEXT ? (uintptr_t)reader_text(reader, in) : cursor_number(in);
+        cursor_require(in, field_set(field, object, value));
+    }
+    return !in->failed;
+}
+
+static void read_text(struct reader *reader, struct cursor *in)
+{
+    size_t length = cursor_left(in);
+    reader->footprint.text_bytes += length;
+    if (cursor_require(in, length <= LONGEST_TEXT && !memchr(in->at, '\0', length)) &&
+        reader_can_add(reader, in, 0))
+        VECTOR_PUSH(&reader->texts, text_intern_length((const char *)in->at, length));
+}
+
+static void read_end(struct reader *reader, struct cursor *in)
+{
+    (void)in;
+    reader->ended = true;
+}
+
+static const struct {
+    const char *name;
+    record_reader *read;
+} kinds[RECORD_KIND_COUNT] = {
+    [RECORD_TEXT] = {"text", read_text},
+    [RECORD_RUN] = {"run", read_run},
+    [RECORD_EVENT] = {"event", read_event},
+    [RECORD_PROCESS] = {"process", read_process},
+    [RECORD_THREAD] = {"thread", read_thread},
+    [RECORD_USAGE] = {"usage", read_usage},
+    [RECORD_COUNT] = {"count", read_count},
+    [RECORD_MODULE] = {"module", read_module},
+    [RECORD_SITE] = {"site", read_site},
+    [RECORD_SITE_NAME] = {"site name", read_site_name},
+    [RECORD_TRACE] = {"trace", read_trace},
+    [RECORD_WAIT] = {"wait", read_wait},
+    [RECORD_TALLY] = {"tally", read_tally},
+    [RECORD_SAMPLES] = {"samples", read_samples},
+    [RECORD_DEADLOCK] = {"deadlock", read_deadlock},
+    [RECORD_NOTE] = {"note", read_note},
+    [RECORD_CALLS] = {"calls", read_calls},
+    [RECORD_END] = {"end", read_end},
+};
+
+static struct error *read_records(struct reader *reader, const struct bytes *content, uint64_t offset)
+{
+    struct cursor chunk = {content->items, content->items + content->count};
+    while (cursor_left(&chunk) && !reader->ended) {
+        uint64_t kind = cursor_number(&chunk);
+        struct cursor record = cursor_block(&chunk);
+        if (chunk.failed)
+            return error_new(EBADMSG, "is corrupt: a record overruns the chunk at byte %" PRIu64, offset);
+        if (kind >= RECORD_KIND_COUNT || !kinds[kind].read)
+            continue;
+        kinds[kind].read(reader, &record);
+        if (record.failed)
+            return reader->error
+                       ? TAKE(reader->error)
+                       : error_new(EBADMSG,
+                                   "is corrupt: the chunk at byte %" PRIu64 " has a malformed %s record",
+                                   offset, kinds[kind].name);
+    }
+    return NULL;
+}
+
+static struct error *read_chunks(struct reader *reader, struct chunk_stream *stream)
+{
+    CLEANUP(bytes_free) struct bytes content = {0};
+    while (!reader->ended) {
+        uint64_t offset = stream->offset;
+        struct error *error = chunk_stream_read(stream, &content);
+        reader->file_size = stream->offset;
+        if (error || (error = read_records(reader, &content, offset)))
+            return error;
+    }
+    if (chunk_stream_has_more(stream))
+        return error_new(EBADMSG, "has other data after the recording's end, at byte %" PRIu64,
+                         stream->offset);
+    return NULL;
+}
+
+/* Makes a sentence of a fault such as "is cut short", and says what was read all the same. */
+static struct error *explain(struct reader *reader, const char *path, struct error *fault)
+{
+    struct run_facts *run = &reader->profile->run;
+    if (!reader->ended)
+        run->duration = MAX(run->duration, reader->latest_time);
+    struct error *error;
+    if (reader->sample_count)
+        error = error_new(fault->code, "%s %s. The %" PRIu64 " snapshots of its first %s were read.", path,
+                          fault->message, reader->sample_count, duration_format(run->duration).text);
+    else
+        error = error_new(fault->code, "%s %s. No snapshot could be read.", path, fault->message);
+    error_free(fault);
+    return error;
+}
+
+static void reader_free(struct reader *reader)
+{
+    VECTOR_FREE(&reader->texts);
+    VECTOR_FREE(&reader->processes);
+    VECTOR_FREE(&reader->threads);
+    VECTOR_FREE(&reader->modules);
+    VECTOR_FREE(&reader->sites);
+    VECTOR_FREE(&reader->traces);
+    VECTOR_FREE(&reader->waits);
+    VECTOR_FREE(&reader->tallies);
+    binaries_free(reader->binaries);
+}
+
+struct error *recording_load(struct image_store *store, int fd, const struct recording_options *options)
+{
+    const struct selection *selection = options->selection;
+    CLEANUP(reader_free) struct reader reader = {.profile = image_store_profile(store)};
+    if (selection && (selection->pids.count || selection->tids.count))
+        reader.selection = selection;
+    struct error *error = binaries_open(store, fd, options, &reader.binaries);
+    if (error)
+        return error;
+
+    CLEANUP(chunk_stream_free) struct chunk_stream stream = {.fd = fd};
+    error = chunk_stream_read_header(&stream);
+    if (!error)
+        error = read_chunks(&reader, &stream);
+    if (error)
+        return explain(&reader, options->path, error);
+    if (reader.selection && reader.profile->threads.count == 0)
+        return error_new(ESRCH, "%s holds none of those threads. --threads lists its own.", options->path);
+    return binaries_check_exe(reader.binaries);
+}

@@ -1,0 +1,69 @@
+/* What the parts of the reader share. A record is checked whole before it changes the profile. */
+#pragma once
+
+#include "binaries.h"
+#include "cursor.h"
+#include "format.h"
+
+struct read_site {
+    struct site *site;
+    uint64_t pc;             /* of its latest frame */
+    uint32_t location_count; /* in the file */
+    bool gained_names;
+};
+
+struct read_process {
+    struct process facts;
+    struct process *process; /* NULL while none of its threads is selected */
+};
+
+struct read_thread {
+    struct thread *thread; /* NULL if it is not selected */
+    uint64_t last_tally;   /* its number plus 1 */
+};
+
+struct read_tally {
+    struct tally *tally; /* NULL if its thread is not selected */
+    uint64_t thread;
+};
+
+struct reader {
+    struct profile *profile;
+    const struct selection *selection; /* NULL unless it narrows */
+    struct binaries *binaries;
+
+    /* By their numbers in the file. */
+    VECTOR(const char *) texts;
+    VECTOR(struct read_process) processes;
+    VECTOR(struct read_thread) threads;
+    VECTOR(struct module *) modules;
+    VECTOR(struct read_site) sites;
+    VECTOR(const struct trace *) traces;
+    VECTOR(const struct wait *) waits;
+    VECTOR(struct read_tally) tallies;
+
+    struct last_sample last;
+    uint64_t sample_count, total_weight, latest_time;
+    struct footprint footprint;
+    uint64_t file_size;  /* so far */
+    struct error *error; /* why a record failed, unless it is malformed */
+    bool ended;
+};
+
+/* Fails the cursor if the footprint is more than the file answers for. Ask before allocating. */
+bool reader_can_afford(struct reader *reader, struct cursor *in);
+
+/* Adds one object with so many parts to the footprint, and asks the same. */
+bool reader_can_add(struct reader *reader, struct cursor *in, uint64_t parts);
+
+const char *reader_text(struct reader *reader, struct cursor *in);
+
+/* Fields that the record lacks stay as they are, and those beyond the layout are passed over. */
+bool reader_fields(struct reader *reader, struct cursor *in, const struct layout *layout, void *object);
+
+/* Each fails the cursor if it cannot take the record. */
+typedef void record_reader(struct reader *reader, struct cursor *in);
+
+record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
+record_reader read_module, read_site, read_site_name, read_trace, read_calls;
+record_reader read_wait, read_tally, read_samples, read_deadlock;

@@ -1,0 +1,146 @@
+/* Listens to a profile: gathers its samples, and chooses the moments to write. */
+#include "changes.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/recording/recording.h"
+
+/* A kill loses less than a second. */
+#define LONGEST_UNWRITTEN (900 * MILLISECOND)
+
+enum { BATCH_SIZE = 64 << 10, MOST_BATCHES = 16 };
+
+struct recording_writer {
+    struct listener listener;
+    struct profile *profile;
+    struct encoder encoder;
+    struct changes *changes;
+
+    struct bytes batch; /* samples; each batch becomes one record */
+    VECTOR(struct bytes) full_batches;
+    struct last_sample last;
+    VECTOR(const struct tally *) last_tallies; /* by thread */
+
+    uint64_t written_at;
+    bool has_ticks;
+    bool failure_told;
+};
+
+static void write_batch(struct encoder *encoder, struct bytes *batch)
+{
+    if (batch->count == 0)
+        return;
+    bytes_append(&encoder->record, batch->items, batch->count);
+    encoder_end_record(encoder, RECORD_SAMPLES);
+    bytes_free(batch);
+}
+
+static void write_samples(struct recording_writer *writer)
+{
+    VECTOR_FOR_EACH (batch, &writer->full_batches)
+        write_batch(&writer->encoder, batch);
+    writer->full_batches.count = 0;
+    write_batch(&writer->encoder, &writer->batch);
+}
+
+static void flush(struct recording_writer *writer)
+{
+    writer->written_at = clock_now();
+    changes_write(writer->changes);
+    write_samples(writer);
+    encoder_flush(&writer->encoder);
+}
+
+/* A tick goes through the threads in order, so one that has not moved takes a single zero byte. */
+static void encode_sample(struct recording_writer *writer, const struct sample *sample)
+{
+    uint64_t thread = sample->tally->key.thread->id;
+    while (writer->last_tallies.count <= thread)
+        VECTOR_PUSH(&writer->last_tallies, NULL);
+    bool moved = writer->last_tallies.items[thread] != sample->tally;
+    writer->last_tallies.items[thread] = sample->tally;
+
+    struct last_sample last = writer->last;
+    uint64_t flags = (moved ? SAMPLE_HAS_TALLY : 0) | (sample->time != last.time ? SAMPLE_HAS_TIME : 0) |
+                     (sample->weight != last.weight ? SAMPLE_HAS_WEIGHT : 0);
+    uint64_t subject = moved ? sample->tally->id : zigzag(thread - last.thread - 1);
+    bytes_append_varint(&writer->batch, subject << SAMPLE_FLAG_BITS | flags);
+    if (flags & SAMPLE_HAS_TIME)
+        bytes_append_varint(&writer->batch, zigzag(sample->time - last.time));
+    if (flags & SAMPLE_HAS_WEIGHT)
+        bytes_append_varint(&writer->batch, zigzag(sample->weight - last.weight));
+    writer->last = (struct last_sample){thread, sample->time, sample->weight};
+}
+
+static void sample_added(struct listener *listener, const struct sample *sample)
+{
+    struct recording_writer *writer = CONTAINER_OF(listener, struct recording_writer, listener);
+    encode_sample(writer, sample);
+    if (writer->batch.count < BATCH_SIZE)
+        return;
+    VECTOR_PUSH(&writer->full_batches, writer->batch);
+    writer->batch = (struct bytes){0};
+    /* A file's samples come without ticks. In a live run a thread may be held now. */
+    if (!writer->has_ticks && writer->full_batches.count >= MOST_BATCHES)
+        flush(writer);
+}
+
+static struct error *untold_failure(struct recording_writer *writer)
+{
+    const struct error *error = writer->encoder.error;
+    if (!error || writer->failure_told)
+        return NULL;
+    writer->failure_told = true;
+    return error_new(error->code, "%s. What was written before can be read.", error->message);
+}
+
+static struct error *tick_ended(struct listener *listener)
+{
+    struct recording_writer *writer = CONTAINER_OF(listener, struct recording_writer, listener);
+    writer->has_ticks = true;
+    /* Ticks fall at random in their slots, so the next one may be two intervals away. */
+    uint64_t next_chance = clock_now() + 2 * writer->profile->run.interval;
+    if (next_chance - writer->written_at >= LONGEST_UNWRITTEN || writer->full_batches.count >= MOST_BATCHES)
+        flush(writer);
+    return untold_failure(writer);
+}
+
+struct error *recording_writer_open(struct profile *profile, int fd, struct recording_writer **out)
+{
+    struct chunk_stream stream = {.fd = fd};
+    struct error *error = chunk_stream_write_header(&stream);
+    if (error)
+        return error;
+    struct recording_writer *writer =
+        NEW(struct recording_writer, .listener = {.sample_added = sample_added, .tick_ended = tick_ended},
+            .profile = profile, .encoder.stream = stream, .written_at = clock_now());
+    writer->changes = changes_new(profile, &writer->encoder);
+    VECTOR_PUSH(&profile->listeners, &writer->listener);
+    *out = writer;
+    return NULL;
+}
+
+static void stop_listening(struct profile *profile, const struct listener *listener)
+{
+    size_t kept = 0;
+    VECTOR_FOR_EACH (other, &profile->listeners)
+        if (*other != listener)
+            profile->listeners.items[kept++] = *other;
+    profile->listeners.count = kept;
+}
+
+struct error *recording_writer_close(struct recording_writer *writer)
+{
+    stop_listening(writer->profile, &writer->listener);
+    changes_write_last(writer->changes);
+    write_samples(writer);
+    encoder_end_record(&writer->encoder, RECORD_END);
+    encoder_flush(&writer->encoder);
+    struct error *error = untold_failure(writer);
+
+    changes_free(writer->changes);
+    encoder_free(&writer->encoder);
+    VECTOR_FREE(&writer->full_batches);
+    VECTOR_FREE(&writer->last_tallies);
+    free(writer);
+    return error;
+}
