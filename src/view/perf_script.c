@@ -1,0 +1,86 @@
+/* Samples as `perf script` prints them. The format has no quoting, and its readers split it with patterns. */
+#include "export.h"
+#include "hstack/analysis/label.h"
+#include "hstack/analysis/table.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/base/text.h"
+#include "hstack/view/view.h"
+
+#include <inttypes.h>
+
+struct frame_line {
+    struct {
+        const struct location *location;
+        uint64_t pc;
+    } key;
+    char *text;
+};
+
+typedef TABLE(struct frame_line) frame_lines;
+
+/* One word that survives folding. Readers skip a line or a frame that starts with one of `reserved`. */
+static char *word(const char *text, const char *reserved)
+{
+    AUTO_FREE char *escaped = text_escape(*text ? text : "??");
+    for (char *at = escaped; (at = strpbrk(at, " ;"));)
+        *at = *at == ' ' ? '_' : ':';
+    return text_format("%s%s", strchr(reserved, *escaped) ? "_" : "", escaped);
+}
+
+static char *frame_text(const struct call *call)
+{
+    if (!call)
+        return text_format("\t%16x %s ([unknown])\n", 0, INCOMPLETE_LABEL);
+    const struct site *site = call->site;
+    bool in_kernel = site->module->kind == MODULE_KERNEL;
+    AUTO_FREE char *name = word(call_label(call, false), "(");
+    AUTO_FREE char *module = word(in_kernel ? "[kernel.kallsyms]" : site->module->path, "");
+    /* Readers cut off one offset, and the one in "libfoo.so+0x1a40" is part of the name. */
+    char offset[24] = "";
+    if (!call->location->function && !in_kernel)
+        snprintf(offset, sizeof offset, "+0x%" PRIx64,
+                 site->function_start ? call_offset(call) - site->function_start : 0);
+    return text_format("\t%16" PRIx64 " %s%s (%s)\n", call->pc, name, offset, module);
+}
+
+static uint32_t frame_number(void *context, const struct call *call)
+{
+    frame_lines *lines = context;
+    struct frame_line *line = TABLE_ROW(lines, {call ? call->location : NULL, call ? call->pc : 0});
+    if (!line->text)
+        line->text = frame_text(call);
+    return (uint32_t)(line - lines->items);
+}
+
+struct error *view_perf_script(FILE *out, const struct profile *profile, const struct view_options *options)
+{
+    frame_lines lines = {0};
+    CLEANUP(numbered_stacks_free)
+    struct numbered_stacks stacks = numbered_stacks_collect(profile, options->states, frame_number, &lines);
+    struct measure measure = measure_of(profile, options->states);
+    AUTO_FREE char *event = word(measure.name, "");
+    AUTO_FREE char **names = xcalloc(profile->threads.count, sizeof *names);
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        names[(*thread)->id] = word((*thread)->name, "#{");
+
+    VECTOR_FOR_EACH (sample, &profile->samples) {
+        if (!filter_admits(options->states, sample->tally) || ferror(out))
+            continue;
+        const struct thread *thread = sample->tally->key.thread;
+        fprintf(out, "%s  %d/%d %5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " %s:\n", names[thread->id],
+                thread->process->pid, thread->tid, sample->time / SECOND, sample->time % SECOND / MICROSECOND,
+                measure_sample(measure, sample), event);
+        const struct numbered_stack *stack = &stacks.by_trace[sample->tally->key.trace->id];
+        for (size_t i = 0; i < stack->depth; i++)
+            fputs_unlocked(lines.items[stack->numbers[i]].text, out);
+        fputc('\n', out);
+    }
+
+    for (size_t i = 0; i < profile->threads.count; i++)
+        free(names[i]);
+    VECTOR_FOR_EACH (line, &lines)
+        free(line->text);
+    TABLE_FREE(&lines);
+    return NULL;
+}

@@ -1,0 +1,171 @@
+/* Speedscope's own format: one profile for each thread, with its samples in the order of time. It is written
+ * piece by piece, as a tree of a million samples would not fit in memory. */
+#include "export.h"
+#include "hstack/analysis/label.h"
+#include "hstack/analysis/table.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/view/view.h"
+
+#include <inttypes.h>
+#include <json-c/json_object.h>
+
+struct shared_frame {
+    struct {
+        const char *label;
+        uint64_t line;
+    } key;
+    const char *path;
+};
+
+struct known_location {
+    const struct location *key;
+    uint32_t frame; /* plus 1 */
+};
+
+struct frames {
+    bool lines;
+    TABLE(struct shared_frame) list;
+    TABLE(struct known_location) locations;
+};
+
+/* Snapshots in a row that found a thread with the same stack. */
+struct stretch {
+    const struct trace *trace;
+    uint64_t weight;
+};
+
+struct timeline {
+    VECTOR(struct stretch) stretches;
+    uint64_t weight, cpu_weight;
+};
+
+static uint32_t add_frame(struct frames *frames, const char *label, const char *path, uint32_t line)
+{
+    struct shared_frame *frame = TABLE_ROW(&frames->list, {label, line});
+    if (!frame->path)
+        frame->path = path;
+    return (uint32_t)(frame - frames->list.items);
+}
+
+static uint32_t frame_number(void *context, const struct call *call)
+{
+    struct frames *frames = context;
+    if (!call)
+        return add_frame(frames, INCOMPLETE_LABEL, NULL, 0);
+    const struct location *location = call->location;
+    struct known_location *known = TABLE_ROW(&frames->locations, location);
+    if (!known->frame)
+        known->frame = 1 + add_frame(frames, call_label(call, frames->lines), location->path,
+                                     frames->lines ? location->line : location->function_line);
+    return known->frame - 1;
+}
+
+static void write_string(FILE *out, const char *text)
+{
+    AUTO_FREE char *escaped = text_escape(text);
+    struct json_object *string = json_object_new_string(escaped);
+    fputs(json_object_to_json_string(string), out);
+    json_object_put(string);
+}
+
+static void write_frames(FILE *out, const struct frames *frames)
+{
+    VECTOR_FOR_EACH (frame, &frames->list) {
+        fputs(frame == frames->list.items ? "\n{\"name\":" : ",\n{\"name\":", out);
+        write_string(out, frame->key.label);
+        if (frame->path) {
+            fputs(",\"file\":", out);
+            write_string(out, frame->path);
+        }
+        if (frame->path && frame->key.line)
+            fprintf(out, ",\"line\":%" PRIu64, frame->key.line);
+        fputc('}', out);
+    }
+}
+
+/* A new array, by thread id. */
+static struct timeline *gather_timelines(const struct profile *profile, enum state_filter states,
+                                         struct measure measure)
+{
+    struct timeline *timelines = xcalloc(profile->threads.count, sizeof *timelines);
+    VECTOR_FOR_EACH (sample, &profile->samples) {
+        if (!filter_admits(states, sample->tally))
+            continue;
+        const struct tally_key *key = &sample->tally->key;
+        struct timeline *timeline = &timelines[key->thread->id];
+        size_t count = timeline->stretches.count;
+        struct stretch *last = count ? &timeline->stretches.items[count - 1] : NULL;
+        if (!last || last->trace != key->trace)
+            last = VECTOR_PUSH(&timeline->stretches, (struct stretch){key->trace});
+        uint64_t weight = measure_sample(measure, sample);
+        last->weight += weight;
+        timeline->weight += weight;
+        timeline->cpu_weight += key->state == STATE_RUNNING ? weight : 0;
+    }
+    return timelines;
+}
+
+static void write_profile(FILE *out, const struct thread *thread, const struct timeline *timeline,
+                          const struct numbered_stacks *stacks, struct measure measure)
+{
+    AUTO_FREE char *name = text_format("%s (%d/%d)", thread->name, thread->process->pid, thread->tid);
+    fputs("\n{\"type\":\"sampled\",\"name\":", out);
+    write_string(out, name);
+    fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\n\"samples\":[",
+            measure.is_time ? "nanoseconds" : "none", timeline->weight);
+    VECTOR_FOR_EACH (stretch, &timeline->stretches) {
+        const struct numbered_stack *stack = &stacks->by_trace[stretch->trace->id];
+        fputs(stretch == timeline->stretches.items ? "[" : ",[", out);
+        for (size_t i = stack->depth; i-- > 0;)
+            fprintf(out, "%" PRIu32 "%c", stack->numbers[i], i ? ',' : ']');
+    }
+    fputs("],\n\"weights\":[", out);
+    VECTOR_FOR_EACH (stretch, &timeline->stretches)
+        fprintf(out, "%s%" PRIu64, stretch == timeline->stretches.items ? "" : ",", stretch->weight);
+    fputs("]}", out);
+}
+
+/* Gives the index of the busiest, which opens first. */
+static size_t write_profiles(FILE *out, const struct profile *profile, enum state_filter states,
+                             const struct numbered_stacks *stacks)
+{
+    struct measure measure = measure_of(profile, states);
+    AUTO_FREE struct timeline *timelines = gather_timelines(profile, states, measure);
+    size_t written = 0, busiest = 0;
+    uint64_t most = 0;
+    VECTOR_FOR_EACH (thread, &profile->threads) {
+        struct timeline *timeline = &timelines[(*thread)->id];
+        if (timeline->stretches.count == 0)
+            continue;
+        if (timeline->cpu_weight > most) {
+            most = timeline->cpu_weight;
+            busiest = written;
+        }
+        fputs(written++ ? "," : "", out);
+        write_profile(out, *thread, timeline, stacks, measure);
+        VECTOR_FREE(&timeline->stretches);
+    }
+    return busiest;
+}
+
+struct error *view_speedscope(FILE *out, const struct profile *profile, const struct view_options *options)
+{
+    struct frames frames = {.lines = options->lines};
+    CLEANUP(numbered_stacks_free)
+    struct numbered_stacks stacks = numbered_stacks_collect(profile, options->states, frame_number, &frames);
+
+    fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
+          "\"exporter\":\"hstack@" HSTACK_VERSION "\",\n\"name\":",
+          out);
+    write_string(out, profile->processes.count == 1 ? profile->processes.items[0]->name : "hstack");
+    fputs(",\n\"shared\":{\"frames\":[", out);
+    write_frames(out, &frames);
+    fputs("]},\n\"profiles\":[", out);
+    size_t busiest = write_profiles(out, profile, options->states, &stacks);
+    fprintf(out, "],\n\"activeProfileIndex\":%zu}\n", busiest);
+
+    TABLE_FREE(&frames.list);
+    TABLE_FREE(&frames.locations);
+    return NULL;
+}
