@@ -110,14 +110,6 @@ struct error *event_name_parse(const char *name, struct perf_event_attr *attribu
     return error;
 }
 
-const char *event_name_plain(const char *name)
-{
-    bool user, kernel;
-    AUTO_FREE char *bare = strip_modifiers(name, &user, &kernel);
-    const char *first = generic_event_find(bare, &(struct perf_event_attr){0});
-    return first ? first : text_intern(bare);
-}
-
 bool event_needs_kernel(const struct perf_event_attr *attributes)
 {
     uint64_t config = attributes->config;

@@ -1,13 +1,11 @@
 /* The kernel's event sources, as sysfs describes them. */
 #pragma once
 
-#include "hstack/target/event_name.h"
+#include "hstack/target/counter.h"
 
 #include <stdint.h>
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
-
-enum { CORE_KINDS = 4 };
 
 /* One PMU for each kind of core; none on most virtual machines. */
 struct core_pmus {

@@ -9,5 +9,6 @@ struct window *window_new(const struct profile *whole);
 void window_free(struct window *window);
 
 /* What happened since the last call: tallies, usage, counts and run facts are differences. The result shares
- * traces and waits with the whole, and is valid until the next call. */
+ * processes, traces and waits with the whole, and is valid until the next call or until the whole grows.
+ * Threads that ended before it are left out, so its threads and tallies have ids of their own. */
 const struct profile *window_advance(struct window *window);

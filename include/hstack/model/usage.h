@@ -18,6 +18,9 @@ struct usage {
     uint64_t switches; /* both kinds; in a total, also those whose kind is not known */
 };
 
+/* Below this, a count is shown as an estimate. */
+#define FULL_COVERAGE 0.999
+
 struct event_count {
     bool known;
     bool partial;    /* a lower bound: some of the thread's work went uncounted */
@@ -30,6 +33,7 @@ struct event {
     const char *name;
     const char *unavailable; /* why it cannot be counted here, and the way out; or NULL */
     const char *gap;         /* why some threads have no count; or NULL */
+    bool named;              /* by the user; else it is one of the usual ones */
     bool user_only;
     bool is_time;             /* it counts nanoseconds */
     struct event_count total; /* of all threads; for a command, those that no tick saw too */

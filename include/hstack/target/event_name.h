@@ -42,6 +42,3 @@ struct event_names {
 
 /* Appends the names of a family, whether or not they can be counted. The error says why there are none. */
 struct error *event_names_list(enum event_family family, struct event_names *names);
-
-/* The first of perf's names for the event, without modifiers: "cpu-cycles:u" gives "cycles". Interned. */
-const char *event_name_plain(const char *name);

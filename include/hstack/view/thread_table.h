@@ -9,5 +9,7 @@ struct json_object;
  * threads, and a count of the rest. Either ends with one line for each reason why counters read n/a. */
 void thread_table_write(FILE *out, const struct profile *profile, const struct view_options *options);
 
-/* The same figures: an array with an object for each thread. The caller owns it. */
-struct json_object *thread_table_json(const struct profile *profile);
+/* The same figures. The caller owns each result. */
+struct json_object *thread_table_json(const struct profile *profile);        /* an object for each thread */
+struct json_object *thread_table_total_json(const struct profile *profile);  /* one for all of them */
+struct json_object *thread_table_events_json(const struct profile *profile); /* one for each event */

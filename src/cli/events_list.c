@@ -1,0 +1,136 @@
+/* --list-events: each name is tried, so that the list holds what works here for this user. */
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/target/counter.h"
+#include "json_line.h"
+#include "modes.h"
+
+#include <fnmatch.h>
+
+static const struct {
+    const char *key, *title;
+} families[EVENT_FAMILIES] = {
+    [EVENT_HARDWARE] = {"hardware", "Hardware events"}, [EVENT_CACHE] = {"cache", "Cache events"},
+    [EVENT_SOFTWARE] = {"software", "Software events"}, [EVENT_CPU_OWN] = {"cpu", "This CPU's own events"},
+    [EVENT_TRACEPOINT] = {"tracepoint", "Tracepoints"},
+};
+
+struct finding {
+    struct event_name event;
+    bool user_only, from_procfs;
+};
+
+struct findings {
+    VECTOR(struct finding) list;
+    const char *refusal; /* of the first that does not work */
+};
+
+/* `patterns` is a list of words or globs, or NULL for all. */
+static bool is_wanted(const struct event_name *event, const char *patterns)
+{
+    AUTO_FREE char *copy = patterns ? xstrdup(patterns) : NULL;
+    for (char *rest = copy, *word; (word = strsep(&rest, ", "));) {
+        AUTO_FREE char *pattern = text_format("*%s*", word);
+        if (*word && (fnmatch(pattern, event->name, FNM_CASEFOLD) == 0 ||
+                      (event->alias && fnmatch(pattern, event->alias, FNM_CASEFOLD) == 0)))
+            return true;
+    }
+    return !patterns;
+}
+
+static struct counter_plan try_event(const char *name, bool *from_procfs)
+{
+    struct perf_event_attr attributes = {0};
+    struct error *error = event_name_parse(name, &attributes);
+    struct counter_plan plan = error ? (struct counter_plan){.refusal = text_intern(error->message)}
+                                     : counter_plan_make(&attributes);
+    *from_procfs = !error && plan.refusal && event_stand_in(&attributes);
+    error_free(error);
+    return plan;
+}
+
+static struct findings survey(enum event_family family, const char *patterns)
+{
+    struct event_names names = {0};
+    struct error *error = event_names_list(family, &names);
+    struct findings findings = {.refusal = error ? text_intern(error->message) : NULL};
+    error_free(error);
+
+    /* Trying a tracepoint takes the kernel tens of milliseconds, and the answer is the same for all. */
+    struct counter_plan plan = {0};
+    bool tried = false, from_procfs = false;
+    VECTOR_FOR_EACH (event, &names.list) {
+        if (!is_wanted(event, patterns))
+            continue;
+        if (!tried || family != EVENT_TRACEPOINT)
+            plan = try_event(event->name, &from_procfs);
+        tried = true;
+        if (!plan.refusal || from_procfs)
+            VECTOR_PUSH(&findings.list, (struct finding){*event, plan.user_only, from_procfs});
+        else if (!findings.refusal)
+            findings.refusal = plan.refusal;
+    }
+    VECTOR_FREE(&names.list);
+    return findings;
+}
+
+static void write_text(FILE *out, enum event_family family, const struct findings *findings)
+{
+    if (findings->list.count == 0) {
+        if (findings->refusal)
+            fprintf(out, "%s n/a: %s\n", families[family].title, findings->refusal);
+        return;
+    }
+    fprintf(out, "%s\n", families[family].title);
+    VECTOR_FOR_EACH (finding, &findings->list) {
+        const struct event_name *event = &finding->event;
+        fprintf(out, "  %s", event->name);
+        if (event->alias)
+            fprintf(out, " (or %s)", event->alias);
+        fputs(finding->user_only     ? " [user only]"
+              : finding->from_procfs ? " [from procfs: totals only]"
+                                     : "",
+              out);
+        if (event->description)
+            fprintf(out, "  %.*s", (int)strcspn(event->description, "\n"), event->description);
+        fputc('\n', out);
+    }
+}
+
+static void add_json(struct json_object *line, enum event_family family, const struct findings *findings)
+{
+    const char *key = families[family].key;
+    if (findings->list.count == 0 && findings->refusal)
+        json_object_object_add(json_object_object_get(line, "unavailable"), key,
+                               json_object_new_string(findings->refusal));
+    VECTOR_FOR_EACH (finding, &findings->list) {
+        struct json_object *object = json_object_new_object();
+        const char *alias = finding->event.alias;
+        json_object_object_add(object, "name", json_object_new_string(finding->event.name));
+        json_object_object_add(object, "alias", alias ? json_object_new_string(alias) : NULL);
+        json_object_object_add(object, "family", json_object_new_string(key));
+        json_object_object_add(object, "user_only", json_object_new_boolean(finding->user_only));
+        json_object_object_add(object, "from_procfs", json_object_new_boolean(finding->from_procfs));
+        json_object_array_add(json_object_object_get(line, "events"), object);
+    }
+}
+
+struct error *events_list_show(FILE *out, const struct options *options)
+{
+    struct json_object *line = wants_json(options) ? json_line_new() : NULL;
+    if (line) {
+        json_object_object_add(line, "events", json_object_new_array());
+        json_object_object_add(line, "unavailable", json_object_new_object());
+    }
+    for (enum event_family family = 0; family < EVENT_FAMILIES; family++) {
+        struct findings findings = survey(family, options->events);
+        if (line)
+            add_json(line, family, &findings);
+        else
+            write_text(out, family, &findings);
+        VECTOR_FREE(&findings.list);
+    }
+    if (line)
+        json_line_finish(line, out);
+    return NULL;
+}

@@ -1,0 +1,153 @@
+#include "hstack/view/run_table.h"
+
+#include "hstack/analysis/figures.h"
+#include "hstack/analysis/spread.h"
+#include "hstack/base/clock.h"
+#include "hstack/view/thread_table.h"
+#include "thread_rows.h"
+
+#include <json-c/json.h>
+#include <math.h>
+
+enum unit { UNIT_COUNT, UNIT_TIME, UNIT_RATIO };
+
+struct line {
+    const char *key, *label;
+    enum unit unit;
+    const struct event *event; /* NULL for a figure from procfs */
+    struct spread spread;
+    bool scaled, partial;
+};
+
+struct run_table {
+    VECTOR(struct line) lines;
+    size_t next_line;
+    struct profile events; /* holds nothing but them */
+};
+
+struct run_table *run_table_new(void)
+{
+    return NEW(struct run_table, .next_line = 0);
+}
+
+void run_table_free(struct run_table *table)
+{
+    VECTOR_FREE(&table->lines);
+    VECTOR_FREE(&table->events.events);
+    free(table);
+}
+
+static struct line *add(struct run_table *table, const char *key, const char *label, enum unit unit,
+                        double value)
+{
+    if (table->next_line == table->lines.count)
+        VECTOR_PUSH(&table->lines, (struct line){key, label, unit});
+    struct line *line = &table->lines.items[table->next_line++];
+    spread_add(&line->spread, value);
+    return line;
+}
+
+static double if_known(bool known, uint64_t value)
+{
+    return known ? (double)value : NAN;
+}
+
+void run_table_add(struct run_table *table, const struct profile *profile)
+{
+    const struct usage *usage = &profile->total;
+    struct figures figures = total_figures(profile);
+    bool known = usage->known, divided = !isnan(figures.user_percent);
+    if (table->lines.count == 0)
+        VECTOR_FOR_EACH (event, &profile->events)
+            VECTOR_PUSH(&table->events.events, *event);
+
+    table->next_line = 0;
+    add(table, "wall_ns", "elapsed", UNIT_TIME, if_known(known, usage->wall_ns));
+    add(table, "cpu_ns", "CPU", UNIT_TIME, if_known(known, usage->cpu_ns));
+    add(table, "user_ns", "user", UNIT_TIME, if_known(divided, usage->user_ns));
+    add(table, "system_ns", "system", UNIT_TIME, if_known(divided, usage->system_ns));
+    add(table, "queued_ns", "waiting for a CPU", UNIT_TIME, if_known(usage->queued_known, usage->queued_ns));
+    add(table, "cpu_percent", "CPU%", UNIT_RATIO, figures.cpu_percent);
+    add(table, "minor_faults", "minor faults", UNIT_COUNT, if_known(known, usage->minor_faults));
+    add(table, "major_faults", "major faults", UNIT_COUNT, if_known(known, usage->major_faults));
+    add(table, "switches", "switches", UNIT_COUNT, if_known(known, usage->switches));
+    for (size_t i = 0; i < table->events.events.count; i++) {
+        const struct event *event = &profile->events.items[i];
+        struct line *line =
+            add(table, event->name, event_label(event), event->is_time ? UNIT_TIME : UNIT_COUNT,
+                if_known(event->total.known, event->total.value));
+        line->event = &table->events.events.items[i];
+        line->scaled |= event->total.known && event->total.coverage < FULL_COVERAGE;
+        line->partial |= event->total.known && event->total.partial;
+        /* Only totals are shown, so a gap in some thread matters only if it left the total short. */
+        if (event->total.known && !event->total.partial && !line->partial)
+            table->events.events.items[i].gap = NULL;
+    }
+    add(table, "ipc", "IPC", UNIT_RATIO, figures.ipc);
+    add(table, "cache_miss_percent", "CACHE-MISS%", UNIT_RATIO, figures.cache_miss_percent);
+    add(table, "branch_miss_percent", "BRANCH-MISS%", UNIT_RATIO, figures.branch_miss_percent);
+}
+
+static void add_number(struct grid *grid, double value, int decimals)
+{
+    grid_cell(grid, INK_PLAIN, isnan(value) ? "n/a" : "%.*f", decimals, value);
+}
+
+static void add_row(struct grid *grid, const struct line *line)
+{
+    const struct spread *spread = &line->spread;
+    double scale = !spread->count ? NAN : line->unit == UNIT_TIME ? 1.0 / MILLISECOND : 1;
+    int decimals = line->unit == UNIT_COUNT ? 0 : 2;
+    grid_cell(grid, INK_PLAIN, "%s%s", line->label, line->unit == UNIT_TIME ? " (ms)" : "");
+    add_number(grid, spread->mean * scale, MAX(decimals, 1));
+    if (spread->count > 1 && spread->mean > 0)
+        grid_cell(grid, INK_PLAIN, "±%.2f%%", 100 * spread_error(spread) / spread->mean);
+    else
+        grid_skip(grid, 1);
+    add_number(grid, spread_deviation(spread) * scale, MAX(decimals, 1));
+    add_number(grid, spread->least * scale, decimals);
+    add_number(grid, spread->most * scale, decimals);
+    grid_cell(grid, INK_FAINT, "%s", line->partial ? "at least" : line->scaled ? "an estimate" : "");
+}
+
+void run_table_write(FILE *out, const struct run_table *table, const struct view_options *options)
+{
+    static const char *const headings[] = {"", "MEAN", "ERROR", "STDDEV", "MIN", "MAX", ""};
+    struct grid grid = {"lrrrrrt", .has_titles = true};
+    for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+        grid_cell(&grid, INK_BOLD, "%s", headings[i]);
+    VECTOR_FOR_EACH (line, &table->lines)
+        if (line->spread.count || (line->event && line->event->named))
+            add_row(&grid, line);
+    struct paper paper = {out, options->width, options->color};
+    grid_write(&grid, &paper);
+    event_reasons_write(&paper, &table->events);
+}
+
+static struct json_object *line_json(const struct line *line)
+{
+    const struct spread *spread = &line->spread;
+    if (spread->count == 0)
+        return NULL;
+    struct json_object *object = json_object_new_object();
+    json_object_object_add(object, "mean", figure_json(spread->mean));
+    json_object_object_add(object, "error", figure_json(spread_error(spread)));
+    json_object_object_add(object, "stddev", figure_json(spread_deviation(spread)));
+    json_object_object_add(object, "min", figure_json(spread->least));
+    json_object_object_add(object, "max", figure_json(spread->most));
+    if (line->event) {
+        json_object_object_add(object, "scaled", json_object_new_boolean(line->scaled));
+        json_object_object_add(object, "partial", json_object_new_boolean(line->partial));
+    }
+    return object;
+}
+
+void run_table_json(const struct run_table *table, struct json_object *object)
+{
+    struct json_object *figures = json_object_new_object(), *counts = json_object_new_object();
+    VECTOR_FOR_EACH (line, &table->lines)
+        json_object_object_add(line->event ? counts : figures, line->key, line_json(line));
+    json_object_object_add(object, "figures", figures);
+    json_object_object_add(object, "counts", counts);
+    json_object_object_add(object, "events", thread_table_events_json(&table->events));
+}

@@ -1,0 +1,28 @@
+/* The rows of the table of threads, for its text and its JSON. */
+#pragma once
+
+#include "grid.h"
+#include "hstack/analysis/figures.h"
+#include "hstack/analysis/hot_lines.h"
+
+struct thread_row {
+    const struct thread *thread; /* NULL in the row of the total */
+    struct figures figures;
+    const char *verdict;
+    struct weighted_call hottest;
+    struct amount on_cpu;
+    uint64_t snapshots;
+};
+
+/* A new array with a row for each thread, busiest first. */
+struct thread_row *thread_rows(const struct profile *profile);
+struct thread_row total_row(const struct profile *profile);
+
+struct event_count thread_row_count(const struct thread_row *row, const struct profile *profile,
+                                    size_t event);
+
+/* One line for each reason why counters read n/a, or leave something out. */
+void event_reasons_write(const struct paper *paper, const struct profile *profile);
+
+/* With three decimals; NULL, which is JSON's null, for NAN. */
+struct json_object *figure_json(double value);

@@ -1,0 +1,271 @@
+#include "hstack/view/thread_table.h"
+
+#include "grid.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "thread_rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    SHORT_FORM_ROWS = 10,
+    ROOM_FOR_VERDICTS = 120, /* on a narrower terminal, they go below their rows */
+    ROOM_FOR_NAMES = 28,
+    USUAL_FIGURE_WIDTH = 8,
+};
+
+#define LEADING_COLUMNS "rrllr"
+#define TRAILING_COLUMNS "lt"
+
+static const struct figure_column {
+    const char *heading;
+    size_t offset;
+    int decimals;
+    bool in_short_form;
+    bool is_ratio; /* of two events: it follows them, and only if they were counted */
+} figure_columns[] = {
+    {"CPU%", offsetof(struct figures, cpu_percent), 1, true},
+    {"USR", offsetof(struct figures, user_percent), 0, true},
+    {"SYS", offsetof(struct figures, system_percent), 0, true},
+    {"WAIT%", offsetof(struct figures, queued_percent), 1, false},
+    {"FAULTS/s", offsetof(struct figures, faults_per_second), 0, true},
+    {"SWITCHES/s", offsetof(struct figures, switches_per_second), 0, true},
+    {"IPC", offsetof(struct figures, ipc), 2, true, true},
+    {"CACHE-MISS%", offsetof(struct figures, cache_miss_percent), 1, false, true},
+    {"BRANCH-MISS%", offsetof(struct figures, branch_miss_percent), 1, false, true},
+};
+
+struct layout {
+    const struct profile *profile;
+    bool full, has_usage, verdicts_aside;
+    struct thread_row total;
+    struct grid grid;
+    enum ink ink; /* of the row being added */
+    bool shows_scaled, shows_partial;
+};
+
+static double figure_in(const struct thread_row *row, const struct figure_column *column)
+{
+    return *(const double *)((const char *)&row->figures + column->offset);
+}
+
+/* Of the usual events, two are counted only for the rates of misses. */
+static bool shows_event(const struct layout *layout, const struct event *event)
+{
+    bool is_base = strcmp(event->name, "cache-references") == 0 || strcmp(event->name, "branches") == 0;
+    return event->named || (layout->full && !event->unavailable && !is_base);
+}
+
+/* Here and in the next two, a NULL row is the heading. */
+static void add_figures(struct layout *layout, const struct thread_row *row, bool ratios)
+{
+    for (size_t i = 0; layout->has_usage && i < ARRAY_SIZE(figure_columns); i++) {
+        const struct figure_column *column = &figure_columns[i];
+        if (column->is_ratio != ratios || !(layout->full || column->in_short_form) ||
+            (ratios && isnan(figure_in(&layout->total, column))))
+            continue;
+        if (!row)
+            grid_cell(&layout->grid, layout->ink, "%s", column->heading);
+        else if (isnan(figure_in(row, column)))
+            grid_cell(&layout->grid, layout->ink, row->thread && !row->thread->usage.known ? "n/a" : "-");
+        else
+            grid_cell(&layout->grid, layout->ink, "%.*f", column->decimals, figure_in(row, column));
+    }
+}
+
+static void add_count(struct layout *layout, const struct thread_row *row, size_t index)
+{
+    const struct event *event = &layout->profile->events.items[index];
+    if (!row) {
+        grid_cell(&layout->grid, layout->ink, "%s%s", event_label(event), event->is_time ? "(ms)" : "");
+        return;
+    }
+    struct event_count count = thread_row_count(row, layout->profile, index);
+    bool scaled = count.known && count.coverage < FULL_COVERAGE, partial = count.known && count.partial;
+    const char *before = scaled ? "~" : "", *after = partial ? "+" : "";
+    layout->shows_scaled |= scaled;
+    layout->shows_partial |= partial;
+    if (!count.known)
+        grid_cell(&layout->grid, layout->ink, "n/a");
+    else if (event->is_time)
+        grid_cell(&layout->grid, layout->ink, "%s%.2f%s", before, (double)count.value / MILLISECOND, after);
+    else
+        grid_cell(&layout->grid, layout->ink, "%s%" PRIu64 "%s", before, count.value, after);
+}
+
+static void add_measures(struct layout *layout, const struct thread_row *row)
+{
+    add_figures(layout, row, false);
+    for (size_t i = 0; i < layout->profile->events.count; i++)
+        if (shows_event(layout, &layout->profile->events.items[i]))
+            add_count(layout, row, i);
+    add_figures(layout, row, true);
+}
+
+static void add_words(struct layout *layout, const char *first, const char *second)
+{
+    grid_cell(&layout->grid, layout->ink, "%s", first ? first : "");
+    grid_cell(&layout->grid, layout->ink, "%s", second ? second : "");
+}
+
+static void add_id(struct layout *layout, bool shown, uint64_t id)
+{
+    grid_cell(&layout->grid, layout->ink, shown ? "%" PRIu64 : "", id);
+}
+
+/* Gives the grid's columns, in a new string. It leaves out those that no row fills. */
+static char *add_heading(struct layout *layout)
+{
+    layout->ink = INK_BOLD;
+    grid_cell(&layout->grid, layout->ink, "PID");
+    grid_cell(&layout->grid, layout->ink, "TID");
+    add_words(layout, "THREAD", "S");
+    grid_cell(&layout->grid, layout->ink, "SNAPSHOTS");
+    add_measures(layout, NULL);
+    add_words(layout, "HOTTEST LINE", "VERDICT");
+
+    size_t count = layout->grid.cells.count;
+    char *columns = memset(xcalloc(count + 1, 1), 'r', count);
+    memcpy(columns, LEADING_COLUMNS, sizeof LEADING_COLUMNS - 1);
+    memcpy(columns + count + 1 - sizeof TRAILING_COLUMNS, TRAILING_COLUMNS, sizeof TRAILING_COLUMNS);
+    return columns;
+}
+
+static bool is_busy(const struct thread_row *row)
+{
+    return row->thread->usage.known ? figures_are_busy(&row->figures) : row->on_cpu.count > 0;
+}
+
+static void add_row(struct layout *layout, const struct thread_row *row)
+{
+    const struct thread *thread = row->thread;
+    char state[2] = {0};
+    layout->ink = !thread ? INK_BOLD : is_busy(row) ? INK_PLAIN : INK_FAINT;
+    if (thread && layout->full)
+        state[0] = thread->ended ? 'X' : thread->state_letter;
+    add_id(layout, thread && layout->profile->processes.count > 1, thread ? thread->process->pid : 0);
+    add_id(layout, thread, thread ? thread->tid : 0);
+    add_words(layout, thread ? thread->name : "total", state);
+    add_id(layout, !layout->has_usage, row->snapshots);
+    add_measures(layout, row);
+    const char *line = hottest_line_label(&row->hottest);
+    add_words(layout, !line && row->verdict ? "-" : line, layout->verdicts_aside ? NULL : row->verdict);
+    if (layout->verdicts_aside && row->verdict)
+        grid_aside(&layout->grid, INK_YELLOW, "%s", row->verdict);
+}
+
+static const char *reason_of(const struct event *event)
+{
+    return event->unavailable ? event->unavailable : event->gap;
+}
+
+/* Events that share a reason share a line, which the first of them writes. */
+static void write_reason(const struct paper *paper, const struct profile *profile, const struct event *event)
+{
+    AUTO_FREE char *names = NULL;
+    VECTOR_FOR_EACH (other, &profile->events) {
+        if (reason_of(other) != reason_of(event) || !other->unavailable != !event->unavailable)
+            continue;
+        if (other < event)
+            return;
+        names = reconcat(names, names ? names : "", names ? ", " : "", other->name, NULL);
+    }
+    bool is_every_usual_one =
+        !event->named && strcmp(event->name, "cycles") == 0 && strstr(names, "branch-misses");
+    paper_line(paper, 2, INK_FAINT, "%s n/a%s: %s", is_every_usual_one ? "Hardware counters" : names,
+               event->unavailable ? "" : " for some threads", reason_of(event));
+}
+
+void event_reasons_write(const struct paper *paper, const struct profile *profile)
+{
+    bool user_only = false;
+    VECTOR_FOR_EACH (event, &profile->events) {
+        user_only |= event->user_only;
+        if (reason_of(event))
+            write_reason(paper, profile, event);
+    }
+    if (user_only)
+        paper_line(paper, 2, INK_FAINT, "Counters leave out the kernel (:u). Run with sudo to count it too.");
+}
+
+static void write_rest(const struct paper *paper, size_t count, bool more, const char *what)
+{
+    if (count)
+        paper_line(paper, 2, INK_FAINT, "%zu %sthread%s %s", count, more ? "more " : "",
+                   count == 1 ? " is" : "s are", what);
+}
+
+static double unseen_cpu_percent(const struct layout *layout, const struct thread_row *rows)
+{
+    double unseen = layout->total.figures.cpu_percent;
+    for (size_t i = 0; i < layout->profile->threads.count; i++)
+        unseen -= rows[i].thread->usage.known ? rows[i].figures.cpu_percent : 0;
+    /* Less than this is within what reading one thread after another can cause. */
+    bool is_clear = unseen >= 2 + layout->total.figures.cpu_percent / 20 &&
+                    unseen / 100 * (double)layout->profile->total.wall_ns >= 10 * MILLISECOND;
+    return is_clear ? unseen : 0;
+}
+
+/* A lone thread may have had children that no tick saw. */
+static bool total_exceeds_thread(const struct profile *profile)
+{
+    const struct thread *thread = profile->threads.items[0];
+    for (size_t i = 0; thread->counts && i < profile->events.count; i++)
+        if (profile->events.items[i].total.value > thread->counts[i].value + thread->counts[i].value / 100)
+            return true;
+    return false;
+}
+
+static void write_notes(const struct paper *paper, const struct layout *layout, double unseen)
+{
+    if (unseen > 0)
+        paper_line(paper, 2, INK_FAINT,
+                   "The total has %.1f%% CPU from threads that ended before they were read.", unseen);
+    if (layout->shows_scaled)
+        paper_line(paper, 2, INK_FAINT, "~ is an estimate: events took turns on the CPU's counters.");
+    if (layout->shows_partial)
+        paper_line(paper, 2, INK_FAINT, "+ means at least: some work was done where no counter saw it.");
+    if (!layout->has_usage)
+        paper_line(paper, 2, INK_FAINT,
+                   "CPU and counters n/a: they are measured only while a process is sampled.");
+    event_reasons_write(paper, layout->profile);
+}
+
+void thread_table_write(FILE *out, const struct profile *profile, const struct view_options *options)
+{
+    struct layout layout = {
+        .profile = profile, .full = options->threads, .total = total_row(profile), .grid.has_titles = true};
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        layout.has_usage |= (*thread)->usage.known;
+    AUTO_FREE struct thread_row *rows = thread_rows(profile);
+    AUTO_FREE char *columns = add_heading(&layout);
+    layout.grid.columns = columns;
+    layout.verdicts_aside = options->width && options->width < ROOM_FOR_VERDICTS;
+
+    size_t shown = 0, busy = 0, count = profile->threads.count;
+    for (const struct thread_row *row = rows; row < rows + count; row++) {
+        busy += is_busy(row);
+        if (layout.full || (is_busy(row) && shown < SHORT_FORM_ROWS)) {
+            add_row(&layout, row);
+            shown++;
+        }
+    }
+    double unseen = profile->total.known ? unseen_cpu_percent(&layout, rows) : 0;
+    bool has_named_events = profile->events.count && profile->events.items[0].named;
+    bool total_adds_nothing = count == 1 && shown == 1 && !total_exceeds_thread(profile);
+    if (unseen > 0 || (profile->total.known && (layout.full || has_named_events) && !total_adds_nothing))
+        add_row(&layout, &layout.total);
+
+    /* Where the figures alone fill the terminal, cutting the names would gain nothing. */
+    size_t figures = strlen(columns) - strlen(LEADING_COLUMNS TRAILING_COLUMNS);
+    bool can_fit = options->width >= ROOM_FOR_NAMES + figures * USUAL_FIGURE_WIDTH;
+    grid_write(&layout.grid, &(struct paper){out, can_fit ? options->width : 0, options->color});
+
+    struct paper paper = {out, options->width, options->color};
+    if (!layout.full) {
+        write_rest(&paper, busy - shown, true, "busy: --threads lists all");
+        write_rest(&paper, count - busy, shown > 0, "idle");
+    }
+    write_notes(&paper, &layout, unseen);
+}
