@@ -111,7 +111,10 @@ static void add_words(struct layout *layout, const char *first, const char *seco
 
 static void add_id(struct layout *layout, bool shown, uint64_t id)
 {
-    grid_cell(&layout->grid, layout->ink, shown ? "%" PRIu64 : "", id);
+    if (shown)
+        grid_cell(&layout->grid, layout->ink, "%" PRIu64, id);
+    else
+        grid_skip(&layout->grid, 1);
 }
 
 /* Gives the grid's columns, in a new string. It leaves out those that no row fills. */
