@@ -2,12 +2,13 @@
 
 #include "hstack/analysis/table.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/file.h"
 #include "hstack/base/text.h"
-#include "hstack/image/image.h"
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <sys/stat.h>
 
 /* SQLite's amalgamation, among the largest sources in use, has 9 MB and 260,000 lines. */
 enum { SIZE_LIMIT = 32 << 20, LINE_LIMIT = 2000000, TAB_WIDTH = 8 };
@@ -160,8 +161,7 @@ static void split_lines(struct loaded_file *loaded, char *text, size_t length, b
 static bool is_newer(const struct stat *source, const struct module *module)
 {
     /* Whole seconds, as copies and archives keep no more. */
-    const struct image *image = module->image;
-    return image && image->fd >= 0 && source->st_mtime > image->status.st_mtime;
+    return module->modified_at && source->st_mtime > (time_t)(module->modified_at / SECOND);
 }
 
 static struct loaded_file *load(const struct source_options *options, const struct module *module,

@@ -3,6 +3,15 @@
 
 #include "hstack/analysis/amount.h"
 
+/* The calls of a trace, which are freed again unless the trace kept them before. */
+struct borrowed_calls {
+    const struct call_list *calls;
+    struct call_list *owned;
+};
+
+struct borrowed_calls calls_borrow(const struct trace *trace);
+void borrowed_calls_free(struct borrowed_calls *borrowed);
+
 /* Set the first three, and the rest to zero:
  *
  *     for (struct walk walk = {profile, ON_CPU}; walk_next(&walk);)
@@ -18,7 +27,7 @@ struct walk {
     const struct call_list *calls; /* valid for this step; its sites and locations last */
 
     size_t position;
-    struct call_list *owned;
+    struct borrowed_calls borrowed;
 };
 
 bool walk_next(struct walk *walk);

@@ -1,0 +1,138 @@
+/* -f json: the run's facts, and which parts follow. docs/json.md describes the document. */
+#include "json.h"
+
+#include "hstack/analysis/gaps.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/view/thread_table.h"
+
+/* Goes up when a member is removed or changes its meaning. */
+enum { JSON_VERSION = 1 };
+
+static struct json_object *new_run(const struct profile *profile)
+{
+    const struct run_facts *run = &profile->run;
+    struct json_object *object = json_object_new_object();
+    struct amount all = profile_amount(profile, ALL_STATES);
+    put_flag(object, "single", run->single);
+    put_text(object, "sampled_event", run->sampled_event);
+    put_text(object, "method", run_method_name(run));
+    put_number(object, "started_at_ms", run->started_at / 1000000);
+    put_number(object, "duration_ns", run->duration);
+    put_number(object, "interval_ns", run->interval);
+    put_number(object, "count", all.count);
+    put_number(object, "weight", all.weight);
+    put_number(object, "ticks", run->ticks);
+    put_number(object, "missed_ticks", run->missed_ticks);
+    put_number(object, "mean_lateness_ns", run->total_lateness / MAX(run->ticks, 1));
+    put_number(object, "longest_lateness_ns", run->longest_lateness);
+    put_number(object, "timer_reads", run->timer_reads);
+    put_number(object, "ptrace_reads", run->ptrace_reads);
+    put_number(object, "mean_hold_ns", run->total_hold / MAX(run->ptrace_reads, 1));
+    put_number(object, "longest_hold_ns", run->longest_hold);
+    put_number(object, "lost_samples", run->lost_samples);
+    put_number(object, "unreadable_processes", run->unreadable_processes);
+    return object;
+}
+
+static void document_processes(struct document *document)
+{
+    document_open_list(document, "processes");
+    VECTOR_FOR_EACH (process, &document->profile->processes) {
+        struct json_object *object = json_object_new_object();
+        put_number(object, "pid", (*process)->pid);
+        put_text(object, "name", (*process)->name);
+        put_number(object, "threads", (*process)->thread_count);
+        document_item(document, object);
+    }
+    document_close_list(document);
+}
+
+static void document_modules(struct document *document, const struct gaps *gaps)
+{
+    AUTO_FREE const char **lacks = xcalloc(document->profile->modules.count, sizeof *lacks);
+    VECTOR_FOR_EACH (bare, &gaps->modules)
+        lacks[bare->key->id] = bare->lacks_names ? "names" : "lines";
+    document_open_list(document, "modules");
+    VECTOR_FOR_EACH (item, &document->profile->modules) {
+        const struct module *module = *item;
+        struct json_object *object = json_object_new_object();
+        put_text(object, "path", module->path);
+        put_text(object, "build_id", module->build_id.size ? build_id_format(&module->build_id).text : NULL);
+        put_text(object, "lacks", lacks[module->id]);
+        put_text(object, "problem", module->problem);
+        document_item(document, object);
+    }
+    document_close_list(document);
+}
+
+static void document_gaps(struct document *document)
+{
+    CLEANUP(gaps_free) struct gaps gaps = gaps_find(document->profile, document->options->states);
+    struct json_object *incomplete = new_amount(gaps.incomplete, gaps.total);
+    struct json_object *reasons = put_list(incomplete, "reasons");
+    VECTOR_FOR_EACH (reason, &gaps.reasons) {
+        struct json_object *object = new_amount(reason->amount, gaps.total);
+        put_text(object, "reason", reason->key);
+        json_object_array_add(reasons, object);
+    }
+    document_member(document, "incomplete", incomplete);
+    document_modules(document, &gaps);
+    document_open_list(document, "notes");
+    VECTOR_FOR_EACH (note, &document->profile->notes)
+        document_item(document, new_text(*note));
+    document_close_list(document);
+}
+
+static void document_threads(struct document *document)
+{
+    const struct profile *profile = document->profile;
+    if (profile->run.single) {
+        document_snapshot(document);
+        return;
+    }
+    document_member(document, "events", thread_table_events_json(profile));
+    document_member(document, "total", thread_table_total_json(profile));
+    document_member(document, "threads", thread_table_json(profile));
+}
+
+static void document_views(struct document *document)
+{
+    const struct view_options *options = document->options;
+    bool overview = request_has_overview(options);
+    if (overview && options->states != OFF_CPU)
+        document_hot_lines(document);
+    if (overview && options->states != ON_CPU)
+        document_waits(document);
+    if (overview && !document->profile->run.single)
+        document_stacks(document);
+    if (request_has_breakdown(options))
+        document_breakdown(document);
+    if (options->tree)
+        document_tree(document, false);
+    if (options->callers)
+        document_tree(document, true);
+}
+
+struct error *view_json(FILE *out, const struct profile *profile, const struct view_options *options)
+{
+    CLEANUP(annotations_free) struct annotations annotations = {0};
+    struct error *error = request_prepare(profile, options, &annotations);
+    if (error)
+        return error;
+
+    struct document document = {out, profile, options, source_cache_new(&options->source)};
+    fprintf(out, "{\"version\":%d", JSON_VERSION);
+    document_member(&document, "run", new_run(profile));
+    if (options->baseline)
+        document_member(&document, "baseline", new_run(options->baseline));
+    document_processes(&document);
+    document_threads(&document);
+    document_deadlocks(&document);
+    document_views(&document);
+    if (options->annotate)
+        document_annotations(&document, &annotations);
+    document_gaps(&document);
+    fputs("}\n", out);
+    source_cache_free(document.sources);
+    return NULL;
+}

@@ -1,0 +1,62 @@
+/* The parts of the JSON view. The document is written piece by piece, as a tree of all of it would take many
+ * times the memory of the profile. */
+#pragma once
+
+#include "../request.h"
+#include "hstack/analysis/annotation.h"
+
+#include <json-c/json.h>
+
+#define JSON_LAYOUT (JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE)
+
+struct document {
+    FILE *out;
+    const struct profile *profile;
+    const struct view_options *options;
+    struct source_cache *sources;
+    bool list_is_empty;
+};
+
+/* Each takes over its value. NULL is null. */
+void document_member(struct document *document, const char *name, struct json_object *value);
+void document_open_list(struct document *document, const char *name);
+void document_item(struct document *document, struct json_object *value);
+void document_close_list(struct document *document);
+
+/* Text is escaped as by text_escape; NULL becomes null. */
+struct json_object *new_text(const char *text);
+void put(struct json_object *object, const char *name, struct json_object *value);
+struct json_object *put_list(struct json_object *object, const char *name);
+void put_text(struct json_object *object, const char *name, const char *text);
+void put_number(struct json_object *object, const char *name, uint64_t number);
+void put_flag(struct json_object *object, const char *name, bool flag);
+void put_percent(struct json_object *object, const char *name, double percent);
+/* As a string such as "0x7f3a", since many readers round numbers beyond 2^53. */
+void put_address(struct json_object *object, const char *name, uint64_t address);
+
+/* count, weight and share. */
+void put_amount(struct json_object *object, struct amount part, struct amount whole);
+struct json_object *new_amount(struct amount part, struct amount whole);
+
+/* pid, tid and name. */
+struct json_object *new_thread(const struct thread *thread);
+
+/* file, path and line. */
+void put_location(struct json_object *object, const struct location *location);
+/* Those, and function, label and module. The call may have no site. */
+void put_place(struct json_object *object, const struct call *call);
+/* source and source_status. */
+void put_source(struct document *document, struct json_object *object, const struct module *module,
+                const struct location *location);
+void put_place_with_source(struct document *document, struct json_object *object, const struct call *call);
+
+struct json_object *new_wait(const struct wait *wait);
+
+void document_snapshot(struct document *document);
+void document_stacks(struct document *document);
+void document_deadlocks(struct document *document);
+void document_hot_lines(struct document *document);
+void document_waits(struct document *document);
+void document_breakdown(struct document *document);
+void document_tree(struct document *document, bool bottom_up);
+void document_annotations(struct document *document, const struct annotations *annotations);

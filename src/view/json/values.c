@@ -1,0 +1,160 @@
+#include "json.h"
+
+#include "hstack/analysis/label.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+
+#include <inttypes.h>
+
+static void write_value(FILE *out, struct json_object *value)
+{
+    fputs(json_object_to_json_string_ext(value, JSON_LAYOUT), out);
+    json_object_put(value);
+}
+
+void document_member(struct document *document, const char *name, struct json_object *value)
+{
+    fprintf(document->out, ",\n\"%s\":", name);
+    write_value(document->out, value);
+}
+
+void document_open_list(struct document *document, const char *name)
+{
+    fprintf(document->out, ",\n\"%s\":[", name);
+    document->list_is_empty = true;
+}
+
+void document_item(struct document *document, struct json_object *value)
+{
+    fputs(document->list_is_empty ? "\n " : ",\n ", document->out);
+    document->list_is_empty = false;
+    write_value(document->out, value);
+}
+
+void document_close_list(struct document *document)
+{
+    fputc(']', document->out);
+}
+
+struct json_object *new_text(const char *text)
+{
+    AUTO_FREE char *escaped = text ? text_escape(text) : NULL;
+    return escaped ? json_object_new_string(escaped) : NULL;
+}
+
+void put(struct json_object *object, const char *name, struct json_object *value)
+{
+    json_object_object_add_ex(object, name, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
+}
+
+struct json_object *put_list(struct json_object *object, const char *name)
+{
+    struct json_object *list = json_object_new_array();
+    put(object, name, list);
+    return list;
+}
+
+void put_text(struct json_object *object, const char *name, const char *text)
+{
+    put(object, name, new_text(text));
+}
+
+void put_number(struct json_object *object, const char *name, uint64_t number)
+{
+    put(object, name, json_object_new_uint64(number));
+}
+
+void put_flag(struct json_object *object, const char *name, bool flag)
+{
+    put(object, name, json_object_new_boolean(flag));
+}
+
+void put_percent(struct json_object *object, const char *name, double percent)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.6g", percent);
+    put(object, name, json_object_new_double_s(percent, text));
+}
+
+void put_address(struct json_object *object, const char *name, uint64_t address)
+{
+    char text[24];
+    snprintf(text, sizeof text, "0x%" PRIx64, address);
+    put(object, name, json_object_new_string(text));
+}
+
+void put_amount(struct json_object *object, struct amount part, struct amount whole)
+{
+    put_number(object, "count", part.count);
+    put_number(object, "weight", part.weight);
+    put_percent(object, "share", amount_share(part, whole));
+}
+
+struct json_object *new_amount(struct amount part, struct amount whole)
+{
+    struct json_object *object = json_object_new_object();
+    put_amount(object, part, whole);
+    return object;
+}
+
+struct json_object *new_thread(const struct thread *thread)
+{
+    struct json_object *object = json_object_new_object();
+    put_number(object, "pid", thread->process->pid);
+    put_number(object, "tid", thread->tid);
+    put_text(object, "name", thread->name);
+    return object;
+}
+
+void put_location(struct json_object *object, const struct location *location)
+{
+    put_text(object, "file", location->file);
+    put_text(object, "path", location->path);
+    put(object, "line", location->line ? json_object_new_uint64(location->line) : NULL);
+}
+
+void put_place(struct json_object *object, const struct call *call)
+{
+    struct location location = call->site ? *call->location : (struct location){0};
+    put_text(object, "function", location.function);
+    put_text(object, "label", call->site ? call_label(call, false) : INCOMPLETE_LABEL);
+    put_location(object, &location);
+    put_text(object, "module", call->site ? call->site->module->path : NULL);
+}
+
+void put_source(struct document *document, struct json_object *object, const struct module *module,
+                const struct location *location)
+{
+    bool is_wanted = location && location->line && !document->options->source.disabled;
+    const struct source_file *file =
+        is_wanted ? source_cache_file(document->sources, module, location) : NULL;
+    put_text(object, "source", file ? source_file_line(file, location->line) : NULL);
+    put_text(object, "source_status", file ? source_status_name(file->status) : NULL);
+}
+
+void put_place_with_source(struct document *document, struct json_object *object, const struct call *call)
+{
+    put_place(object, call);
+    put_source(document, object, call->site ? call->site->module : NULL, call->location);
+}
+
+struct json_object *new_wait(const struct wait *wait)
+{
+    static const char *const kinds[WAIT_KIND_COUNT] = {
+        [WAIT_CALL] = "call",           [WAIT_DESCRIPTOR] = "descriptor", [WAIT_MUTEX] = "mutex",
+        [WAIT_RWLOCK] = "rwlock",       [WAIT_CONDITION] = "condition",   [WAIT_JOIN] = "join",
+        [WAIT_SEMAPHORE] = "semaphore", [WAIT_BARRIER] = "barrier",       [WAIT_FUTEX] = "futex",
+        [WAIT_STOPPED] = "stopped",     [WAIT_KERNEL] = "kernel"};
+    if (!wait)
+        return NULL;
+    struct json_object *object = json_object_new_object();
+    AUTO_FREE char *description = wait_describe(wait);
+    put_text(object, "kind", kinds[wait->kind]);
+    put_text(object, "call", wait->call);
+    put_text(object, "object", wait->object);
+    put(object, "owner", wait->owner ? new_thread(wait->owner) : NULL);
+    put_flag(object, "timed", wait->timed);
+    put_text(object, "kernel_stack", wait->kernel_stack);
+    put_text(object, "description", description);
+    return object;
+}

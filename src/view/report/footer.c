@@ -1,0 +1,109 @@
+/* How far the report can be trusted: the method, cut stacks, code without names, and notes. */
+#include "report.h"
+
+#include "hstack/analysis/gaps.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+
+#include <inttypes.h>
+
+enum { MOST_REASONS = 3, MOST_BARE_MODULES = 5, MOST_PROBLEMS = 10 };
+
+static void write_fact(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+static void write_fact(FILE *out, const char *format, ...)
+{
+    AUTO_FREE char *text = FORMATTED(format);
+    fprintf(out, "%s%s", ftell(out) ? "; " : "", text);
+}
+
+static void write_facts(FILE *out, const struct run_facts *run, const struct gaps *gaps)
+{
+    if (run_method_name(run))
+        write_fact(out, "Method: %s", run_method_name(run));
+    if (run->ticks && !run->single && !run->ptrace_reads)
+        write_fact(out, "no thread was held");
+    if (run->ptrace_reads)
+        write_fact(out, "%" PRIu64 " stop%s held a thread %s on average, %s at most", run->ptrace_reads,
+                   plural(run->ptrace_reads), duration_format(run->total_hold / run->ptrace_reads).text,
+                   duration_format(run->longest_hold).text);
+    if (run->ticks && !run->single)
+        write_fact(out, "ticks were %s late on average, %s at most, and %" PRIu64 " missed",
+                   duration_format(run->total_lateness / run->ticks).text,
+                   duration_format(run->longest_lateness).text, run->missed_ticks);
+    if (run->lost_samples || run->sampled_event)
+        write_fact(out, "%" PRIu64 " sample%s lost", run->lost_samples, plural(run->lost_samples));
+    if (run->unreadable_processes)
+        write_fact(out, "%" PRIu64 " process%s could not be read", run->unreadable_processes,
+                   run->unreadable_processes == 1 ? "" : "es");
+    if (gaps->total.count && !gaps->incomplete.count)
+        write_fact(out, "0%% of stacks are incomplete");
+}
+
+static void write_run(const struct report *report, const struct gaps *gaps)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        xmalloc_failed(BUFSIZ);
+    write_facts(out, &report->profile->run, gaps);
+    fclose(out);
+    if (length)
+        paper_line(&report->paper, 0, INK_FAINT, "%s.", text);
+}
+
+static void write_incomplete(const struct report *report, const struct gaps *gaps)
+{
+    if (!gaps->incomplete.count)
+        return;
+    paper_line(&report->paper, 0, INK_YELLOW, "%s of stacks are incomplete (%" PRIu64 " of %" PRIu64 "):",
+               percent_format(100 * (double)gaps->incomplete.count / (double)gaps->total.count).text,
+               gaps->incomplete.count, gaps->total.count);
+    struct grid grid = {"rw"};
+    for (size_t i = 0; i < MIN(gaps->reasons.count, MOST_REASONS); i++) {
+        grid_cell(&grid, INK_PLAIN, "%" PRIu64, gaps->reasons.items[i].amount.count);
+        grid_cell(&grid, INK_PLAIN, "%s", gaps->reasons.items[i].key);
+    }
+    grid_write(&grid, &report->paper);
+}
+
+static void write_bare_module(const struct report *report, const struct bare_module *bare)
+{
+    const struct module *module = bare->key;
+    const char *what = bare->lacks_names ? "names" : "lines";
+    if (module->kind == MODULE_ANONYMOUS)
+        paper_line(&report->paper, 0, INK_PLAIN,
+                   "No names for code outside any file: a JIT can list them in /tmp/perf-%d.map.",
+                   module->inner_pid);
+    else if (module->build_id.size)
+        paper_line(&report->paper, 0, INK_PLAIN,
+                   "No %s for %s: its debug file would help (build id %s; see --debug-dir).", what,
+                   module->path, build_id_format(&module->build_id).text);
+    else
+        paper_line(&report->paper, 0, INK_PLAIN, "No %s for %s, which has no build id: build it with -g.",
+                   what, module->path);
+}
+
+static void write_problems(const struct report *report)
+{
+    size_t count = 0;
+    VECTOR_FOR_EACH (module, &report->profile->modules)
+        if ((*module)->problem && count++ < MOST_PROBLEMS)
+            paper_line(&report->paper, 0, INK_YELLOW, "%s: %s", (*module)->path, (*module)->problem);
+    if (count > MOST_PROBLEMS)
+        paper_line(&report->paper, 0, INK_YELLOW, "-f json lists all %zu modules with such problems.", count);
+}
+
+void report_footer(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    CLEANUP(gaps_free) struct gaps gaps = gaps_find(profile, report->options->states);
+    fputc('\n', report->paper.out);
+    write_run(report, &gaps);
+    write_incomplete(report, &gaps);
+    for (size_t i = 0; i < MIN(gaps.modules.count, MOST_BARE_MODULES); i++)
+        write_bare_module(report, &gaps.modules.items[i]);
+    write_problems(report);
+    VECTOR_FOR_EACH (note, &profile->notes)
+        paper_line(&report->paper, 0, INK_PLAIN, "%s", *note);
+}

@@ -1,0 +1,112 @@
+#include "report.h"
+
+#include "hstack/base/cleanup.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { FEWEST_ROWS = 5, MOST_ROWS = 15, ROWS_WITH_CALLER = 3 };
+
+/* Below this share of its row, a callee or a caller is named with that share. */
+#define NEARLY_ALL 90
+
+static void write_part(FILE *out, const char *word, const char *text, struct amount part, struct amount whole)
+{
+    double share = amount_share(part, whole);
+    if (ftell(out))
+        fputs(", ", out);
+    if (share < NEARLY_ALL)
+        fprintf(out, "%s of it ", percent_format(share).text);
+    fprintf(out, "%s %s", word, text);
+}
+
+/* "in malloc (libc.so.6), down in _int_malloc (libc.so.6), from parse_request (http.c:212)" */
+static void add_context(struct grid *grid, const struct hot_line *line)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        xmalloc_failed(BUFSIZ);
+    if (line->callee.call.site) {
+        AUTO_FREE char *callee = describe_function(&line->callee.call);
+        AUTO_FREE char *leaf = describe_function(&line->leaf.call);
+        write_part(out, "in", callee, line->callee.amount, line->amount);
+        if (strcmp(callee, leaf) != 0)
+            write_part(out, "down in", leaf, line->leaf.amount, line->amount);
+    }
+    if (line->caller.call.site) {
+        AUTO_FREE char *caller = describe_line(&line->caller.call);
+        write_part(out, "from", caller, line->caller.amount, line->amount);
+    }
+    fclose(out);
+    if (length)
+        grid_aside(grid, INK_FAINT, "%s", text);
+}
+
+void report_hot_line_cells(const struct report *report, struct grid *grid, const struct hot_line *line,
+                           struct amount total)
+{
+    if (report->profile->run.single) {
+        grid_cell(grid, INK_PLAIN, "%" PRIu64 " thread%s", line->amount.count, plural(line->amount.count));
+        grid_skip(grid, 1);
+    } else {
+        double share = amount_share(line->amount, total), margin = amount_margin(line->amount, total);
+        grid_cell(grid,
+                  share >= 20  ? INK_RED
+                  : share >= 5 ? INK_YELLOW
+                               : INK_PLAIN,
+                  "%s", percent_format(share).text);
+        grid_cell(grid, INK_FAINT, "±%.*f", margin < 0.95 ? 1 : 0, fmax(margin, 0.1));
+    }
+    if (report->profile->processes.count > 1)
+        grid_cell(grid, INK_PLAIN, "%s", line->process ? line->process->name : "(several)");
+    else
+        grid_skip(grid, 1);
+    report_place_cells(grid, &line->call);
+    report_source_cell(report, grid, &line->call);
+}
+
+static void write_absence(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    fputc('\n', report->paper.out);
+    if (profile->run.sampled_event)
+        paper_line(&report->paper, 0, INK_PLAIN,
+                   "No sample of %s was taken. A longer run or a smaller -c may catch some.",
+                   profile->run.sampled_event);
+    else if (!profile_amount(profile, ALL_STATES).count)
+        paper_line(&report->paper, 0, INK_PLAIN,
+                   "No snapshot was taken. A longer run or a higher -F may catch some.");
+    else
+        paper_line(&report->paper, 0, INK_PLAIN, "No thread was on a CPU%s.",
+                   profile->run.single ? "" : " in any snapshot");
+}
+
+void report_hot_lines(const struct report *report)
+{
+    CLEANUP(hot_lines_free) struct hot_lines lines = hot_lines_rank(report->profile, ON_CPU, NULL);
+    if (!lines.rows.count) {
+        write_absence(report);
+        return;
+    }
+    report_heading(report, report->profile->run.single ? "Running" : "Hot lines", lines.total, ON_CPU);
+
+    struct grid grid = {HOT_LINE_COLUMNS};
+    struct amount rest = {0};
+    size_t shown = 0;
+    VECTOR_FOR_EACH (line, &lines.rows) {
+        if (shown == MOST_ROWS || (shown >= FEWEST_ROWS && amount_share(line->amount, lines.total) < 0.5)) {
+            amount_add(&rest, line->amount);
+            continue;
+        }
+        report_hot_line_cells(report, &grid, line, lines.total);
+        if (shown++ < ROWS_WITH_CALLER || line->callee.call.site)
+            add_context(&grid, line);
+    }
+    grid_write(&grid, &report->paper);
+    size_t more = lines.rows.count - shown;
+    if (more)
+        paper_line(&report->paper, 2, INK_FAINT, "%s in %zu more line%s; --sort line lists them",
+                   percent_format(amount_share(rest, lines.total)).text, more, plural(more));
+}

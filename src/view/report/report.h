@@ -1,0 +1,66 @@
+/* The sections of the report, and the wording that they share. */
+#pragma once
+
+#include "../grid.h"
+#include "../request.h"
+#include "hstack/analysis/annotation.h"
+#include "hstack/analysis/hot_lines.h"
+
+struct report {
+    struct paper paper;
+    const struct profile *profile;
+    const struct view_options *options;
+    struct source_cache *sources;
+};
+
+/* Each begins with an empty line, unless it has nothing to say. */
+void report_deadlocks(const struct report *report);
+void report_hot_lines(const struct report *report);
+void report_waits(const struct report *report);
+void report_breakdown(const struct report *report);
+void report_tree(const struct report *report, bool bottom_up);
+void report_annotation(const struct report *report, const struct annotation *annotation);
+void report_footer(const struct report *report);
+
+/* "server (pid 4081): 200 snapshots in 2.0 s, 98% CPU, 41 threads", in a new string. */
+char *report_headline(const struct profile *profile);
+
+/* A whole row: share, margin, process, function, line and source. */
+#define HOT_LINE_COLUMNS "rrlllt"
+void report_hot_line_cells(const struct report *report, struct grid *grid, const struct hot_line *line,
+                           struct amount total);
+
+/* A title, and in brackets what its shares are shares of. */
+void report_heading(const struct report *report, const char *title, struct amount total,
+                    enum state_filter states);
+
+/* Two cells: the function, and its line or else its module. The call's site may be NULL. */
+void report_place_cells(struct grid *grid, const struct call *call);
+void report_source_cell(const struct report *report, struct grid *grid, const struct call *call);
+
+/* What to say after the name of a file; "" if all is well. */
+const char *source_remark(const struct report *report, const struct source_file *file);
+
+/* A cell such as "12.5%", empty for nothing. */
+void report_share_cell(struct grid *grid, struct amount part, struct amount whole);
+
+/* Four cells: before, now, the change, and a mark if chance does not explain it. Returns whether it is
+ * marked. */
+bool report_change_cells(struct grid *grid, struct amount before, struct amount all_before, struct amount now,
+                         struct amount all_now);
+void report_change_legend(const struct report *report, bool any_marked);
+
+/* "next_token (lex.c:88)", or "strlen (libc.so.6)", in a new string. */
+char *describe_line(const struct call *call);
+char *describe_function(const struct call *call);
+
+/* "71%", or "0.4%" for a share that would read 0. */
+struct percent_text {
+    char text[16];
+};
+struct percent_text percent_format(double share);
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,114 @@
+#include "report.h"
+
+#include "hstack/analysis/label.h"
+#include "hstack/base/cleanup.h"
+
+#include <inttypes.h>
+
+struct percent_text percent_format(double share)
+{
+    struct percent_text result = {"<0.1%"};
+    if (share == 0 || share >= 0.05)
+        snprintf(result.text, sizeof result.text, "%.*f%%", share > 0 && share < 0.95 ? 1 : 0, share);
+    return result;
+}
+
+char *describe_function(const struct call *call)
+{
+    /* The label of code without a name holds its module already. */
+    if (!call->location->function)
+        return xstrdup(call_label(call, false));
+    return text_format("%s (%s)", call->location->function, module_name(call->site->module));
+}
+
+char *describe_line(const struct call *call)
+{
+    return call_line_label(call) ? xstrdup(call_label(call, true)) : describe_function(call);
+}
+
+static char *describe_states(const struct profile *profile, enum state_filter states)
+{
+    if (profile->run.sampled_event)
+        return text_format(" of %s", profile->run.sampled_event);
+    if (states != ALL_STATES)
+        return xstrdup(states == ON_CPU ? " on CPU" : " off CPU");
+    uint64_t off = profile_amount(profile, OFF_CPU).count;
+    return off ? text_format("; --on-cpu leaves out the %" PRIu64 " off CPU", off) : xstrdup("");
+}
+
+void report_heading(const struct report *report, const char *title, struct amount total,
+                    enum state_filter states)
+{
+    AUTO_FREE char *which = describe_states(report->profile, states);
+    fputc('\n', report->paper.out);
+    paper_line(&report->paper, 0, INK_BOLD, "%s (%" PRIu64 " %s%s%s)", title, total.count,
+               report->profile->run.sampled_event ? "sample" : "snapshot", plural(total.count), which);
+}
+
+void report_place_cells(struct grid *grid, const struct call *call)
+{
+    grid_cell(grid, INK_BOLD, "%s", call->site ? call_label(call, false) : INCOMPLETE_LABEL);
+    const char *line = call->site ? call_line_label(call) : NULL;
+    if (line)
+        grid_cell(grid, INK_CYAN, "%s", line);
+    else if (call->site && call->location->function)
+        grid_cell(grid, INK_FAINT, "%s", module_name(call->site->module));
+    else
+        grid_skip(grid, 1);
+}
+
+void report_source_cell(const struct report *report, struct grid *grid, const struct call *call)
+{
+    if (!call->site || !call->location->line || report->options->source.disabled) {
+        grid_skip(grid, 1);
+        return;
+    }
+    const struct source_file *file = source_cache_file(report->sources, call->site->module, call->location);
+    const char *text = source_file_line(file, call->location->line);
+    if (file->status == SOURCE_MISSING)
+        grid_cell(grid, INK_FAINT, "(source missing)");
+    else if (file->status == SOURCE_NEWER)
+        grid_cell(grid, INK_YELLOW, "(source newer) %s", text ? text + strspn(text, " ") : "");
+    else if (!text)
+        grid_cell(grid, INK_YELLOW, "(source has no such line)");
+    else
+        grid_cell(grid, INK_PLAIN, "%s", text + strspn(text, " "));
+}
+
+const char *source_remark(const struct report *report, const struct source_file *file)
+{
+    if (file->status == SOURCE_FOUND || report->options->source.disabled)
+        return "";
+    return file->status == SOURCE_NEWER ? " (source newer than the binary)"
+                                        : " (source missing; see --source-dir)";
+}
+
+void report_share_cell(struct grid *grid, struct amount part, struct amount whole)
+{
+    double share = amount_share(part, whole);
+    if (!part.count)
+        grid_skip(grid, 1);
+    else if (share < 0.05)
+        grid_cell(grid, INK_PLAIN, "<0.1%%");
+    else
+        grid_cell(grid, share >= 20 ? INK_RED : share >= 5 ? INK_YELLOW : INK_PLAIN, "%.1f%%", share);
+}
+
+bool report_change_cells(struct grid *grid, struct amount before, struct amount all_before, struct amount now,
+                         struct amount all_now)
+{
+    struct change change = amount_change(before, all_before, now, all_now);
+    enum ink ink = !change.is_real ? INK_FAINT : change.points > 0 ? INK_RED : INK_GREEN;
+    grid_cell(grid, INK_PLAIN, "%.1f%%", amount_share(before, all_before));
+    grid_cell(grid, INK_PLAIN, "%.1f%%", amount_share(now, all_now));
+    grid_cell(grid, ink, "%+.1f", change.points);
+    grid_cell(grid, ink, "%s", change.is_real ? "*" : "");
+    return change.is_real;
+}
+
+void report_change_legend(const struct report *report, bool any_marked)
+{
+    paper_line(&report->paper, 2, INK_FAINT,
+               any_marked ? "A star marks a change that is larger than the sampling error."
+                          : "No change is larger than the sampling error.");
+}

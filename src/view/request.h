@@ -1,0 +1,25 @@
+/* What the options ask for, read in one way for the report and for JSON. */
+#pragma once
+
+#include "hstack/analysis/annotation.h"
+#include "hstack/analysis/call_tree.h"
+#include "hstack/view/view.h"
+
+/* Trees leave out branches below this share, in percent. */
+#define LEAST_BRANCH 0.5
+
+/* Hot lines and waits, which any other choice replaces. */
+bool request_has_overview(const struct view_options *options);
+bool request_has_breakdown(const struct view_options *options);
+
+/* All that can fail, before anything is written: checks the baseline, and makes the annotations. */
+struct error *request_prepare(const struct profile *profile, const struct view_options *options,
+                              struct annotations *annotations);
+
+/* How running threads were read; NULL where that is unknown. */
+const char *run_method_name(const struct run_facts *run);
+
+struct breakdown request_breakdown(const struct profile *profile, const struct view_options *options,
+                                   struct breakdown_keys *keys);
+struct call_tree request_tree(const struct profile *profile, const struct view_options *options,
+                              bool bottom_up);

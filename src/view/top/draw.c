@@ -1,0 +1,227 @@
+#include "screen.h"
+
+#include "hstack/analysis/label.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/symbol/resolve.h"
+#include "terminal.h"
+
+#include <inttypes.h>
+
+struct canvas {
+    struct top_screen *screen;
+    struct report report; /* for the cells that the report has too */
+    int row;
+};
+
+static void draw_text(struct canvas *canvas, enum look look, const char *format, ...) PRINTF_LIKE(3);
+static void draw_text(struct canvas *canvas, enum look look, const char *format, ...)
+{
+    AUTO_FREE char *raw = FORMATTED(format);
+    AUTO_FREE char *text = text_escape(raw);
+    terminal_line(canvas->row++, look, text);
+}
+
+/* Brings the selection into view. Gives the end of the items to draw, which begin at its `first`. */
+static long scroll_to_selection(struct scroller *scroller, size_t count, long room)
+{
+    scroller->count = (long)count;
+    scroller->room = room = MAX(room, 1);
+    scroller->selected = MAX(MIN(scroller->selected, scroller->count - 1), 0);
+    scroller->first = MAX(MIN(scroller->first, scroller->selected), scroller->selected - room + 1);
+    scroller->first = MAX(MIN(scroller->first, scroller->count - room), 0);
+    return MIN(scroller->first + room, scroller->count);
+}
+
+static long rows_left(const struct canvas *canvas)
+{
+    return terminal_rows() - 1 - canvas->row;
+}
+
+static void draw_grid(struct canvas *canvas, struct grid *grid, enum page page, bool has_titles)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length;
+    struct paper paper = {text_stream(&text, &length), MAX(terminal_columns() - 1, 1)};
+    grid_write(grid, &paper);
+    fclose(paper.out);
+
+    const struct scroller *scroller = &canvas->screen->scrollers[page];
+    long item = scroller->first - has_titles;
+    for (char *rest = text; *rest; item++) {
+        char *line = strsep(&rest, "\n");
+        bool is_selected = canvas->screen->page == page && item == scroller->selected;
+        if (is_selected && *line)
+            *line = '>';
+        terminal_line(canvas->row++,
+                      is_selected              ? LOOK_SELECTED
+                      : item < scroller->first ? LOOK_BOLD
+                                               : LOOK_PLAIN,
+                      line);
+    }
+}
+
+static void add_thread(const struct top_screen *screen, struct grid *grid, const struct thread *thread)
+{
+    const char *hottest = hottest_line_label(&screen->hottest[thread->id]);
+    grid_cell(grid, INK_PLAIN, "%d", thread->tid);
+    grid_cell(grid, INK_PLAIN, "%s", screen->profile->processes.count > 1 ? thread->process->name : "");
+    grid_cell(grid, INK_PLAIN, "%s", thread->name);
+    grid_cell(grid, INK_PLAIN, "%c", thread->state_letter ? thread->state_letter : '?');
+    static const enum thread_order columns[] = {BY_CPU, BY_FAULTS, BY_SWITCHES};
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+        if (thread->usage.known)
+            grid_cell(grid, INK_PLAIN, "%.*f", columns[i] == BY_CPU, thread_figure(thread, columns[i]));
+        else
+            grid_cell(grid, INK_PLAIN, "n/a");
+    }
+    grid_cell(grid, INK_PLAIN, "%s", hottest ? hottest : "");
+}
+
+static void draw_threads(struct canvas *canvas)
+{
+    struct top_screen *screen = canvas->screen;
+    const char *titles[] = {"TID",        screen->profile->processes.count > 1 ? "PROCESS" : "",
+                            "THREAD",     "S",
+                            " CPU%",      "FAULTS/s",
+                            "SWITCHES/s", "HOTTEST LINE"};
+    struct grid grid = {"rllrrrrl"};
+    for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
+        grid_cell(&grid, INK_PLAIN, "%s", titles[i]);
+    struct scroller *scroller = &screen->scrollers[PAGE_THREADS];
+    long end = scroll_to_selection(scroller, screen->threads.count, (rows_left(canvas) - 3) / 2);
+    for (long i = scroller->first; i < end; i++)
+        add_thread(screen, &grid, screen->threads.items[i]);
+    draw_grid(canvas, &grid, PAGE_THREADS, true);
+}
+
+static void draw_lines(struct canvas *canvas)
+{
+    const struct hot_lines *lines = &canvas->screen->lines;
+    bool off_cpu = canvas->screen->options->states == OFF_CPU;
+    canvas->row++;
+    draw_text(canvas, LOOK_BOLD, "%s lines (%" PRIu64 " snapshot%s %s CPU)", off_cpu ? "Waiting" : "Hot",
+              lines->total.count, plural(lines->total.count), off_cpu ? "off" : "on");
+    struct grid grid = {HOT_LINE_COLUMNS};
+    struct scroller *scroller = &canvas->screen->scrollers[PAGE_LINES];
+    long end = scroll_to_selection(scroller, lines->rows.count, rows_left(canvas));
+    for (long i = scroller->first; i < end; i++)
+        report_hot_line_cells(&canvas->report, &grid, &lines->rows.items[i], lines->total);
+    draw_grid(canvas, &grid, PAGE_LINES, false);
+}
+
+static const struct tally *most_frequent_tally(const struct top_screen *screen, uint64_t *count)
+{
+    const struct tally *most = NULL;
+    VECTOR_FOR_EACH (item, &screen->profile->tallies) {
+        const struct tally *tally = *item;
+        if (tally->key.thread->tid != screen->selected_tid)
+            continue;
+        *count += tally->count;
+        if (tally->count > (most ? most->count : 0))
+            most = tally;
+    }
+    return most;
+}
+
+static void draw_stack(struct canvas *canvas)
+{
+    uint64_t count = 0;
+    const struct tally *tally = most_frequent_tally(canvas->screen, &count);
+    if (!tally) {
+        draw_text(canvas, LOOK_BOLD, "Thread %d has no snapshot in this stretch.",
+                  canvas->screen->selected_tid);
+        return;
+    }
+    const struct call_list *calls = trace_calls(tally->key.trace);
+    AUTO_FREE char *wait = tally->key.wait ? wait_describe(tally->key.wait) : NULL;
+    AUTO_FREE char *incomplete = call_list_explain_end(calls);
+    draw_text(canvas, LOOK_BOLD, "Stack of %d \"%s\" in %" PRIu64 " of %" PRIu64 " snapshots: %s %s",
+              tally->key.thread->tid, tally->key.thread->name, tally->count, count,
+              thread_state_name(tally->key.state), wait ? wait : "");
+    if (incomplete)
+        draw_text(canvas, LOOK_PLAIN, "(incomplete: %s)", incomplete);
+
+    struct grid grid = {"rllt"};
+    struct scroller *scroller = &canvas->screen->scrollers[PAGE_STACK];
+    long end = scroll_to_selection(scroller, calls->list.count, rows_left(canvas));
+    for (long i = scroller->first; i < end; i++) {
+        grid_cell(&grid, INK_PLAIN, "#%ld", i);
+        report_place_cells(&grid, &calls->list.items[i]);
+        report_source_cell(&canvas->report, &grid, &calls->list.items[i]);
+    }
+    draw_grid(canvas, &grid, PAGE_STACK, false);
+}
+
+static struct amount amount_at(const struct hot_lines *lines, const char *path, uint64_t line)
+{
+    struct amount sum = {0};
+    VECTOR_FOR_EACH (row, &lines->rows)
+        if (row->key.path == path && row->key.number == line)
+            amount_add(&sum, row->amount);
+    return sum;
+}
+
+static void draw_source(struct canvas *canvas)
+{
+    struct top_screen *screen = canvas->screen;
+    const struct call *call = &screen->opened_line;
+    if (!call->site || !call_line_label(call)) {
+        draw_text(canvas, LOOK_BOLD, "No line is known for %s.",
+                  call->site ? call_label(call, false) : "an empty stack");
+        return;
+    }
+    const char *path = call_place(call).path;
+    const struct source_file *file = source_cache_file(screen->sources, call->site->module, call->location);
+    draw_text(canvas, LOOK_BOLD, "Source of %s: %s%s", call_label(call, false), path,
+              source_remark(&canvas->report, file));
+
+    struct grid grid = {"rrt"};
+    struct scroller *scroller = &screen->scrollers[PAGE_SOURCE];
+    long end = scroll_to_selection(scroller, file->lines.count, rows_left(canvas));
+    for (long i = scroller->first; i < end; i++) {
+        struct amount amount = amount_at(&screen->lines, path, i + 1);
+        grid_cell(&grid, INK_PLAIN, "%5s",
+                  amount.count ? percent_format(amount_share(amount, screen->lines.total)).text : "");
+        grid_cell(&grid, INK_PLAIN, "%ld", i + 1);
+        grid_cell(&grid, INK_PLAIN, "%s", file->lines.items[i]);
+    }
+    draw_grid(canvas, &grid, PAGE_SOURCE, false);
+}
+
+static void draw_page(struct canvas *canvas)
+{
+    const struct top_screen *screen = canvas->screen;
+    AUTO_FREE char *headline = report_headline(screen->profile);
+    draw_text(canvas, LOOK_BOLD, "%s%s", screen->paused ? "[paused] " : "", headline);
+    canvas->row++;
+    if (screen->page == PAGE_STACK) {
+        draw_stack(canvas);
+    } else if (screen->page == PAGE_SOURCE) {
+        draw_source(canvas);
+    } else {
+        draw_threads(canvas);
+        draw_lines(canvas);
+    }
+}
+
+void top_screen_draw(struct top_screen *screen)
+{
+    static const char *const orders[ORDER_COUNT] = {"CPU", "TID", "name", "faults", "switches"};
+    struct canvas canvas = {
+        screen, {.profile = screen->profile, .options = screen->options, .sources = screen->sources}};
+    terminal_erase();
+    if (screen->profile)
+        draw_page(&canvas);
+    else
+        draw_text(&canvas, LOOK_BOLD, screen->paused ? "[paused]" : "Sampling…");
+
+    const char *pause = screen->paused ? "resume" : "pause";
+    canvas.row = MAX(terminal_rows() - 1, 1);
+    if (screen->page >= PAGE_STACK)
+        draw_text(&canvas, LOOK_SELECTED, " q quit  Esc back  Space %s", pause);
+    else
+        draw_text(&canvas, LOOK_SELECTED, " q quit  Enter open  Tab switch  Space %s  s sort (by %s)", pause,
+                  orders[screen->order]);
+    terminal_flush();
+}
