@@ -6,13 +6,13 @@
 struct listed_instruction {
     uint64_t address;
     size_t size;
-    const char *text; /* interned */
+    const char *text; /* lasting */
 };
 
 struct listing {
     VECTOR(struct listed_instruction) instructions;
     uint64_t end;        /* of the function; 0 if unknown */
-    const char *problem; /* interned: why there are no instructions; or NULL */
+    const char *problem; /* lasting: why instructions are missing; or NULL */
 };
 
 struct listing listing_around(const struct site *site);

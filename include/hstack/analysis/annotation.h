@@ -6,7 +6,7 @@
 /* Its self amount is of the threads that were at this very instruction; its total adds what it calls. */
 struct annotated_instruction {
     uint64_t address; /* as the file numbers it */
-    const char *text; /* interned; NULL if it could not be read */
+    const char *text; /* lasting; NULL if it could not be read */
     struct self_and_total amounts;
 };
 
@@ -29,7 +29,7 @@ struct annotation {
     } key;
     struct self_and_total amounts;
     TABLE(struct annotated_line) lines; /* by file and line */
-    const char *problem;                /* interned: why instructions are missing; or NULL */
+    const char *problem;                /* lasting: why instructions are missing; or NULL */
     const struct tally *counted;
 };
 

@@ -159,5 +159,5 @@ void report_annotation(const struct report *report, const struct annotation *ann
     add_lines(&sheet);
     grid_write(&sheet.grid, &report->paper);
     if (annotation->problem)
-        paper_line(&report->paper, 2, INK_YELLOW, "No instructions: %s", annotation->problem);
+        paper_line(&report->paper, 2, INK_YELLOW, "%s", annotation->problem);
 }
