@@ -4,6 +4,7 @@
 #include "hstack/analysis/place.h"
 #include "hstack/analysis/walk.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
 #include "hstack/symbol/resolve.h"
 
 static struct json_object *new_frame(const struct call *call)
@@ -17,13 +18,20 @@ static struct json_object *new_frame(const struct call *call)
     return object;
 }
 
+/* gdb's "x=x@entry=5" says that x still has the value that it was called with. */
+static const char *plain_value(const struct argument *argument)
+{
+    AUTO_FREE char *prefix = text_format("%s@entry=", argument->name);
+    return argument->value + (text_starts_with(argument->value, prefix) ? strlen(prefix) : 0);
+}
+
 static void put_arguments(struct json_object *frame, const struct call *call)
 {
     struct json_object *list = put_list(frame, "arguments");
     for (uint32_t i = 0; i < call->argument_count; i++) {
         struct json_object *argument = json_object_new_object();
         put_text(argument, "name", call->arguments[i].name);
-        put_text(argument, "value", call->arguments[i].value);
+        put_text(argument, "value", plain_value(&call->arguments[i]));
         json_object_array_add(list, argument);
     }
 }

@@ -1,5 +1,6 @@
 #include "screen.h"
 
+#include "hstack/analysis/figures.h"
 #include "hstack/analysis/label.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
@@ -7,6 +8,7 @@
 #include "terminal.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 struct canvas {
     struct top_screen *screen;
@@ -38,16 +40,18 @@ static long rows_left(const struct canvas *canvas)
     return terminal_rows() - 1 - canvas->row;
 }
 
-static void draw_grid(struct canvas *canvas, struct grid *grid, enum page page, bool has_titles)
+static void draw_grid(struct canvas *canvas, struct grid *grid, enum page page)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
-    struct paper paper = {text_stream(&text, &length), MAX(terminal_columns() - 1, 1)};
+    struct paper paper = {open_memstream(&text, &length), MAX(terminal_columns() - 1, 1)};
+    if (!paper.out)
+        xmalloc_failed(BUFSIZ);
     grid_write(grid, &paper);
     fclose(paper.out);
 
     const struct scroller *scroller = &canvas->screen->scrollers[page];
-    long item = scroller->first - has_titles;
+    long item = scroller->first - grid->has_titles;
     for (char *rest = text; *rest; item++) {
         char *line = strsep(&rest, "\n");
         bool is_selected = canvas->screen->page == page && item == scroller->selected;
@@ -61,38 +65,46 @@ static void draw_grid(struct canvas *canvas, struct grid *grid, enum page page, 
     }
 }
 
+static void add_figure(struct grid *grid, double figure, int decimals)
+{
+    if (isnan(figure))
+        grid_skip(grid, 1);
+    else
+        grid_cell(grid, INK_PLAIN, "%.*f", decimals, figure);
+}
+
 static void add_thread(const struct top_screen *screen, struct grid *grid, const struct thread *thread)
 {
     const char *hottest = hottest_line_label(&screen->hottest[thread->id]);
+    const char *verdict = thread_verdict(screen->profile, thread);
+    struct figures figures = thread_figures(screen->profile, thread);
     grid_cell(grid, INK_PLAIN, "%d", thread->tid);
     grid_cell(grid, INK_PLAIN, "%s", screen->profile->processes.count > 1 ? thread->process->name : "");
     grid_cell(grid, INK_PLAIN, "%s", thread->name);
     grid_cell(grid, INK_PLAIN, "%c", thread->state_letter ? thread->state_letter : '?');
-    static const enum thread_order columns[] = {BY_CPU, BY_FAULTS, BY_SWITCHES};
-    for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
-        if (thread->usage.known)
-            grid_cell(grid, INK_PLAIN, "%.*f", columns[i] == BY_CPU, thread_figure(thread, columns[i]));
-        else
-            grid_cell(grid, INK_PLAIN, "n/a");
-    }
+    add_figure(grid, figures.cpu_percent, 1);
+    add_figure(grid, figures.system_percent, 0);
+    add_figure(grid, figures.ipc, 2);
+    add_figure(grid, figures.faults_per_second, 0);
+    add_figure(grid, figures.switches_per_second, 0);
     grid_cell(grid, INK_PLAIN, "%s", hottest ? hottest : "");
+    grid_cell(grid, INK_PLAIN, "%s", verdict ? verdict : "");
 }
 
 static void draw_threads(struct canvas *canvas)
 {
+    static const char *const titles[] = {"TID",        "PROCESS",      "THREAD", "S",
+                                         " CPU%",      "SYS",          "IPC",    "FAULTS/s",
+                                         "SWITCHES/s", "HOTTEST LINE", "VERDICT"};
     struct top_screen *screen = canvas->screen;
-    const char *titles[] = {"TID",        screen->profile->processes.count > 1 ? "PROCESS" : "",
-                            "THREAD",     "S",
-                            " CPU%",      "FAULTS/s",
-                            "SWITCHES/s", "HOTTEST LINE"};
-    struct grid grid = {"rllrrrrl"};
+    struct grid grid = {"rllrrrrrrlt", .has_titles = true};
     for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
         grid_cell(&grid, INK_PLAIN, "%s", titles[i]);
     struct scroller *scroller = &screen->scrollers[PAGE_THREADS];
     long end = scroll_to_selection(scroller, screen->threads.count, (rows_left(canvas) - 3) / 2);
     for (long i = scroller->first; i < end; i++)
         add_thread(screen, &grid, screen->threads.items[i]);
-    draw_grid(canvas, &grid, PAGE_THREADS, true);
+    draw_grid(canvas, &grid, PAGE_THREADS);
 }
 
 static void draw_lines(struct canvas *canvas)
@@ -107,7 +119,7 @@ static void draw_lines(struct canvas *canvas)
     long end = scroll_to_selection(scroller, lines->rows.count, rows_left(canvas));
     for (long i = scroller->first; i < end; i++)
         report_hot_line_cells(&canvas->report, &grid, &lines->rows.items[i], lines->total);
-    draw_grid(canvas, &grid, PAGE_LINES, false);
+    draw_grid(canvas, &grid, PAGE_LINES);
 }
 
 static const struct tally *most_frequent_tally(const struct top_screen *screen, uint64_t *count)
@@ -150,7 +162,7 @@ static void draw_stack(struct canvas *canvas)
         report_place_cells(&grid, &calls->list.items[i]);
         report_source_cell(&canvas->report, &grid, &calls->list.items[i]);
     }
-    draw_grid(canvas, &grid, PAGE_STACK, false);
+    draw_grid(canvas, &grid, PAGE_STACK);
 }
 
 static struct amount amount_at(const struct hot_lines *lines, const char *path, uint64_t line)
@@ -186,7 +198,7 @@ static void draw_source(struct canvas *canvas)
         grid_cell(&grid, INK_PLAIN, "%ld", i + 1);
         grid_cell(&grid, INK_PLAIN, "%s", file->lines.items[i]);
     }
-    draw_grid(canvas, &grid, PAGE_SOURCE, false);
+    draw_grid(canvas, &grid, PAGE_SOURCE);
 }
 
 static void draw_page(struct canvas *canvas)

@@ -1,7 +1,9 @@
 #include "screen.h"
 
-#include "hstack/base/clock.h"
+#include "hstack/analysis/figures.h"
 #include "terminal.h"
+
+#include <math.h>
 
 struct error *top_screen_open(const struct view_options *options, struct top_screen **out)
 {
@@ -23,27 +25,24 @@ void top_screen_close(struct top_screen *screen)
     free(screen);
 }
 
-double thread_figure(const struct thread *thread, enum thread_order column)
+static double figure_of(const struct top_screen *screen, const struct thread *thread)
 {
-    const struct usage *usage = &thread->usage;
-    double seconds = (double)usage->wall_ns / SECOND;
-    if (!usage->known || !usage->wall_ns)
-        return 0;
-    if (column == BY_FAULTS)
-        return (double)(usage->minor_faults + usage->major_faults) / seconds;
-    return column == BY_SWITCHES ? (double)usage->switches / seconds
-                                 : 100 * (double)usage->cpu_ns / (double)usage->wall_ns;
+    struct figures figures = thread_figures(screen->profile, thread);
+    double figure = screen->order == BY_FAULTS     ? figures.faults_per_second
+                    : screen->order == BY_SWITCHES ? figures.switches_per_second
+                                                   : figures.cpu_percent;
+    return isnan(figure) ? -1 : figure;
 }
 
 static int compare_threads(const void *left, const void *right, void *context)
 {
     const struct thread *a = *(const struct thread *const *)left, *b = *(const struct thread *const *)right;
-    enum thread_order order = *(const enum thread_order *)context;
+    const struct top_screen *screen = context;
     int result = 0;
-    if (order == BY_NAME)
+    if (screen->order == BY_NAME)
         result = strcmp(a->name, b->name);
-    else if (order != BY_TID)
-        result = COMPARE(thread_figure(b, order), thread_figure(a, order));
+    else if (screen->order != BY_TID)
+        result = COMPARE(figure_of(screen, b), figure_of(screen, a));
     return result ? result : COMPARE(a->tid, b->tid);
 }
 
@@ -51,7 +50,7 @@ static void sort_threads(struct top_screen *screen)
 {
     if (screen->threads.count)
         qsort_r(screen->threads.items, screen->threads.count, sizeof *screen->threads.items, compare_threads,
-                &screen->order);
+                screen);
     for (size_t i = 0; i < screen->threads.count; i++)
         if (screen->threads.items[i]->tid == screen->selected_tid)
             screen->scrollers[PAGE_THREADS].selected = (long)i;

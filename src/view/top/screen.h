@@ -32,6 +32,3 @@ struct top_screen {
 };
 
 void top_screen_draw(struct top_screen *screen);
-
-/* The figure that a column shows, and that its order goes by. */
-double thread_figure(const struct thread *thread, enum thread_order column);
