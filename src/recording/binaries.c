@@ -84,7 +84,7 @@ void binaries_free(struct binaries *binaries)
     free(binaries);
 }
 
-/* Gives why it could not, or NULL. */
+/* Gives what is wrong with the file, or NULL. That a binary is absent, the view says itself. */
 static const char *attach_binary(struct binaries *binaries, struct module *module)
 {
     if (module->build_id.size == 0)
@@ -95,12 +95,12 @@ static const char *attach_binary(struct binaries *binaries, struct module *modul
         return NULL;
     }
     if (module->path[0] != '/')
-        return "it was not a file";
+        return NULL;
     int fd = origin_open_as_owner(module->origin, module->path);
     if (fd < 0 && errno == EACCES)
         return "you, the recording's owner or the recorded user may not read it. Name a copy with --exe";
     if (fd < 0)
-        return "it is not on this machine. Name a copy with --exe or --sysroot";
+        return NULL;
     if (!image_store_attach(binaries->store, module, fd))
         return "the file there now has another build id. Name the recorded one with --exe or --sysroot";
     return NULL;
@@ -124,7 +124,7 @@ static bool has_image(struct binaries *binaries, struct module *module)
 {
     bool *sought = &binaries->sought_debug_file.items[module->id];
     if (!module->image && !*sought && module->build_id.size)
-        image_store_attach(binaries->store, module, -1 /*DEBUGFILE*/);
+        image_store_attach(binaries->store, module, debug_file_open_for_module(module, binaries->options->search));
     *sought = true;
     return module->image;
 }

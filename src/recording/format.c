@@ -9,6 +9,8 @@
 #define LAYOUT(name, type) \
     const struct layout name##_layout = {name##_fields, ARRAY_SIZE(name##_fields), sizeof(type)}
 
+/* The order of the rows is the format: new ones go at the end of their table. */
+/* clang-format off */
 static const struct field run_fields[] = {
     FIELD(struct run_facts, single),
     FIELD(struct run_facts, sampled_event),
@@ -29,9 +31,16 @@ static const struct field run_fields[] = {
 LAYOUT(run, struct run_facts);
 
 static const struct field event_fields[] = {
-    FIELD(struct event, name),          FIELD(struct event, unavailable), FIELD(struct event, gap),
-    FIELD(struct event, user_only),     FIELD(struct event, is_time),     FIELD(struct event, total.known),
-    FIELD(struct event, total.partial), FIELD(struct event, total.value), FIELD(struct event, total.coverage),
+    FIELD(struct event, name),
+    FIELD(struct event, unavailable),
+    FIELD(struct event, gap),
+    FIELD(struct event, user_only),
+    FIELD(struct event, is_time),
+    FIELD(struct event, named),
+    FIELD(struct event, total.known),
+    FIELD(struct event, total.partial),
+    FIELD(struct event, total.value),
+    FIELD(struct event, total.coverage),
 };
 LAYOUT(event, struct event);
 
@@ -42,8 +51,12 @@ static const struct field process_fields[] = {
 LAYOUT(process, struct process);
 
 static const struct field thread_fields[] = {
-    FIELD(struct thread, tid),          FIELD(struct thread, number), FIELD(struct thread, name),
-    FIELD(struct thread, state_letter), FIELD(struct thread, ended),  FIELD(struct thread, signal),
+    FIELD(struct thread, tid),
+    FIELD(struct thread, number),
+    FIELD(struct thread, name),
+    FIELD(struct thread, state_letter),
+    FIELD(struct thread, ended),
+    FIELD(struct thread, signal),
 };
 LAYOUT(thread, struct thread);
 
@@ -74,23 +87,35 @@ static const struct field count_fields[] = {
 LAYOUT(count, struct event_count);
 
 static const struct field module_fields[] = {
-    FIELD(struct module, kind),        FIELD(struct module, path),      FIELD(struct module, is_system),
-    FIELD(struct module, pid),         FIELD(struct module, inner_pid), FIELD(struct module, problem),
+    FIELD(struct module, kind),
+    FIELD(struct module, path),
+    FIELD(struct module, is_system),
+    FIELD(struct module, pid),
+    FIELD(struct module, inner_pid),
+    FIELD(struct module, problem),
     FIELD(struct module, modified_at),
 };
 LAYOUT(module, struct module);
 
 static const struct field location_fields[] = {
-    FIELD(struct location, function), FIELD(struct location, file),          FIELD(struct location, path),
-    FIELD(struct location, line),     FIELD(struct location, function_line),
+    FIELD(struct location, function),
+    FIELD(struct location, file),
+    FIELD(struct location, path),
+    FIELD(struct location, line),
+    FIELD(struct location, function_line),
 };
 LAYOUT(location, struct location);
 
 static const struct field wait_fields[] = {
-    FIELD(struct wait, kind),         FIELD(struct wait, call),    FIELD(struct wait, object),
-    FIELD(struct wait, kernel_stack), FIELD(struct wait, address), FIELD(struct wait, timed),
+    FIELD(struct wait, kind),
+    FIELD(struct wait, call),
+    FIELD(struct wait, object),
+    FIELD(struct wait, kernel_stack),
+    FIELD(struct wait, address),
+    FIELD(struct wait, timed),
 };
 LAYOUT(wait, struct wait);
+/* clang-format on */
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a field's bytes are the first ones of its number");
 
