@@ -32,13 +32,13 @@ $(BUILD)/objects/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/libhstack.a: $(filter-out %/cli/main.o,$(OBJECTS))
+$(BUILD)/libhstack.a: $(filter-out %/cli/main.o %/cli/pending.o,$(OBJECTS))
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
 $(BUILD)/hstack: $(OBJECTS)
 	@echo link $@
-	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed $^ $(LIBRARIES) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,-z,now $^ $(LIBRARIES) -o $@
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libhstack.a
 	@mkdir -p $(@D)

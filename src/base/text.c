@@ -51,13 +51,19 @@ void text_write(FILE *out, const char *text)
     }
 }
 
+FILE *text_stream(char **text, size_t *length)
+{
+    FILE *out = open_memstream(text, length);
+    if (!out)
+        xmalloc_failed(BUFSIZ);
+    return out;
+}
+
 char *text_escape(const char *text)
 {
     char *escaped;
     size_t length;
-    FILE *out = open_memstream(&escaped, &length);
-    if (!out)
-        xmalloc_failed(BUFSIZ);
+    FILE *out = text_stream(&escaped, &length);
     text_write(out, text);
     fclose(out);
     return escaped;

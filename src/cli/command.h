@@ -9,7 +9,7 @@
 struct command {
     char **arguments;
     pid_t pid; /* 0 if there is none */
-    int gate;
+    int gate;  /* a byte opens it; an errno comes back if exec fails */
 };
 
 /* Forks. The child waits, so that counters can be attached to it first. */
@@ -21,5 +21,6 @@ struct error *command_start(struct command *command);
 /* Leaves it a zombie, whose figures can still be read. */
 bool command_has_ended(const struct command *command);
 
-/* Waits for its end; one that was never started ends at once. Gives its status as the shell would. */
+/* Waits for its end; one that was never started ends at once. Gives its status as the shell would. If hstack
+ * alone is told to end, the command is left running. */
 int command_wait(struct command *command);

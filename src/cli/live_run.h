@@ -15,6 +15,7 @@ struct live_run {
     uint64_t deadline;
     int status; /* for hstack to exit with; whatever made it other than 0 has been said */
     bool stopped;
+    uint64_t started_at, metered_at;
 };
 
 /* False if there is nothing to show. Whoever listens to the profile must do so before. */

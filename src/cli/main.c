@@ -1,4 +1,32 @@
-int main(void)
+#include "message.h"
+#include "modes.h"
+#include "process_state.h"
+#include "show.h"
+
+static const char help[] =
+#include "help.inc"
+    ;
+
+static int act(struct options *options)
 {
-    return 2;
+    if (options->action == ACTION_SHOW)
+        return show(options);
+    if (options->action == ACTION_LIST_EVENTS && message_error(events_list_show(stdout, options)))
+        return EXIT_UNREAD;
+    if (options->action != ACTION_LIST_EVENTS)
+        fputs(options->action == ACTION_HELP ? help : "hstack " HSTACK_VERSION "\n", stdout);
+    return fflush(stdout) && message_error(error_from_errno("cannot write the output")) ? EXIT_UNREAD
+                                                                                        : EXIT_SUCCESS;
+}
+
+int main(int count, char **arguments)
+{
+    struct options options;
+    xmalloc_set_program_name("hstack");
+    process_state_init();
+    bool is_misused = message_error(options_parse(count, arguments, &options));
+    /* gstack knows no status but 0 and 1. */
+    int status = !is_misused ? act(&options) : options.as_gstack ? EXIT_FAILURE : EXIT_USAGE;
+    options_free(&options);
+    return status;
 }

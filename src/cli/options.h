@@ -1,6 +1,8 @@
 /* The command line, checked and complete. */
 #pragma once
 
+#include "format.h"
+#include "hstack/base/clock.h"
 #include "hstack/image/image.h"
 #include "hstack/model/selection.h"
 #include "hstack/sampler/sampler.h"
@@ -8,15 +10,9 @@
 
 enum { EXIT_UNREAD = 1, EXIT_USAGE = 2 };
 
-enum action { ACTION_SHOW, ACTION_HELP, ACTION_VERSION, ACTION_LIST_EVENTS };
+#define SHORTEST_INTERVAL (50 * MICROSECOND)
 
-struct format {
-    const char *name;
-    const char *extension;
-    view_writer *write; /* NULL for a recording */
-    bool needs_samples;
-    bool is_binary;
-};
+enum action { ACTION_SHOW, ACTION_HELP, ACTION_VERSION, ACTION_LIST_EVENTS };
 
 struct options {
     enum action action;
@@ -39,6 +35,7 @@ struct options {
     uint64_t every;
     uint64_t repeat;
     bool top;
+    bool as_gstack;
     bool quiet;
 
     const char *exe, *sysroot;
@@ -51,3 +48,6 @@ void options_free(struct options *options);
 
 /* Whether any process is selected beside the command. */
 bool options_select_processes(const struct options *options);
+
+/* Refuses options that contradict each other, and fills in what they imply. */
+struct error *options_check(struct options *options);

@@ -11,6 +11,9 @@ void text_write(FILE *out, const char *text);
 /* The same, in a new string. */
 char *text_escape(const char *text);
 
+/* open_memstream that does not fail. */
+FILE *text_stream(char **text, size_t *length);
+
 /* The one lasting copy of this text, so that equal texts compare as equal pointers. NULL stays NULL. */
 const char *text_intern(const char *text);
 const char *text_intern_length(const char *text, size_t length);

@@ -24,7 +24,7 @@ struct view_options {
 typedef struct error *view_writer(FILE *out, const struct profile *profile,
                                   const struct view_options *options);
 
-view_writer view_stacks, view_report, view_folded, view_json, view_svg, view_pprof;
+view_writer view_grouped_stacks, view_gstack, view_report, view_folded, view_json, view_svg, view_pprof;
 
 /* These need the profile's samples. */
-view_writer view_html, view_speedscope, view_perf_script;
+view_writer view_stacks, view_html, view_speedscope, view_perf_script;

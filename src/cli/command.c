@@ -1,0 +1,80 @@
+#include "command.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "process_state.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, KILLED_BY_SIGNAL = 128 };
+
+/* A signal that was sent to hstack may have gone to its whole group. The command has this long to show it. */
+#define GRACE SECOND
+
+static _Noreturn void become(char **arguments, int gate)
+{
+    char go;
+    process_state_restore();
+    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+        _exit(EXIT_FAILURE);
+    execvp(arguments[0], arguments);
+    int code = errno;
+    send(gate, &code, sizeof code, MSG_NOSIGNAL);
+    _exit(code == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+}
+
+struct error *command_prepare(struct command *command, char **arguments)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return error_from_errno("cannot start %s", arguments[0]);
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_from_errno("cannot start %s", arguments[0]);
+    if (pid == 0) {
+        close(ours);
+        become(arguments, theirs);
+    }
+    *command = (struct command){arguments, pid, take_fd(&ours)};
+    return NULL;
+}
+
+struct error *command_start(struct command *command)
+{
+    AUTO_CLOSE int gate = take_fd(&command->gate);
+    int code;
+    send(gate, "", 1, MSG_NOSIGNAL);
+    if (TEMP_FAILURE_RETRY(read(gate, &code, sizeof code)) != sizeof code)
+        return NULL;
+    bool was_searched = code == ENOENT && !strchr(command->arguments[0], '/');
+    return error_new(code, "cannot run %s: %s", command->arguments[0],
+                     was_searched ? "command not found" : strerror(code));
+}
+
+bool command_has_ended(const struct command *command)
+{
+    siginfo_t news = {0};
+    return waitid(P_PID, (id_t)command->pid, &news, WEXITED | WNOHANG | WNOWAIT) < 0 || news.si_pid;
+}
+
+int command_wait(struct command *command)
+{
+    guard_close(&command->gate);
+    command->gate = -1;
+    for (uint64_t give_up_at = NEVER; !command_has_ended(command);
+         clock_sleep_until(clock_now() + GRACE / 20)) {
+        if (interrupt_signal() && !interrupt_is_shared())
+            give_up_at = give_up_at == NEVER ? clock_now() + GRACE : give_up_at;
+        if (clock_now() > give_up_at)
+            return KILLED_BY_SIGNAL + interrupt_signal();
+    }
+    int status = 0;
+    waitpid(command->pid, &status, 0);
+    command->pid = 0;
+    return WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}

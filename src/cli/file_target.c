@@ -1,0 +1,96 @@
+#include "file_target.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/recording/recording.h"
+#include "hstack/sampler/saved.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+enum { MAGIC_SIZE = 8 };
+
+struct magic {
+    char bytes[MAGIC_SIZE];
+    size_t size;
+};
+
+static bool starts_with(const struct magic *magic, const char *start)
+{
+    return magic->size >= strlen(start) && memcmp(magic->bytes, start, strlen(start)) == 0;
+}
+
+static struct error *explain_other_kind(const struct magic *magic, const char *path)
+{
+    static const struct {
+        const char *start, *command;
+    } packers[] = {{"\x1f\x8b", "gunzip -k"},
+                   {"\x28\xb5\x2f\xfd", "unzstd"},
+                   {"\xfd"
+                    "7zXZ",
+                    "unxz -k"},
+                   {"\x04\x22\x4d\x18", "unlz4"},
+                   {"BZh", "bunzip2 -k"}};
+    for (size_t i = 0; i < ARRAY_SIZE(packers); i++)
+        if (starts_with(magic, packers[i].start))
+            return error_new(EINVAL, "%s is compressed. Unpack it first: %s %s", path, packers[i].command,
+                             path);
+    if (magic->size == 0)
+        return error_new(EINVAL, "%s is empty", path);
+    if (magic->size < MAGIC_SIZE &&
+        (memcmp(magic->bytes, RECORDING_MAGIC, magic->size) == 0 || starts_with(magic, "PERF")))
+        return error_new(EINVAL, "%s is cut short: it ends within its first bytes", path);
+    if (starts_with(magic, "\x89HSTACK"))
+        return error_new(EINVAL,
+                         "%s is a recording whose line ends were converted. Copy it again, as binary.", path);
+    if (starts_with(magic, "2ELIFREP"))
+        return error_new(EINVAL, "%s is a perf.data from a big-endian machine. Open it there.", path);
+    if (starts_with(magic, "Thread ") || starts_with(magic, "#0 "))
+        return error_new(EINVAL,
+                         "%s is stacks text, which hstack-fold turns into folded stacks. To save a run for "
+                         "hstack, use -o FILE.hstack.",
+                         path);
+    return error_new(EINVAL, "%s is not an hstack recording, a core file or a perf.data", path);
+}
+
+static struct error *read_magic(int fd, const char *path, struct magic *magic)
+{
+    for (ssize_t got = 1; got > 0 && magic->size < MAGIC_SIZE; magic->size += (size_t)got)
+        if ((got = read(fd, magic->bytes + magic->size, MAGIC_SIZE - magic->size)) < 0)
+            return error_from_errno("cannot read %s", path);
+    return NULL;
+}
+
+struct error *file_target_load(struct image_store *store, const char *path, const struct options *options)
+{
+    AUTO_CLOSE int fd =
+        strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0 && errno == ENOENT && !strpbrk(path, "/."))
+        return error_new(ENOENT, "%s: no such file. For a running program, give its id: hstack $(pidof %s)",
+                         path, path);
+    if (fd < 0)
+        return error_from_errno("cannot open %s", path);
+    struct magic magic = {0};
+    struct error *error = read_magic(fd, path, &magic);
+    if (error)
+        return error;
+
+    /* What narrows the target does not apply to the run that it is compared with. */
+    const struct selection *selection = path == options->file ? &options->selection : &(struct selection){0};
+    if (starts_with(&magic, RECORDING_MAGIC))
+        return recording_load(store, fd,
+                              &(struct recording_options){.path = path,
+                                                          .exe = options->exe,
+                                                          .sysroot = options->sysroot,
+                                                          .search = &options->debug,
+                                                          .selection = selection,
+                                                          .needs_binaries = options->view.annotate});
+    struct saved_options saved = {.path = path,
+                                  .exe = options->exe,
+                                  .sysroot = options->sysroot,
+                                  .event = options->events,
+                                  .selection = selection,
+                                  .detail = options->sampler.detail};
+    if (starts_with(&magic, "PERFILE2"))
+        return perf_data_load(store, fd, &saved);
+    return starts_with(&magic, ELFMAG) ? core_load(store, fd, &saved) : explain_other_kind(&magic, path);
+}

@@ -1,0 +1,7 @@
+/* A target that is a file, known by its content. */
+#pragma once
+
+#include "options.h"
+
+/* `-` is standard input. With an error, the profile holds what could be read. */
+struct error *file_target_load(struct image_store *store, const char *path, const struct options *options);

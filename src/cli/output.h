@@ -1,0 +1,23 @@
+/* Where the result goes. A file is written beside its place, and takes that place only when told. */
+#pragma once
+
+#include "format.h"
+
+struct output {
+    const char *name; /* as the user gave it; NULL for a standard stream */
+    FILE *stream;
+    char *path;      /* with links resolved; NULL for a device or a pipe, which is written directly */
+    char *temporary; /* while it exists */
+};
+
+/* Checks that `name` can be written, and leaves nothing behind. Without a name, the output is `standard`. */
+struct error *output_open(struct output *output, const char *name, FILE *standard);
+
+/* Opens `stream`, unless it is open. */
+struct error *output_begin(struct output *output);
+
+/* Puts the file in its place now, and keeps an earlier one as FILE.old. */
+struct error *output_publish(struct output *output);
+
+/* If `is_complete`, and all was written, the file takes its place. */
+struct error *output_close(struct output *output, bool is_complete);

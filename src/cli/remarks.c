@@ -1,0 +1,48 @@
+#include "remarks.h"
+
+#include "hstack/analysis/amount.h"
+#include "hstack/base/cleanup.h"
+#include "message.h"
+
+#include <inttypes.h>
+
+void remark_progress(const struct live_run *run)
+{
+    const struct options *options = run->options;
+    double seconds = (double)(clock_now() - run->started_at) / (double)SECOND;
+    AUTO_FREE char *progress = options->sampler.count && !options->sample_on
+                                   ? text_format("%" PRIu64 " of %" PRIu64 " snapshots",
+                                                 run->profile->run.ticks, options->sampler.count)
+                               : options->duration ? text_format("%.1f of %.1f s", seconds,
+                                                                 (double)options->duration / (double)SECOND)
+                                                   : text_format("%.1f s", seconds);
+    message_progress("hstack: sampling, %s; Ctrl-C shows the result", progress);
+}
+
+static void hint_at_on_cpu(const struct profile *profile, const struct options *options)
+{
+    bool is_flame_graph =
+        options->format == &formats[FORMAT_FOLDED] || options->format == &formats[FORMAT_SVG];
+    if (!is_flame_graph || options->view.states != ALL_STATES || profile->run.single || options->quiet ||
+        !isatty(STDERR_FILENO))
+        return;
+    double waiting = amount_share(profile_amount(profile, OFF_CPU), profile_amount(profile, ALL_STATES));
+    if (waiting > 50)
+        message("%.0f%% of the snapshots are of waiting threads; --on-cpu leaves them out", waiting);
+}
+
+void remark_notes(const struct profile *profile, const struct options *options)
+{
+    const struct run_facts *run = &profile->run;
+    VECTOR_FOR_EACH (note, &profile->notes)
+        message("%s", *note);
+    VECTOR_FOR_EACH (module, &profile->modules)
+        if ((*module)->problem && (*module)->sites.count)
+            message("%s: %s", (*module)->path, (*module)->problem);
+    if (run->unreadable_processes)
+        message("%" PRIu64 " process%s may not be read by this user. Run with sudo to see all.",
+                run->unreadable_processes, run->unreadable_processes == 1 ? "" : "es");
+    if (run->lost_samples)
+        message("%" PRIu64 " samples were lost", run->lost_samples);
+    hint_at_on_cpu(profile, options);
+}

@@ -1,0 +1,144 @@
+/* Reads a sleeping thread, and says what it waits for. */
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/base/text.h"
+#include "hstack/target/live_space.h"
+#include "hstack/target/stop_effects.h"
+#include "study.h"
+
+static void copy_stack(struct reader *reader, struct watched_thread *thread, struct snapshot *snapshot)
+{
+    struct space *space = thread->process->space;
+    uint64_t sp;
+    if (!snapshot->arch || !registers_get(&snapshot->registers, snapshot->arch->sp, &sp))
+        return;
+    if (reader->buffer_size < stack_plan_size(&thread->plan)) {
+        free(reader->buffer);
+        reader->buffer = xmalloc(reader->buffer_size = stack_plan_size(&thread->plan));
+    }
+    if (!maps_find(&space->maps, sp))
+        space->operations->refresh(space);
+    const struct mapping *stack = maps_find(&space->maps, sp);
+    stack_copy(thread->peephole.task.tid, &thread->plan,
+               stack ? (struct address_span){stack->start, stack->end} : (struct address_span){0},
+               reader->buffer, snapshot);
+}
+
+/* The copy is true only if the thread has not run between its start and its end. */
+static enum reading copy_asleep(struct reader *reader, struct watched_thread *thread,
+                                struct snapshot *snapshot)
+{
+    switch (peek_registers(&thread->peephole, live_space_arch(thread->process->space), snapshot)) {
+    case PEEK_RUNNING:
+        return READ_RUNNING;
+    case PEEK_GONE:
+        return READ_GONE;
+    case PEEK_REFUSED:
+        return READ_REFUSED;
+    case PEEK_ASLEEP:
+        break;
+    }
+    copy_stack(reader, thread, snapshot);
+
+    struct task_stat stat;
+    struct schedstat before = thread->progress;
+    if (!watched_thread_stat(thread, &stat) || !peek_progress(&thread->peephole, &thread->progress))
+        return READ_GONE;
+    return progress_equal(&before, &thread->progress) && thread->thread->state_letter != 'R' ? READ_DONE
+                                                                                             : READ_AGAIN;
+}
+
+/* "a < b < c" from /proc's lines of "[<0>] a+0x1f/0x40", which only root may read; else the wchan. */
+static const char *read_kernel_stack(struct task_id task)
+{
+    char text[4096], *joined;
+    size_t length;
+    if (procfs_read(task, "stack", text, sizeof text) <= 0)
+        return procfs_read(task, "wchan", text, sizeof text) > 1 ? text_intern(text) : NULL;
+    FILE *out = text_stream(&joined, &length);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && (line = strchr(line, ' '));)
+        fprintf(out, "%s%.*s", ftell(out) ? " < " : "", (int)strcspn(line + 1, "+"), line + 1);
+    fclose(out);
+    AUTO_FREE char *owned = joined;
+    return text_intern(owned);
+}
+
+static void explain(struct reader *reader, struct watched_thread *thread, const struct snapshot *snapshot)
+{
+    struct watched_process *process = thread->process;
+    char state = thread->thread->state_letter;
+    struct wait wait = {.kind = state == 'T' || state == 't' ? WAIT_STOPPED : WAIT_KERNEL};
+    if (snapshot->call.active && snapshot->arch && wait.kind != WAIT_STOPPED)
+        wait = wait_explain(process->map, snapshot, thread->trace, &process->finder);
+    if (state == 'D')
+        wait.kernel_stack = read_kernel_stack(thread->peephole.task);
+    thread->wait = profile_wait(reader->profile, &wait);
+}
+
+static bool is_worth_a_stop(const struct reader *reader, const struct watched_thread *thread,
+                            const struct snapshot *snapshot)
+{
+    const struct sampler_options *options = reader->options;
+    enum trace_end end = reader->walk.end;
+    /* One that is stopped already cannot tell, and has the registers that values hang on. */
+    if (thread->thread->state_letter == 'T')
+        return options->single || end != TRACE_COMPLETE;
+    if (thread->thread->state_letter != 'S' || (end != TRACE_NEEDS_REGISTER && end != TRACE_NO_UNWIND_INFO))
+        return false;
+    return options->may_harm || (end == TRACE_NEEDS_REGISTER && options->method != METHOD_TIMER &&
+                                 call_survives_stop(thread->peephole.task, snapshot));
+}
+
+/* A stop makes the thread run twice: to the stop, and back to sleep. */
+static bool is_back_from_stop(const struct watched_thread *thread, const struct snapshot *snapshot)
+{
+    const uint64_t *values = snapshot->registers.values;
+    return thread->stopped.trace && thread->progress.runs <= thread->stopped.runs + 2 &&
+           values[snapshot->arch->sp] == thread->stopped.sp &&
+           values[snapshot->arch->pc] == thread->stopped.pc;
+}
+
+static void complete_by_stop(struct reader *reader, struct watched_thread *thread,
+                             const struct snapshot *asleep)
+{
+    const struct snapshot *stopped;
+    if (is_back_from_stop(thread, asleep)) {
+        thread->trace = thread->stopped.trace;
+        return;
+    }
+    settle(reader, thread, asleep);
+    unsigned sp = asleep->arch->sp, pc = asleep->arch->pc;
+    if (study_stopped(reader, thread, true, &stopped) != READ_DONE ||
+        stopped->registers.values[sp] != asleep->registers.values[sp])
+        return;
+    settle(reader, thread, stopped);
+    thread->stopped.sp = asleep->registers.values[sp];
+    thread->stopped.pc = asleep->registers.values[pc];
+    thread->stopped.runs = thread->progress.runs;
+    thread->stopped.trace = thread->trace;
+}
+
+enum reading read_asleep(struct reader *reader, struct watched_thread *thread)
+{
+    struct snapshot snapshot;
+    thread->is_asleep = false;
+    for (int attempt = 1;; attempt++) {
+        enum reading reading = copy_asleep(reader, thread, &snapshot);
+        if (reading == READ_DONE && (study(reader, thread, &snapshot) || attempt >= MOST_ATTEMPTS))
+            break;
+        if (reading != READ_DONE && reading != READ_AGAIN)
+            return reading;
+        if (attempt == MOST_ATTEMPTS)
+            return READ_RUNNING;
+    }
+
+    if (snapshot.arch && is_worth_a_stop(reader, thread, &snapshot))
+        complete_by_stop(reader, thread, &snapshot);
+    else
+        settle(reader, thread, &snapshot);
+    explain(reader, thread, &snapshot);
+    if (thread->wait->kind == WAIT_DESCRIPTOR && call_can_be_cut(thread->peephole.task, &snapshot))
+        thread->risk.seen_in_transfer_at = clock_now();
+    thread->is_asleep = true;
+    return READ_DONE;
+}

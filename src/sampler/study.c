@@ -1,0 +1,127 @@
+#include "study.h"
+
+#include "hstack/target/stop_effects.h"
+
+void reader_init(struct reader *reader, struct profile *profile, const struct sampler_options *options)
+{
+    *reader = (struct reader){options, profile, {.keeps_states = options->single}, holder_new(false)};
+}
+
+void reader_free(struct reader *reader)
+{
+    walk_free(&reader->walk);
+    sitting_free(reader->sitting);
+    holder_free(reader->holder);
+    free(reader->buffer);
+}
+
+static const struct mapping *mapping_at(struct space *space, uint64_t address)
+{
+    if (!maps_find(&space->maps, address))
+        space->operations->refresh(space);
+    return maps_find(&space->maps, address);
+}
+
+static bool widen(struct walk *walk, struct watched_thread *thread, const struct snapshot *snapshot)
+{
+    struct space *space = thread->process->space;
+    uint64_t sp = snapshot->registers.values[snapshot->arch->sp];
+    bool knew_mapping = maps_find(&space->maps, walk->missing_address);
+    const struct mapping *mapping = mapping_at(space, walk->missing_address);
+    if (!mapping && maps_find(&space->maps, sp))
+        walk->end = TRACE_CORRUPT;
+    return mapping &&
+           (stack_plan_widen(&thread->plan, snapshot, mapping, walk->missing_address) || !knew_mapping);
+}
+
+bool study(struct reader *reader, struct watched_thread *thread, const struct snapshot *snapshot)
+{
+    struct walk *walk = &reader->walk;
+    unwind(thread->process->map, snapshot, walk);
+    if (!code_map_confirm(thread->process->map, walk->frames.items, walk->frames.count)) {
+        walk->frames.count = 0;
+        walk->end = TRACE_CODE_CHANGED;
+        return false;
+    }
+    if (walk->end == TRACE_COPY_ENDED && (!snapshot->range_count || !snapshot->ranges[0].size) &&
+        snapshot->kernel_depth)
+        walk->end = TRACE_NO_USER_STACK; /* it is in exec or exit */
+    return walk->end != TRACE_COPY_ENDED || !widen(walk, thread, snapshot);
+}
+
+void settle(struct reader *reader, struct watched_thread *thread, const struct snapshot *snapshot)
+{
+    const struct walk *walk = &reader->walk;
+    thread->trace = profile_trace(reader->profile, walk->frames.items, walk->frames.count, walk->end);
+    thread->wait = NULL;
+    if (reader->options->single) {
+        sitting_free(reader->sitting);
+        reader->sitting = sitting_new(snapshot, walk);
+    }
+}
+
+enum reading read_nothing(struct reader *reader, struct watched_thread *thread, enum trace_end why)
+{
+    reader->walk.frames.count = 0;
+    reader->walk.end = why;
+    settle(reader, thread, &(struct snapshot){0});
+    return READ_DONE;
+}
+
+static const struct hold_result *hold(struct reader *reader, struct watched_thread *thread, bool even_asleep)
+{
+    struct hold_request request = {
+        .task = thread->peephole.task,
+        .plan = thread->plan,
+        .even_asleep = even_asleep,
+        .wants_vectors = reader->options->single && reader->options->detail.arguments,
+        .from_its_cpu = thread->makes_system_calls && !even_asleep,
+    };
+    const struct maps *maps = &thread->process->space->maps;
+    const struct hold_result *result = holder_copy(reader->holder, &request, maps);
+    struct task_status status;
+    if (result->status == HOLD_REFUSED && !reader->holds_from_thread &&
+        procfs_status(request.task, &status) && !status.tracer) {
+        /* Yama lets hstack trace its descendants, but not its helper trace them. */
+        struct holder *other = holder_new(true);
+        const struct hold_result *second = holder_copy(other, &request, maps);
+        reader->holds_from_thread = second->status == HOLD_COPIED;
+        holder_free(reader->holds_from_thread ? reader->holder : other);
+        if (reader->holds_from_thread) {
+            reader->holder = other;
+            result = second;
+        }
+    }
+    if (result->status == HOLD_COPIED) {
+        struct run_facts *run = &reader->profile->run;
+        run->ptrace_reads++;
+        run->total_hold += result->duration;
+        run->longest_hold = MAX(run->longest_hold, result->duration);
+        thread->risk.was_cut |= call_was_cut(request.task, &result->snapshot);
+    }
+    return result;
+}
+
+enum reading study_stopped(struct reader *reader, struct watched_thread *thread, bool even_asleep,
+                           const struct snapshot **snapshot)
+{
+    static const enum reading readings[] = {[HOLD_ASLEEP] = READ_ASLEEP,
+                                            [HOLD_GONE] = READ_GONE,
+                                            [HOLD_REFUSED] = READ_REFUSED,
+                                            [HOLD_TIMED_OUT] = READ_RUNNING};
+    for (int attempt = 1;; attempt++) {
+        const struct hold_result *result = hold(reader, thread, even_asleep);
+        if (result->status != HOLD_COPIED)
+            return readings[result->status];
+        *snapshot = &result->snapshot;
+
+        /* Only a thread that makes system calls is misread from another CPU, and only it pays for the cure.
+         */
+        bool is_biased = !reader->options->single && !even_asleep && !thread->makes_system_calls &&
+                         result->snapshot.call.active;
+        thread->makes_system_calls |= is_biased;
+        bool will_do = study(reader, thread, *snapshot) && !is_biased;
+        if (will_do || attempt == MOST_ATTEMPTS || (thread->risk.was_cut && !reader->options->may_harm))
+            return READ_DONE;
+    }
+}

@@ -1,0 +1,95 @@
+#include "hstack/view/stacks.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/symbol/resolve.h"
+#include "stack_text.h"
+
+/* Stacks repeat, so the text of each is kept; up to this much of it. */
+enum { CACHE_LIMIT = 32 << 20 };
+
+struct cached_text {
+    char *text;
+    size_t length;
+    const char *thread_name;
+};
+
+struct stacks_stream {
+    struct listener listener;
+    FILE *out;
+    enum state_filter states;
+    VECTOR(const struct tally *) pending;
+    VECTOR(struct cached_text) texts; /* by tally */
+    size_t cached_size;
+};
+
+static void forget_texts(struct stacks_stream *stream)
+{
+    VECTOR_FOR_EACH (cached, &stream->texts)
+        free(TAKE(cached->text));
+    stream->cached_size = 0;
+}
+
+static const struct cached_text *text_of(struct stacks_stream *stream, const struct tally *tally)
+{
+    while (stream->texts.count <= tally->id)
+        VECTOR_PUSH(&stream->texts, (struct cached_text){0});
+    struct cached_text *cached = &stream->texts.items[tally->id];
+    if (cached->text && cached->thread_name == tally->key.thread->name)
+        return cached;
+    if (stream->cached_size > CACHE_LIMIT)
+        forget_texts(stream);
+
+    free(cached->text);
+    FILE *out = text_stream(&cached->text, &cached->length);
+    stack_text_heading(out, tally->key.thread);
+    stack_text_frames(out, trace_calls(tally->key.trace), false);
+    stack_text_wait(out, tally);
+    fputc('\n', out);
+    fclose(out);
+    cached->thread_name = tally->key.thread->name;
+    stream->cached_size += cached->length;
+    return cached;
+}
+
+static void write_pending(struct stacks_stream *stream)
+{
+    /* Threads are read from the oldest on, and gstack prints the newest first. */
+    while (stream->pending.count) {
+        const struct cached_text *cached = text_of(stream, stream->pending.items[--stream->pending.count]);
+        fwrite(cached->text, 1, cached->length, stream->out);
+    }
+}
+
+static void on_sample(struct listener *listener, const struct sample *sample)
+{
+    struct stacks_stream *stream = CONTAINER_OF(listener, struct stacks_stream, listener);
+    if (filter_admits(stream->states, sample->tally))
+        VECTOR_PUSH(&stream->pending, sample->tally);
+}
+
+static struct error *on_tick(struct listener *listener)
+{
+    struct stacks_stream *stream = CONTAINER_OF(listener, struct stacks_stream, listener);
+    write_pending(stream);
+    return fflush(stream->out) || ferror(stream->out) ? error_from_errno("cannot write the output") : NULL;
+}
+
+struct stacks_stream *stacks_stream_open(struct profile *profile, FILE *out, enum state_filter states)
+{
+    struct stacks_stream *stream =
+        NEW(struct stacks_stream, {.sample_added = on_sample, .tick_ended = on_tick}, out, states);
+    VECTOR_PUSH(&profile->listeners, &stream->listener);
+    return stream;
+}
+
+void stacks_stream_close(struct stacks_stream *stream)
+{
+    if (!stream)
+        return;
+    write_pending(stream);
+    forget_texts(stream);
+    VECTOR_FREE(&stream->texts);
+    VECTOR_FREE(&stream->pending);
+    free(stream);
+}
