@@ -65,13 +65,12 @@ static void write_inked(const struct paper *paper, enum ink ink, const char *tex
         fwrite(text, 1, length, paper->out);
 }
 
-/* Where to end a line that has this much room. A word longer than the room stays whole, as it may be a path
- * or a build id that the reader wants to copy. */
+/* At the last space that fits, or else within the word. */
 static const char *line_end(const char *text, unsigned room)
 {
     const char *end = fitting_end(text, room);
     const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : end;
-    return space && space > text ? space : strchrnul(end, ' ');
+    return space && space > text ? space : end;
 }
 
 void paper_line(const struct paper *paper, unsigned indent, enum ink ink, const char *format, ...)
@@ -80,7 +79,8 @@ void paper_line(const struct paper *paper, unsigned indent, enum ink ink, const 
     AUTO_FREE char *escaped = text_escape(raw);
     for (const char *text = escaped; *text;) {
         unsigned margin = text == escaped ? indent : indent + GAP;
-        const char *end = line_end(text, paper->width ? MAX(paper->width, margin + 1) - margin : UINT_MAX);
+        const char *end =
+            line_end(text, paper->width ? MAX(paper->width, margin + NARROWEST) - margin : UINT_MAX);
         fprintf(paper->out, "%*s", (int)margin, "");
         write_inked(paper, ink, text, (size_t)(end - text));
         fputc('\n', paper->out);
