@@ -11,7 +11,7 @@ enum {
 
     GAP = 2,
     ASIDE_INDENT = 10,
-    NARROWEST = 8,
+    NARROWEST = 6,
     WIDEST_PADDING = 48, /* one long C++ name must not push every row apart */
     LONGEST_TAIL = 200,  /* generated source may be one line of a megabyte */
 };

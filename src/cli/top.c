@@ -1,0 +1,30 @@
+/* --top: samples in short steps, so that keys are answered at once, and shows each stretch as it ends. */
+#include "hstack/analysis/window.h"
+#include "hstack/base/clock.h"
+#include "hstack/view/top_screen.h"
+#include "modes.h"
+
+#define KEY_INTERVAL (40 * MILLISECOND)
+#define FIRST_STRETCH (300 * MILLISECOND)
+
+struct error *top_show(struct live_run *run, const struct view_options *view)
+{
+    struct top_screen *screen;
+    struct error *error = top_screen_open(view, &screen);
+    if (error)
+        return error;
+
+    struct window *window = window_new(run->profile);
+    uint64_t stretch = run->options->every ? run->options->every : SECOND;
+    uint64_t next = clock_now() + MIN(stretch, FIRST_STRETCH);
+    while (live_run_advance(run, clock_now() + KEY_INTERVAL) && top_screen_read_keys(screen)) {
+        if (clock_now() < next || top_screen_is_paused(screen))
+            continue;
+        meter_read(run->meter);
+        top_screen_show(screen, window_advance(window));
+        next = clock_now() + stretch;
+    }
+    top_screen_close(screen);
+    window_free(window);
+    return NULL;
+}
