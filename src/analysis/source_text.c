@@ -143,9 +143,7 @@ static void split_lines(struct loaded_file *loaded, char *text, size_t length, b
         text += 3;
 
     size_t size, count = 0;
-    FILE *out = open_memstream(&loaded->text, &size);
-    if (!out)
-        xmalloc_failed(BUFSIZ);
+    FILE *out = text_stream(&loaded->text, &size);
     for (; *text && count < LINE_LIMIT; count++) {
         char *end = text + strcspn(text, lone_cr ? "\r\n" : "\n");
         char *next = end + (text_starts_with(end, "\r\n") ? 2 : *end != '\0');

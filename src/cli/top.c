@@ -5,6 +5,7 @@
 #include "modes.h"
 
 #define KEY_INTERVAL (40 * MILLISECOND)
+#define STRETCH SECOND
 #define FIRST_STRETCH (300 * MILLISECOND)
 
 struct error *top_show(struct live_run *run, const struct view_options *view)
@@ -15,14 +16,13 @@ struct error *top_show(struct live_run *run, const struct view_options *view)
         return error;
 
     struct window *window = window_new(run->profile);
-    uint64_t stretch = run->options->every ? run->options->every : SECOND;
-    uint64_t next = clock_now() + MIN(stretch, FIRST_STRETCH);
+    uint64_t next = clock_now() + FIRST_STRETCH;
     while (live_run_advance(run, clock_now() + KEY_INTERVAL) && top_screen_read_keys(screen)) {
         if (clock_now() < next || top_screen_is_paused(screen))
             continue;
         meter_read(run->meter);
         top_screen_show(screen, window_advance(window));
-        next = clock_now() + stretch;
+        next = clock_now() + STRETCH;
     }
     top_screen_close(screen);
     window_free(window);

@@ -94,7 +94,7 @@ static inline char *shown_by(view_writer *view, const struct profile *profile,
 {
     char *text;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
+    FILE *out = text_stream(&text, &length);
     struct error *error = view(out, profile, options);
     if (error)
         fprintf(out, "error: %s", error->message);

@@ -20,7 +20,7 @@ static void a_row_leads_with_the_line_that_calls_the_system(void **state)
     SHOWN(text, view_report, profile, ALL_STATES);
     assert_shows(text,
                  "70% +±10 +lex +lex.c:88 .*\n +86% of it in strlen \\(libc.so.6\\), from main \\(m.c:5\\)");
-    assert_shows(text, "15% .* save +io.c:3 .*\n +in write \\(libc.so.6\\), down in copy \\(.kernel.\\)");
+    assert_shows(text, "15% .* save +io.c:3 .*\n +in write \\(libc.so.6\\), down in copy \\(kernel\\)");
     assert_shows(text, "10% .* fill +v.cc:4");
     assert_shows(text, " 5% .* copy +c.c:2");
 }

@@ -4,6 +4,7 @@
 #include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/base/text.h"
 
 #include <inttypes.h>
 
@@ -22,9 +23,11 @@ static void write_facts(FILE *out, const struct run_facts *run, const struct gap
         write_fact(out, "Method: %s", run_method_name(run));
     if (run->ticks && !run->single && !run->ptrace_reads)
         write_fact(out, "no thread was held");
-    if (run->ptrace_reads)
-        write_fact(out, "%" PRIu64 " stop%s held a thread %s on average, %s at most", run->ptrace_reads,
-                   plural(run->ptrace_reads), duration_format(run->total_hold / run->ptrace_reads).text,
+    if (run->ptrace_reads == 1)
+        write_fact(out, "1 stop held a thread for %s", duration_format(run->longest_hold).text);
+    if (run->ptrace_reads > 1)
+        write_fact(out, "%" PRIu64 " stops held a thread for %s on average, %s at most", run->ptrace_reads,
+                   duration_format(run->total_hold / run->ptrace_reads).text,
                    duration_format(run->longest_hold).text);
     if (run->ticks && !run->single)
         write_fact(out, "ticks were %s late on average, %s at most, and %" PRIu64 " missed",
@@ -43,9 +46,7 @@ static void write_run(const struct report *report, const struct gaps *gaps)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        xmalloc_failed(BUFSIZ);
+    FILE *out = text_stream(&text, &length);
     write_facts(out, &report->profile->run, gaps);
     fclose(out);
     if (length)

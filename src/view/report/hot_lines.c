@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,6 +10,14 @@ enum { FEWEST_ROWS = 5, MOST_ROWS = 15, ROWS_WITH_CALLER = 3 };
 
 /* Below this share of its row, a callee or a caller is named with that share. */
 #define NEARLY_ALL 90
+/* Below these, a callee and its leaf are left out. Interrupts put a little of every line in the kernel. */
+#define LEAST_CALLEE 10
+#define LEAST_LEAF 25
+
+static bool has_callee(const struct hot_line *line)
+{
+    return amount_share(line->callee.amount, line->amount) >= LEAST_CALLEE;
+}
 
 static void write_part(FILE *out, const char *word, const char *text, struct amount part, struct amount whole)
 {
@@ -25,14 +34,12 @@ static void add_context(struct grid *grid, const struct hot_line *line)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        xmalloc_failed(BUFSIZ);
-    if (line->callee.call.site) {
+    FILE *out = text_stream(&text, &length);
+    if (has_callee(line)) {
         AUTO_FREE char *callee = describe_function(&line->callee.call);
         AUTO_FREE char *leaf = describe_function(&line->leaf.call);
         write_part(out, "in", callee, line->callee.amount, line->amount);
-        if (strcmp(callee, leaf) != 0)
+        if (strcmp(callee, leaf) != 0 && amount_share(line->leaf.amount, line->amount) >= LEAST_LEAF)
             write_part(out, "down in", leaf, line->leaf.amount, line->amount);
     }
     if (line->caller.call.site) {
@@ -101,7 +108,7 @@ void report_hot_lines(const struct report *report)
             continue;
         }
         report_hot_line_cells(report, &grid, line, lines.total);
-        if (shown++ < ROWS_WITH_CALLER || line->callee.call.site)
+        if (shown++ < ROWS_WITH_CALLER || has_callee(line))
             add_context(&grid, line);
     }
     grid_write(&grid, &report->paper);

@@ -30,7 +30,10 @@ char *report_headline(const struct profile *profile);
 void report_hot_line_cells(const struct report *report, struct grid *grid, const struct hot_line *line,
                            struct amount total);
 
-/* A title, and in brackets what its shares are shares of. */
+/* What shares are shares of, in a new string: "193 snapshots on CPU". */
+char *describe_basis(const struct profile *profile, struct amount total, enum state_filter states);
+
+/* A title, and that in brackets. */
 void report_heading(const struct report *report, const char *title, struct amount total,
                     enum state_filter states);
 

@@ -18,7 +18,9 @@ char *describe_function(const struct call *call)
     /* The label of code without a name holds its module already. */
     if (!call->location->function)
         return xstrdup(call_label(call, false));
-    return text_format("%s (%s)", call->location->function, module_name(call->site->module));
+    const struct module *module = call->site->module;
+    return text_format("%s (%s)", call->location->function,
+                       module->kind == MODULE_KERNEL ? "kernel" : module_name(module));
 }
 
 char *describe_line(const struct call *call)
@@ -36,13 +38,19 @@ static char *describe_states(const struct profile *profile, enum state_filter st
     return off ? text_format("; --on-cpu leaves out the %" PRIu64 " off CPU", off) : xstrdup("");
 }
 
+char *describe_basis(const struct profile *profile, struct amount total, enum state_filter states)
+{
+    AUTO_FREE char *which = describe_states(profile, states);
+    return text_format("%" PRIu64 " %s%s%s", total.count, profile->run.sampled_event ? "sample" : "snapshot",
+                       plural(total.count), which);
+}
+
 void report_heading(const struct report *report, const char *title, struct amount total,
                     enum state_filter states)
 {
-    AUTO_FREE char *which = describe_states(report->profile, states);
+    AUTO_FREE char *basis = describe_basis(report->profile, total, states);
     fputc('\n', report->paper.out);
-    paper_line(&report->paper, 0, INK_BOLD, "%s (%" PRIu64 " %s%s%s)", title, total.count,
-               report->profile->run.sampled_event ? "sample" : "snapshot", plural(total.count), which);
+    paper_line(&report->paper, 0, INK_BOLD, "%s (%s)", title, basis);
 }
 
 void report_place_cells(struct grid *grid, const struct call *call)

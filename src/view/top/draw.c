@@ -44,9 +44,7 @@ static void draw_grid(struct canvas *canvas, struct grid *grid, enum page page)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
-    struct paper paper = {open_memstream(&text, &length), MAX(terminal_columns() - 1, 1)};
-    if (!paper.out)
-        xmalloc_failed(BUFSIZ);
+    struct paper paper = {text_stream(&text, &length), MAX(terminal_columns() - 1, 1)};
     grid_write(grid, &paper);
     fclose(paper.out);
 
@@ -110,10 +108,10 @@ static void draw_threads(struct canvas *canvas)
 static void draw_lines(struct canvas *canvas)
 {
     const struct hot_lines *lines = &canvas->screen->lines;
-    bool off_cpu = canvas->screen->options->states == OFF_CPU;
+    enum state_filter states = top_screen_states(canvas->screen);
+    AUTO_FREE char *basis = describe_basis(canvas->screen->profile, lines->total, states);
     canvas->row++;
-    draw_text(canvas, LOOK_BOLD, "%s lines (%" PRIu64 " snapshot%s %s CPU)", off_cpu ? "Waiting" : "Hot",
-              lines->total.count, plural(lines->total.count), off_cpu ? "off" : "on");
+    draw_text(canvas, LOOK_BOLD, "%s lines (%s)", states == OFF_CPU ? "Waiting" : "Hot", basis);
     struct grid grid = {HOT_LINE_COLUMNS};
     struct scroller *scroller = &canvas->screen->scrollers[PAGE_LINES];
     long end = scroll_to_selection(scroller, lines->rows.count, rows_left(canvas));

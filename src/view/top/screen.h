@@ -32,3 +32,9 @@ struct top_screen {
 };
 
 void top_screen_draw(struct top_screen *screen);
+
+/* Which snapshots the lines count. */
+static inline enum state_filter top_screen_states(const struct top_screen *screen)
+{
+    return screen->options->states == OFF_CPU ? OFF_CPU : ON_CPU;
+}
