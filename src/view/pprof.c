@@ -226,6 +226,18 @@ static void put_mapping(struct pprof *pprof, const struct module *module)
     put_part(&pprof->message, PROFILE_MAPPING, &mapping);
 }
 
+/* pprof takes the first mapping for the program. */
+static void put_mappings(struct pprof *pprof, const struct profile *profile)
+{
+    const struct module *program = NULL;
+    VECTOR_FOR_EACH (module, &profile->modules)
+        if (!program && (*module)->kind == MODULE_FILE && !(*module)->is_system && !strstr(module_name(*module), ".so"))
+            put_mapping(pprof, program = *module);
+    VECTOR_FOR_EACH (module, &profile->modules)
+        if (*module != program)
+            put_mapping(pprof, *module);
+}
+
 static void write_gzip(FILE *out, const struct bytes *content)
 {
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
@@ -246,8 +258,7 @@ struct error *view_pprof(FILE *out, const struct profile *profile, const struct 
     put_types(&pprof, &profile->run, options->states);
     put_number(&pprof.message, PROFILE_TIME, profile->run.started_at);
     put_number(&pprof.message, PROFILE_DURATION, profile->run.duration);
-    VECTOR_FOR_EACH (module, &profile->modules)
-        put_mapping(&pprof, *module);
+    put_mappings(&pprof, profile);
     for (struct walk walk = {profile, options->states}; walk_next(&walk);)
         put_sample(&pprof, walk.tally, walk.calls);
     VECTOR_FOR_EACH (note, &profile->notes)
