@@ -6,9 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Owns no file and is in no group. */
-#define STRANGER ((uid_t)-2)
-
 static uid_t author_of(int fd)
 {
     struct stat status;
@@ -53,4 +50,15 @@ struct error *saved_origin_add(struct profile *profile, int fd, uid_t recorded_u
         add_groups(&origin);
     *out = profile_add_origin(profile, origin);
     return NULL;
+}
+
+const struct origin *saved_origin_narrow(struct profile *profile, const struct origin *origin, uid_t user)
+{
+    struct origin narrow = {.root = -1, .uid = weaker_user(origin->uid, user)};
+    if (geteuid() != 0 || narrow.uid == origin->uid)
+        return origin;
+    if (origin->root >= 0 && (narrow.root = fcntl(origin->root, F_DUPFD_CLOEXEC, 0)) < 0)
+        return NULL;
+    add_groups(&narrow);
+    return profile_add_origin(profile, narrow);
 }

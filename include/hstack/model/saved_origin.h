@@ -4,9 +4,13 @@
 #include "hstack/model/profile.h"
 
 #define UNKNOWN_USER ((uid_t)-1)
+#define STRANGER ((uid_t)-2) /* owns no file, and is in no group */
 
 /* Adds an origin for the file behind `fd`, rooted at `sysroot` unless that is NULL. An ordinary user keeps
  * their own rights. Root gets no more than the file's owner has, and no more than `recorded_user`; for a
  * pipe, whose writer is unknown, only what everybody has. Fails only if `sysroot` is no folder. */
 struct error *saved_origin_add(struct profile *profile, int fd, uid_t recorded_user, const char *sysroot,
                                const struct origin **out);
+
+/* For root, an origin like this one that may also read no more than `user`; for others, this one. */
+const struct origin *saved_origin_narrow(struct profile *profile, const struct origin *origin, uid_t user);

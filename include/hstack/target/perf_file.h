@@ -1,0 +1,47 @@
+/* A perf.data, as perf writes it to a file or to a pipe: its events, and its records in time order. */
+#pragma once
+
+#include "hstack/base/error.h"
+#include "hstack/model/maps.h"
+
+#include <linux/perf_event.h>
+
+#define PERF_KERNEL_NAME "[kernel.kallsyms]"
+
+struct perf_file_event {
+    struct perf_event_attr attributes;
+    const char *name; /* interned */
+    uint64_t samples; /* so far */
+    uint64_t lost;    /* by its own PERF_RECORD_LOST_SAMPLES */
+    bool chosen;      /* the caller's */
+};
+
+/* In a pipe these come as records, before the first from the kernel. Texts are interned, or NULL. */
+struct perf_facts {
+    VECTOR(struct perf_file_event *) events;
+    const char *machine, *host, *release; /* as uname gives them */
+    bool has_more_files;                  /* it is one file of a folder */
+    struct perf_event_id *ids;
+    struct perf_build_id *build_ids;
+};
+
+struct perf_file {
+    struct perf_facts facts;
+    uint64_t lost; /* by PERF_RECORD_LOST, which names no event for sure */
+    uint64_t unknown_records, unreadable_records;
+    uint32_t unknown_type; /* the first of them */
+    bool has_hardware_trace;
+    struct perf_reader *reader;
+};
+
+/* The magic number has been read from `fd`. Close the file after an error too. */
+struct error *perf_file_open(int fd, struct perf_file *file);
+void perf_file_close(struct perf_file *file);
+
+/* The next record from the kernel, valid until the next call, and its event. At the end the record is NULL,
+ * and the error says what could not be read. */
+struct error *perf_file_next(struct perf_file *file, const struct perf_event_header **record,
+                             struct perf_file_event **event);
+
+/* Its size is 0 if the file has none for that path. */
+struct build_id perf_facts_build_id(const struct perf_facts *facts, const char *interned_path);

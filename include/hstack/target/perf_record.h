@@ -1,0 +1,38 @@
+/* The records beside samples that say what the processes did, from a perf.data or from a live ring. */
+#pragma once
+
+#include "hstack/model/maps.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+enum change_kind {
+    CHANGE_MAPPING,
+    CHANGE_KERNEL_MAPPING,
+    CHANGE_NAME,
+    CHANGE_EXEC,
+    CHANGE_BIRTH,
+    CHANGE_EXIT,
+};
+
+/* Inode numbers are reused at once, so the upper half of a mapping's device holds its inode's generation. */
+enum { GENERATION_SHIFT = 32 };
+
+struct perf_change {
+    enum change_kind kind;
+    pid_t pid, tid;
+    pid_t parent_pid, parent_tid; /* of a birth */
+    bool was_running;             /* the birth is made up, for a thread that was there from the start */
+    const char *name;             /* interned */
+    struct mapping mapping;
+};
+
+/* False for a record of any other type, and for one that is too short. */
+bool perf_change_parse(const struct perf_event_header *record, struct perf_change *change);
+
+/* How many records a PERF_RECORD_LOST or a PERF_RECORD_LOST_SAMPLES stands for. */
+uint64_t perf_record_lost(const struct perf_event_header *record);
+
+/* Of any record from the kernel; 0 if it has none. */
+uint64_t perf_record_time(const struct perf_event_attr *attributes, const struct perf_event_header *record);
+uint64_t perf_record_id(const struct perf_event_attr *attributes, const struct perf_event_header *record);

@@ -1,0 +1,24 @@
+#include "narrowing.h"
+
+static bool is_listed(const pid_t *ids, size_t count, pid_t id)
+{
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] == id)
+            return true;
+    return false;
+}
+
+bool selection_takes_process(const struct selection *selection, pid_t pid)
+{
+    return !selection || selection->pids.count == 0 || selection->all || selection->cgroup ||
+           is_listed(selection->pids.items, selection->pids.count, pid);
+}
+
+bool selection_takes(const struct selection *selection, bool takes_its_process, pid_t tid)
+{
+    if (!selection)
+        return true;
+    if (selection->tids.count && !is_listed(selection->tids.items, selection->tids.count, tid))
+        return false;
+    return takes_its_process || is_listed(selection->pids.items, selection->pids.count, tid);
+}

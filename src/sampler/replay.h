@@ -1,0 +1,30 @@
+/* From the kernel's perf records, in time order, to a profile. A perf.data and --sample-on share it. */
+#pragma once
+
+#include "frame_chain.h"
+#include "hstack/target/perf_event.h"
+#include "task_table.h"
+
+struct replay {
+    struct profile *profile;
+    struct recorded_machine machine;
+    struct task_table table; /* takes the records other than samples */
+    bool is_foreign;         /* its registers are of an architecture that this build does not know */
+    uint64_t start_time;     /* the time of the first sample, unless set before */
+    uint64_t samples;
+
+    struct module *kernel, *beyond_kernel;
+    size_t modules_seen;
+    struct chain_checker checker;
+    struct walk walk, user_walk;
+};
+
+/* For a perf.data, fill in `machine` afterwards. */
+void replay_init(struct replay *replay, struct image_store *store, const struct selection *selection);
+void replay_free(struct replay *replay);
+
+void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,
+                   const struct perf_sample *sample);
+
+/* The event's name for the profile, which says so if only one side was sampled. Interned. */
+const char *replay_event_name(const char *plain_name, const struct perf_event_attr *attributes);

@@ -1,0 +1,50 @@
+/* Reads fields from bytes that may be cut short or unaligned. Past the end, every field is 0 or NULL. */
+#pragma once
+
+#include "hstack/base/text.h"
+
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+    const uint8_t *at;
+    size_t left;
+    bool overran;
+};
+
+static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
+{
+    if (size > cursor->left) {
+        *cursor = (struct cursor){.overran = true};
+        return NULL;
+    }
+    const uint8_t *bytes = cursor->at;
+    if (size)
+        cursor->at += size;
+    cursor->left -= size;
+    return bytes;
+}
+
+/* A little-endian number of up to 8 bytes. */
+static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
+{
+    uint64_t number = 0;
+    const void *bytes = cursor_bytes(cursor, size);
+    if (bytes)
+        memcpy(&number, bytes, size);
+    return number;
+}
+
+/* The interned text in a field of `size` bytes, which need not hold a NUL. */
+static inline const char *cursor_text_field(struct cursor *cursor, uint64_t size)
+{
+    const char *text = size ? cursor_bytes(cursor, size) : NULL;
+    return text ? text_intern_length(text, strnlen(text, size)) : text_intern("");
+}
+
+/* The interned text up to the next NUL. */
+static inline const char *cursor_text(struct cursor *cursor)
+{
+    size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;
+    return cursor_text_field(cursor, length + 1);
+}
