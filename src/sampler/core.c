@@ -117,6 +117,12 @@ static struct error *read_threads(struct image_store *store, const struct core_f
                             .map = code_map_new(store, space),
                             .walk.keeps_states = true};
     add_threads(&loader, options->selection);
+    /* Debug files are inflated only as far as the addresses that are known at the first look. */
+    VECTOR_FOR_EACH (member, &loader.members) {
+        struct snapshot snapshot = member->saved->snapshot;
+        walk_stack(&loader, &snapshot);
+        core_file_release_pages(core);
+    }
     VECTOR_FOR_EACH (member, &loader.members)
         read_thread(&loader, member, options->detail);
     deadlocks_find(loader.profile, NULL, NULL);

@@ -5,7 +5,8 @@
  *   overflow  recurse uses up the thread's stack
  *   handler   as segv, and then on_fault aborts on a signal stack
  *   vdso      tell_time hands the vdso a bad pointer
- */
+ *
+ * A second argument is a number of megabytes to fill first. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,6 +18,7 @@
 #define DISTINCT __attribute__((noinline, noipa))
 
 static int *volatile nowhere;
+static void *volatile kept;
 static volatile int forever = 1;
 
 DISTINCT static int divide(int whole, int parts, const char *unit)
@@ -80,6 +82,8 @@ DISTINCT static void *doomed(void *way)
 
 int main(int count, char **arguments)
 {
+    size_t ballast = count > 2 ? strtoul(arguments[2], NULL, 10) << 20 : 0;
+    kept = memset(malloc(ballast + 1), 1, ballast);
     pthread_t thread;
     pthread_attr_t small;
     pthread_attr_init(&small);
