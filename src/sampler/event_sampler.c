@@ -285,10 +285,10 @@ static struct error *start(struct event_sampler *sampler, const char *event, uin
 }
 
 struct error *event_sampler_open(struct image_store *store, const struct selection *selection,
-                                 const char *event, uint64_t period, uint64_t count, struct source **out)
+                                 const char *event, uint64_t period, struct source **out)
 {
     struct event_sampler *sampler =
-        NEW(struct event_sampler, .source = {advance, close_sampler}, .selection = selection, .count = count);
+        NEW(struct event_sampler, .source = {advance, close_sampler}, .selection = selection);
     replay_init(&sampler->replay, store, selection);
     struct error *error = start(sampler, event, period);
     if (error)
@@ -296,4 +296,9 @@ struct error *event_sampler_open(struct image_store *store, const struct selecti
     else
         *out = &sampler->source;
     return error;
+}
+
+void event_sampler_limit(struct source *source, uint64_t count)
+{
+    CONTAINER_OF(source, struct event_sampler, source)->count = count;
 }

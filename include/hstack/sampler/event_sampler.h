@@ -5,6 +5,9 @@
 #include "hstack/model/selection.h"
 #include "hstack/sampler/source.h"
 
-/* A `period` of 0 picks one that suits the event. The run ends after `count` samples, unless that is 0. */
+/* A `period` of 0 picks one that suits the event. */
 struct error *event_sampler_open(struct image_store *store, const struct selection *selection,
-                                 const char *event, uint64_t period, uint64_t count, struct source **out);
+                                 const char *event, uint64_t period, struct source **out);
+
+/* Ends the run after exactly this many samples; 0 for no limit. */
+void event_sampler_limit(struct source *source, uint64_t count);
