@@ -74,6 +74,7 @@ static void take_sample(struct event_sampler *sampler, struct ring_record record
 static void drain(struct event_sampler *sampler)
 {
     uint64_t horizon = clock_now();
+    sampler->replay.profile->run.duration = horizon - sampler->replay.start_time;
     while (!is_full(sampler)) {
         struct ring_record record = event_rings_next(sampler->rings, horizon);
         struct perf_change change;
@@ -268,9 +269,10 @@ static struct error *start(struct event_sampler *sampler, const char *event, uin
         return error;
     const struct perf_event_attr *attributes = event_rings_attributes(sampler->rings);
     struct profile *profile = sampler->replay.profile;
-    profile->run.sampled_event = replay_event_name(event_name_plain(event), attributes);
+    profile->run.sampled_event = replay_event_name(event, attributes);
 
     sampler->replay.start_time = clock_now();
+    profile->run.started_at = clock_read(CLOCK_REALTIME);
     sampler->watches_all =
         sampler->selection->all && !sampler->selection->cgroup && event_rings_watch_all(sampler->rings);
     error = census_open(&sampler->census, sampler->selection);

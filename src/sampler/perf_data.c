@@ -25,18 +25,6 @@ static bool is_dummy(const struct perf_file_event *event)
     return event->attributes.type == PERF_TYPE_SOFTWARE && event->attributes.config == PERF_COUNT_SW_DUMMY;
 }
 
-/* "cycles" for "cpu-cycles:ppp", "cycles/period=9/", and "cpu_core/cycles/P" with its twin on other cores. */
-static const char *short_name(const char *name)
-{
-    if (text_starts_with(name, "cpu_core/") || text_starts_with(name, "cpu_atom/"))
-        name = strchr(name, '/') + 1;
-    AUTO_FREE char *head = xstrndup(name, text_starts_with(name, "cpu/") ? SIZE_MAX : strcspn(name, "/"));
-    char *colon = strrchr(head, ':');
-    if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWe")])
-        *colon = '\0';
-    return event_name_plain(head);
-}
-
 /* The names of the events that are, or are not, chosen, in a new string; or NULL. */
 static char *list_events(const struct perf_facts *facts, bool chosen)
 {
@@ -53,15 +41,41 @@ static char *list_events(const struct perf_facts *facts, bool chosen)
     return list;
 }
 
-static struct perf_file_event *find_event(const struct perf_facts *facts, const char *name, bool exactly)
+enum likeness { SAME_TEXT, SAME_BUT_FOR_MODIFIERS, SAME_COUNTER };
+
+static bool is_like(const struct perf_file_event *event, const char *name,
+                    const struct perf_event_attr *meaning, enum likeness likeness)
 {
-    for (size_t i = 0; i < facts->events.count; i++) {
-        struct perf_file_event *event = facts->events.items[i];
-        if (!is_dummy(event) && (!name || (exactly ? strcmp(event->name, name) == 0
-                                                   : short_name(event->name) == short_name(name))))
-            return event;
+    if (likeness == SAME_TEXT)
+        return strcmp(event->name, name) == 0;
+    if (likeness == SAME_BUT_FOR_MODIFIERS)
+        return replay_short_name(event->name) == replay_short_name(name);
+    /* Only the generic events mean the same on every machine. */
+    return meaning->type <= PERF_TYPE_SOFTWARE && event->attributes.type == meaning->type &&
+           (uint32_t)event->attributes.config == meaning->config;
+}
+
+/* With no name, the first that takes samples. */
+static struct perf_file_event *find_event(const struct perf_facts *facts, const char *name)
+{
+    struct perf_event_attr meaning = {.type = PERF_TYPE_MAX};
+    for (enum likeness likeness = SAME_TEXT; likeness <= SAME_COUNTER; likeness++) {
+        if (name && likeness == SAME_COUNTER)
+            error_free(event_name_parse(name, &meaning));
+        VECTOR_FOR_EACH (event, &facts->events)
+            if (!is_dummy(*event) && (!name || is_like(*event, name, &meaning, likeness)))
+                return *event;
     }
     return NULL;
+}
+
+/* perf makes one event for each kind of core: cpu_core/cycles/ and cpu_atom/cycles/. */
+static void choose_twins(const struct perf_facts *facts, const struct perf_file_event *first)
+{
+    VECTOR_FOR_EACH (event, &facts->events)
+        (*event)->chosen |= text_starts_with(first->name, "cpu_") &&
+                            text_starts_with((*event)->name, "cpu_") &&
+                            replay_short_name((*event)->name) == replay_short_name(first->name);
 }
 
 static bool is_native(const char *machine)
@@ -75,8 +89,7 @@ static struct error *choose_event(struct loader *loader)
 {
     const struct perf_facts *facts = &loader->file.facts;
     const char *wanted = loader->options->event;
-    struct perf_file_event *exact = wanted ? find_event(facts, wanted, true) : NULL;
-    struct perf_file_event *first = exact ? exact : find_event(facts, wanted, false);
+    struct perf_file_event *first = find_event(facts, wanted);
     AUTO_FREE char *all = list_events(facts, false);
     if (!first)
         return all ? error_new(EINVAL, "it has no event \"%s\". Choose one of its own with -e: %s", wanted,
@@ -84,15 +97,11 @@ static struct error *choose_event(struct loader *loader)
                    : error_new(EINVAL, "it describes no event that takes samples");
 
     first->chosen = true;
-    for (size_t i = 0; i < facts->events.count && !exact && text_starts_with(first->name, "cpu_"); i++) {
-        struct perf_file_event *event = facts->events.items[i];
-        event->chosen |=
-            text_starts_with(event->name, "cpu_") && short_name(event->name) == short_name(first->name);
-    }
+    if (!wanted || strcmp(wanted, first->name) != 0)
+        choose_twins(facts, first);
     loader->first_chosen = first;
     loader->replay.is_foreign = facts->machine && !is_native(facts->machine);
-    loader->replay.profile->run.sampled_event =
-        replay_event_name(short_name(first->name), &first->attributes);
+    loader->replay.profile->run.sampled_event = replay_event_name(first->name, &first->attributes);
     return NULL;
 }
 

@@ -163,9 +163,22 @@ void replay_sample(struct replay *replay, struct task *task, const struct perf_e
     profile_add_sample(replay->profile, key, time, weight_of(attributes, sample));
 }
 
-const char *replay_event_name(const char *plain_name, const struct perf_event_attr *attributes)
+const char *replay_short_name(const char *name)
+{
+    if (text_starts_with(name, "cpu_core/") || text_starts_with(name, "cpu_atom/"))
+        name = strchr(name, '/') + 1;
+    bool has_terms = strstr(name, "event=") || strstr(name, "config=");
+    AUTO_FREE char *head =
+        xstrndup(name, has_terms || text_starts_with(name, "cpu/") ? SIZE_MAX : strcspn(name, "/"));
+    char *colon = strrchr(head, ':');
+    if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDW")])
+        *colon = '\0';
+    return text_intern(head);
+}
+
+const char *replay_event_name(const char *name, const struct perf_event_attr *attributes)
 {
     const char *side = attributes->exclude_kernel ? ":u" : attributes->exclude_user ? ":k" : "";
-    AUTO_FREE char *name = text_format("%s%s", plain_name, side);
-    return text_intern(name);
+    AUTO_FREE char *marked = text_format("%s%s", replay_short_name(name), side);
+    return text_intern(marked);
 }

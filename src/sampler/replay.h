@@ -26,5 +26,8 @@ void replay_free(struct replay *replay);
 void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,
                    const struct perf_sample *sample);
 
+/* "cycles" for "cycles:ppp", "cycles/period=9/" and "cpu_core/cycles/P". Interned. */
+const char *replay_short_name(const char *name);
+
 /* The event's name for the profile, which says so if only one side was sampled. Interned. */
-const char *replay_event_name(const char *plain_name, const struct perf_event_attr *attributes);
+const char *replay_event_name(const char *name, const struct perf_event_attr *attributes);
