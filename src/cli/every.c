@@ -1,0 +1,59 @@
+/* -I: the table of threads for each interval. */
+#include "hstack/analysis/window.h"
+#include "hstack/base/clock.h"
+#include "hstack/view/thread_table.h"
+#include "json_line.h"
+#include "modes.h"
+
+static void write_json(FILE *out, const struct profile *part, uint64_t elapsed)
+{
+    struct json_object *line = json_line_new();
+    json_object_object_add(line, "elapsed_ns", json_object_new_uint64(elapsed));
+    json_object_object_add(line, "interval_ns", json_object_new_uint64(part->total.wall_ns));
+    json_object_object_add(line, "threads", thread_table_json(part));
+    json_object_object_add(line, "total", thread_table_total_json(part));
+    json_object_object_add(line, "events", thread_table_events_json(part));
+    json_line_finish(line, out);
+}
+
+static void write_text(FILE *out, const struct profile *part, uint64_t elapsed,
+                       const struct view_options *view)
+{
+    char time_of_day[16];
+    struct tm parts;
+    strftime(time_of_day, sizeof time_of_day, "%T", localtime_r(&(time_t){time(NULL)}, &parts));
+    fprintf(out, "%s  %.3f s\n", time_of_day, (double)elapsed / SECOND);
+    struct view_options whole_table = *view;
+    whole_table.threads = true;
+    thread_table_write(out, part, &whole_table);
+    fputc('\n', out);
+}
+
+struct error *every_show(struct live_run *run, FILE *out, const struct view_options *view)
+{
+    struct window *window = window_new(run->profile);
+    struct error *error = NULL;
+    uint64_t every = run->options->every, start = run->started_at, shown_at = start;
+    for (bool going = true; going && !error;) {
+        /* After a slow reader or Ctrl-Z, the intervals that were missed become one. */
+        uint64_t until = start + ((clock_now() - start) / every + 1) * every;
+        going = live_run_advance(run, until);
+        /* Where the duration is a multiple of the interval, a sliver is left over. A target's end is no
+         * sliver. */
+        uint64_t now = clock_now();
+        if (!going && shown_at > start && now >= run->deadline && run->deadline < shown_at + every / 10)
+            break;
+        shown_at = now;
+
+        meter_read(run->meter);
+        const struct profile *part = window_advance(window);
+        if (wants_json(run->options))
+            write_json(out, part, run->profile->total.wall_ns);
+        else
+            write_text(out, part, run->profile->total.wall_ns, view);
+        if (fflush(out))
+            error = error_from_errno("cannot write the table");
+    }
+    window_free(window);
+    return error;
+}

@@ -1,0 +1,77 @@
+/* -r: the same command several times. */
+#include "hstack/base/clock.h"
+#include "hstack/base/text.h"
+#include "hstack/view/run_table.h"
+#include "json_line.h"
+#include "modes.h"
+#include "process_state.h"
+
+#include <inttypes.h>
+
+struct tries {
+    struct run_table *table;
+    uint64_t count, failures;
+    int status; /* of the last run that failed */
+};
+
+/* False if there should be no more runs. One that was cut short would spoil the means, and is left out. */
+static bool run_once(const struct options *options, struct tries *tries)
+{
+    struct profile *profile = profile_new();
+    struct image_store *store = image_store_new(profile, &options->debug);
+    struct live_run run;
+    bool started = live_run_start(&run, options, store);
+    if (started) {
+        live_run_advance(&run, NEVER);
+        live_run_finish(&run);
+    }
+    bool counts = started && !interrupt_signal();
+    if (counts) {
+        run_table_add(tries->table, profile);
+        tries->count++;
+        tries->failures += run.status != 0;
+    }
+    if (run.status)
+        tries->status = run.status;
+    else if (interrupt_signal())
+        tries->status = 128 + interrupt_signal();
+    image_store_free(store);
+    profile_free(profile);
+    return counts;
+}
+
+static void write_text(FILE *out, const struct options *options, const struct tries *tries,
+                       const struct view_options *view)
+{
+    for (char **word = options->command; *word; word++) {
+        text_write(out, *word);
+        fputs(word[1] ? " " : ": ", out);
+    }
+    fprintf(out, "%" PRIu64 " run%s", tries->count, tries->count == 1 ? "" : "s");
+    if (tries->failures)
+        fprintf(out, ", of which %" PRIu64 " failed", tries->failures);
+    fputs("\n\n", out);
+    run_table_write(out, tries->table, view);
+}
+
+static void write_json(FILE *out, const struct tries *tries)
+{
+    struct json_object *line = json_line_new();
+    json_object_object_add(line, "runs", json_object_new_uint64(tries->count));
+    json_object_object_add(line, "failed_runs", json_object_new_uint64(tries->failures));
+    run_table_json(tries->table, line);
+    json_line_finish(line, out);
+}
+
+int repeat_show(const struct options *options, FILE *out, const struct view_options *view)
+{
+    struct tries tries = {.table = run_table_new()};
+    while (tries.count < options->repeat && run_once(options, &tries))
+        continue;
+    if (tries.count && wants_json(options))
+        write_json(out, &tries);
+    else if (tries.count)
+        write_text(out, options, &tries, view);
+    run_table_free(tries.table);
+    return tries.status;
+}
