@@ -1,0 +1,5 @@
+MOMENTS ?= 100
+
+.PHONY: differential
+differential: all
+	PATH=$(abspath $(BUILD)):$$PATH tests/differential/run $(MOMENTS)

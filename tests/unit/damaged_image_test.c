@@ -1,0 +1,175 @@
+/* Real programs with random bytes changed or their ends cut off. Whatever is made of them, it is well formed,
+ * and the sanitizers find nothing. HSTACK_ROUNDS makes a longer run of it. */
+#include "hstack/base/cleanup.h"
+#include "hstack/base/file.h"
+#include "hstack/image/debug_info.h"
+#include "hstack/image/place.h"
+#include "hstack/symbol/resolve.h"
+
+#include <fcntl.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+enum { ADDRESSES = 48 };
+
+struct sample {
+    const char *build;   /* writes $OUT */
+    const char *section; /* the only one to damage, or NULL */
+    int rounds;
+    bool loses_sections; /* as a copy from memory does */
+};
+
+struct span {
+    uint64_t start, size;
+};
+
+static struct image *image_of(const char *bytes, size_t size)
+{
+    int fd = memfd_create("image", 0);
+    assert_int_equal(write(fd, bytes, size), size);
+    return image_open(fd);
+}
+
+static char *build(const char *command, size_t *size)
+{
+    char path[] = "/tmp/hstack-sample-XXXXXX";
+    close(mkstemp(path));
+    setenv("OUT", path, 1);
+    assert_int_equal(system(command), 0);
+    char *bytes = file_read_all(AT_FDCWD, path, 1 << 26, size);
+    unlink(path);
+    return bytes;
+}
+
+/* A section, or the headers. */
+static struct span random_part(const struct image *image, const char *name)
+{
+    GElf_Ehdr file;
+    GElf_Shdr section;
+    gelf_getehdr(image->elf, &file);
+    if (name && elf_find_section(image->elf, name, &section))
+        return (struct span){section.sh_offset, random() % 2 ? section.sh_size : 128};
+    /* Debug sections come last. */
+    size_t index = file.e_shnum - 1 - random() % (random() % 2 ? 12 : file.e_shnum);
+    gelf_getshdr(elf_getscn(image->elf, index), &section);
+    if (random() % 8 == 0)
+        return (struct span){file.e_shoff, file.e_shnum * file.e_shentsize};
+    return section.sh_size && section.sh_type != SHT_NOBITS
+               ? (struct span){section.sh_offset, section.sh_size}
+               : (struct span){0, 512};
+}
+
+/* Returns whether it has a name. */
+static bool inspect(struct module *module, uint64_t address)
+{
+    struct site site = {.address = address, .module = module};
+    site_resolve(&site);
+    AUTO_FREE struct location *locations = site.locations;
+    assert_true(site.location_count > 0 && site.function_start <= address);
+    for (size_t i = 0; i < site.location_count; i++) {
+        assert_true(!locations[i].function || !strchr(locations[i].function, ' '));
+        assert_int_equal(!locations[i].file, !locations[i].line);
+    }
+
+    struct symbol symbol;
+    if (image_find_function(module->image, address, &symbol) ||
+        image_find_variable(module->image, address, &symbol))
+        assert_true(address - symbol.address < symbol.size);
+    image_function_address(module->image, "main", &symbol.address);
+    image_go_frame(module->image, address, &symbol.size, &(bool){false});
+    const struct place *place = image_place(module->image, address);
+    if (place) {
+        function_calls(place->function);
+        place_has_stored_arguments(place);
+        place_has_frame_base(place);
+    }
+    return locations[0].function;
+}
+
+static size_t count_names(const char *bytes, size_t size, struct span code)
+{
+    struct module module = {.path = "sample", .image = image_of(bytes, size)};
+    size_t named = 0;
+    if (module.image)
+        module.image->module = &module;
+    for (size_t i = 0; module.image && i < ADDRESSES; i++)
+        named += inspect(&module, code.start + random() % code.size);
+    image_close(module.image);
+    return named;
+}
+
+static void survives(const struct sample *sample)
+{
+    size_t size;
+    AUTO_FREE char *original = build(sample->build, &size);
+    struct image *intact = image_of(original, size);
+    GElf_Shdr text, plt;
+    assert_non_null(elf_find_section(intact->elf, ".text", &text));
+    uint64_t start =
+        elf_find_section(intact->elf, ".plt", &plt) ? MIN(plt.sh_addr, text.sh_addr) : text.sh_addr;
+    struct span code = {start, text.sh_addr + text.sh_size - start};
+    if (sample->loses_sections) {
+        ((Elf64_Ehdr *)original)->e_shoff = 0;
+        ((Elf64_Ehdr *)original)->e_shnum = 0;
+    }
+    srandom(1);
+    assert_true(count_names(original, size, code) > 0);
+
+    const char *rounds = getenv("HSTACK_ROUNDS");
+    for (long round = rounds ? strtol(rounds, NULL, 10) : sample->rounds; round > 0; round--) {
+        srandom(round);
+        AUTO_FREE char *bytes = xmemdup(original, size, size);
+        struct span part = random_part(intact, sample->section);
+        for (long changes = 1 + random() % 4 + part.size / 512; changes; changes--)
+            bytes[part.start + random() % part.size] = (char)(random() % 4 ? random() : -(random() % 2));
+        count_names(bytes, round % 32 ? size : random() % size, code);
+    }
+    image_close(intact);
+}
+
+static void damaged_dwarf_5(void **state)
+{
+    (void)state;
+    survives(&(struct sample){"gcc -O2 -g tests/cases/moved_values.c -o $OUT", NULL, 1000});
+}
+
+static void damaged_cxx_without_an_index(void **state)
+{
+    (void)state;
+    survives(&(struct sample){"clang++ -O0 -gdwarf-4 tests/cases/value_kinds.cpp -o $OUT", NULL, 500});
+}
+
+static void damaged_compressed_sections(void **state)
+{
+    (void)state;
+    survives(&(struct sample){"gcc -O2 -g -gz tests/cases/tail_calls.c -o $OUT", NULL, 500});
+}
+
+static void damaged_dynamic_symbols_without_sections(void **state)
+{
+    (void)state;
+    survives(&(struct sample){"gcc -O2 -s -shared -fPIC tests/cases/tail_calls.c -o $OUT", NULL, 1000, true});
+}
+
+static void damaged_go_table(void **state)
+{
+    (void)state;
+    survives(&(struct sample){
+        "GOCACHE=$OUT.cache GOPATH=$OUT.cache go build -ldflags '-s -w' -o $OUT.go tests/cases/go_spin.go"
+        " && mv $OUT.go $OUT && rm -r $OUT.cache",
+        ".gopclntab", 150});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(damaged_dwarf_5),
+        cmocka_unit_test(damaged_cxx_without_an_index),
+        cmocka_unit_test(damaged_compressed_sections),
+        cmocka_unit_test(damaged_dynamic_symbols_without_sections),
+        cmocka_unit_test(damaged_go_table),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,185 @@
+#include "hstack/base/cleanup.h"
+#include "hstack/image/range_names.h"
+#include "hstack/model/profile.h"
+
+#include <fcntl.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cmocka.h>
+
+struct fixture {
+    struct module module;
+    char path[32];
+    FILE *map;
+};
+
+static int set_up(void **state)
+{
+    struct fixture *fixture = *state =
+        NEW(struct fixture, .module = {.kind = MODULE_ANONYMOUS, .pid = getpid()});
+    snprintf(fixture->path, sizeof fixture->path, "/tmp/perf-%d.map", getpid());
+    unlink(fixture->path);
+    fixture->map = fopen(fixture->path, "ax");
+    return !fixture->map || setvbuf(fixture->map, NULL, _IONBF, 0);
+}
+
+static int tear_down(void **state)
+{
+    AUTO_FREE struct fixture *fixture = *state;
+    range_names_free(fixture->module.names);
+    return fclose(fixture->map) || unlink(fixture->path);
+}
+
+static const char *name_at(struct fixture *fixture, uint64_t address)
+{
+    uint64_t start;
+    return range_names_find(&fixture->module, address, &start) ?: "none";
+}
+
+static void a_map_is_read_as_runtimes_write_it(void **state)
+{
+    struct fixture *fixture = *state;
+    fputs("\xef\xbb\xbf"
+          "1000 10 JS:*parse /srv/a b.js:1:2\r\n\n0x2000 0x10  padded \n3000\t1A\ttabs\n4000 10 last",
+          fixture->map);
+    assert_string_equal(name_at(fixture, 0x100f), "JS:*parse /srv/a b.js:1:2");
+    assert_string_equal(name_at(fixture, 0x1010), "none");
+    assert_string_equal(name_at(fixture, 0x2000), "padded");
+    assert_string_equal(name_at(fixture, 0x3019), "tabs");
+    assert_string_equal(name_at(fixture, 0x4000), "last");
+    assert_null(fixture->module.problem);
+}
+
+static void malformed_lines_are_left_out_and_reported(void **state)
+{
+    struct fixture *fixture = *state;
+    fputs("1000 10\n1000 -1 negative\n1000 ffffffffffffffff wraps\n1000 1z odd\n2000 10 good\n",
+          fixture->map);
+    assert_string_equal(name_at(fixture, 0x1000), "none");
+    assert_string_equal(name_at(fixture, 0x2000), "good");
+    assert_non_null(strstr(fixture->module.problem, "START SIZE NAME"));
+}
+
+static void a_map_that_starts_afresh_is_read_afresh(void **state)
+{
+    struct fixture *fixture = *state;
+    fputs("1000 10 a_long_first_name\n", fixture->map);
+    assert_string_equal(name_at(fixture, 0x1000), "a_long_first_name");
+    assert_int_equal(truncate(fixture->path, 0), 0);
+    fputs("2000 10 second\n", fixture->map);
+    assert_string_equal(name_at(fixture, 0x1000), "none");
+    assert_string_equal(name_at(fixture, 0x2000), "second");
+}
+
+static void another_users_map_is_not_believed(void **state)
+{
+    struct fixture *fixture = *state;
+    fputs("1000 10 planted\n", fixture->map);
+    if (chown(fixture->path, 4711, 4711)) {
+        print_message("# only root can give a file away\n");
+        skip();
+    }
+    assert_string_equal(name_at(fixture, 0x1000), "none");
+    assert_non_null(strstr(fixture->module.problem, "another user"));
+}
+
+static void a_fifo_in_its_place_is_not_opened(void **state)
+{
+    struct fixture *fixture = *state;
+    assert_int_equal(unlink(fixture->path) || mkfifo(fixture->path, 0600), 0);
+    assert_string_equal(name_at(fixture, 0x1000), "none");
+    assert_non_null(strstr(fixture->module.problem, "no file"));
+}
+
+/* The map is written in random cuts, read at each of them, and compared with a painting of every address. */
+static void the_latest_entry_wins_however_the_map_grows(void **state)
+{
+    enum { SPACE = 600, LONGEST = 80 };
+    struct fixture *fixture = *state;
+    long painted[SPACE + LONGEST] = {0};
+    srandom(1);
+    for (long entry = 1; entry <= 400; entry++) {
+        long start = random() % SPACE, size = random() % (entry % 8 ? 8 : LONGEST);
+        AUTO_FREE char *line = text_format("%lx %lx %ld\n", start, size, entry);
+        int cut = (int)(random() % strlen(line));
+        fprintf(fixture->map, "%.*s", cut, line);
+        name_at(fixture, start);
+        fputs(line + cut, fixture->map);
+        for (long address = start; address < start + size; address++)
+            painted[address] = entry;
+        for (size_t address = 0; entry % 20 == 0 && address < ARRAY_SIZE(painted); address++)
+            assert_int_equal(strtol(name_at(fixture, address), NULL, 10), painted[address]);
+    }
+}
+
+static void use_kallsyms(struct fixture *fixture, const char *text, size_t size, int64_t shift)
+{
+    int fd = memfd_create("kallsyms", 0);
+    assert_int_equal(pwrite(fd, text, size, 0), size);
+    fixture->module.kind = MODULE_KERNEL;
+    range_names_use_kallsyms(&fixture->module, fd, shift);
+}
+
+static void a_kernel_function_ends_at_the_next_symbol(void **state)
+{
+    static const char list[] = "ffffffffc0000000 t nf_hook\t[nf_tables]\n"
+                               "ffffffff81000000 t __do_read\nffffffff81000000 T read\n"
+                               "ffffffff81000040 T _etext\nffffffff81000080 D jiffies\n";
+    use_kallsyms(*state, list, strlen(list), 0x100);
+    assert_string_equal(name_at(*state, 0xffffffff8100013f), "read");
+    assert_string_equal(name_at(*state, 0xffffffff81000140), "none");
+    assert_string_equal(name_at(*state, 0xffffffff81000180), "none");
+    assert_string_equal(name_at(*state, 0xffffffffc0000110), "nf_hook");
+    assert_string_equal(name_at(*state, 0xffffffffd0000000), "none");
+}
+
+static void hidden_kernel_addresses_name_nothing(void **state)
+{
+    static const char list[] = "0000000000000000 T read\n0000000000000000 T write\n";
+    struct fixture *fixture = *state;
+    use_kallsyms(fixture, list, strlen(list), 0);
+    assert_string_equal(name_at(fixture, 0), "none");
+    assert_non_null(strstr(fixture->module.problem, "kptr_restrict"));
+}
+
+static void noise_gives_only_names_that_start_below_the_address(void **state)
+{
+    static const char letters[] = "0123f  \t\n\r\0xT-\xff";
+    struct fixture *fixture = *state;
+    size_t named = 0;
+    srandom(2);
+    for (int round = 0; round < 400; round++) {
+        char noise[200];
+        for (size_t i = 0; i < sizeof noise; i++)
+            noise[i] = letters[random() % (sizeof letters - 1)];
+        if (round < 200)
+            fwrite(noise, 1, sizeof noise, fixture->map);
+        else
+            use_kallsyms(fixture, noise, sizeof noise, 0);
+        uint64_t address = random() % 0x400, start = 0;
+        const char *name = range_names_find(&fixture->module, address, &start);
+        assert_true(start <= address && !(name && (!name[0] || strchr(name, '\n'))));
+        named += name != NULL;
+    }
+    assert_true(named > 0);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_map_is_read_as_runtimes_write_it),
+        TEST(malformed_lines_are_left_out_and_reported),
+        TEST(a_map_that_starts_afresh_is_read_afresh),
+        TEST(another_users_map_is_not_believed),
+        TEST(a_fifo_in_its_place_is_not_opened),
+        TEST(the_latest_entry_wins_however_the_map_grows),
+        TEST(a_kernel_function_ends_at_the_next_symbol),
+        TEST(hidden_kernel_addresses_name_nothing),
+        TEST(noise_gives_only_names_that_start_below_the_address),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
