@@ -162,6 +162,22 @@ static void damaged_go_table(void **state)
         ".gopclntab", 150});
 }
 
+static void a_file_that_was_emptied_is_read_no_further(void **state)
+{
+    (void)state;
+    size_t size;
+    AUTO_FREE char *bytes = build("gcc -O2 -g tests/cases/tail_calls.c -o $OUT", &size);
+    struct module module = {.path = "sample", .image = image_of(bytes, size)};
+    module.image->module = &module;
+    uint64_t address;
+    assert_int_equal(image_function_address(module.image, "main", &address), NAME_FOUND);
+    assert_true(inspect(&module, address));
+    assert_int_equal(ftruncate(module.image->fd, 0), 0);
+    assert_false(inspect(&module, address + 1));
+    assert_non_null(strstr(module.problem, "overwritten"));
+    image_close(module.image);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +186,7 @@ int main(void)
         cmocka_unit_test(damaged_compressed_sections),
         cmocka_unit_test(damaged_dynamic_symbols_without_sections),
         cmocka_unit_test(damaged_go_table),
+        cmocka_unit_test(a_file_that_was_emptied_is_read_no_further),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
