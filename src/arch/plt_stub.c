@@ -40,10 +40,13 @@ static bool take_x86_jump(struct cursor *cursor, uint64_t *slot)
     bool from_got = take(cursor, "\xff\xa3", 2);
     if (!(from_got || take(cursor, "\xff\x25", 2)) || !take_word(cursor, &operand))
         return false;
-    if (section->elf_machine == EM_X86_64)
+    if (section->elf_machine == EM_X86_64) {
         *slot = section->address + cursor->offset + (int32_t)operand;
-    else
-        *slot = (uint32_t)(operand + (from_got ? section->got : 0));
+    } else {
+        bool is_from_mold = take(cursor, "\xcc", 1);
+        uint64_t base = is_from_mold || !section->got_plt ? section->got : section->got_plt;
+        *slot = (uint32_t)(operand + (from_got ? base : 0));
+    }
     return true;
 }
 

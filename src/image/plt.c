@@ -23,9 +23,8 @@ static bool find_section(struct image *image, uint64_t address, struct plt_secti
         if (!data || !data->d_buf)
             return false;
         *plt = (struct plt_section){file.e_machine, header.sh_addr, data->d_buf, data->d_size};
-        if (elf_find_section(image->elf, ".got.plt", &header) ||
-            elf_find_section(image->elf, ".got", &header))
-            plt->got = header.sh_addr;
+        plt->got = elf_find_section(image->elf, ".got", &header) ? header.sh_addr : 0;
+        plt->got_plt = elf_find_section(image->elf, ".got.plt", &header) ? header.sh_addr : 0;
         return true;
     }
     return false;

@@ -132,7 +132,10 @@ int range_compare_symbols(const struct range *a, const struct range *b)
         return COMPARE(b->end, a->end);
     if (is_retired(a->name) != is_retired(b->name))
         return is_retired(b->name) ? 1 : -1;
-    int fewer_underscores = COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
+    if (strspn(a->name, "_") != strspn(b->name, "_"))
+        return COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
+    if (a->is_weak != b->is_weak) /* as `rindex` is, beside `strrchr` */
+        return b->is_weak ? 1 : -1;
     int shorter = COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@"));
-    return fewer_underscores ? fewer_underscores : shorter ? shorter : strcmp(b->name, a->name);
+    return shorter ? shorter : strcmp(b->name, a->name);
 }

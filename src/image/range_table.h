@@ -13,6 +13,7 @@ struct range {
         uint64_t offset;
     };
     unsigned rank;
+    bool is_weak;
 };
 
 struct range_table {

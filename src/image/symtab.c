@@ -91,8 +91,11 @@ static void add_functions(struct symtab *table)
             if (entry.st_size == 0)
                 note_sizeless(list, &entry, name, &sizeless);
             else
-                range_table_add(&table->functions,
-                                (struct range){entry.st_value, entry.st_value + entry.st_size, {name}, rank});
+                range_table_add(&table->functions, (struct range){entry.st_value,
+                                                                  entry.st_value + entry.st_size,
+                                                                  {name},
+                                                                  rank,
+                                                                  GELF_ST_BIND(entry.st_info) == STB_WEAK});
         }
     add_sizeless(table, &sizeless);
     VECTOR_FREE(&sizeless);

@@ -19,7 +19,8 @@ static void append(const char *text, size_t length, void *context)
     struct output *output = context;
     if (length >= sizeof output->text - output->length)
         longjmp(output->overflow, 1);
-    memcpy(output->text + output->length, text, length);
+    if (length)
+        memcpy(output->text + output->length, text, length);
     output->text[output->length += length] = '\0';
 }
 

@@ -10,7 +10,7 @@ struct plt_section {
     uint64_t address;
     const uint8_t *code;
     size_t size;
-    uint64_t got; /* 32-bit x86 finds its slots from here */
+    uint64_t got, got_plt; /* 32-bit x86 finds its slots from one of these sections */
 };
 
 struct plt_stub {
