@@ -5,6 +5,8 @@
 #include "hstack/base/text.h"
 
 #include <libdeflate.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -13,6 +15,7 @@ enum {
     /* When its room runs out, libdeflate has written all but the last match or stored block. */
     UNFINISHED_TAIL = 1 << 16,
     HUGE_PAGE = 2 << 20,
+    WORTH_A_THREAD = 1 << 18,
 };
 
 static const char *const section_names[SECTION_COUNT] = {
@@ -191,11 +194,55 @@ static bool fill(struct dwarf_file *file, enum dwarf_section index, uint64_t wan
     if (file->is_damaged || MIN(wanted, size) <= section->filled)
         return !file->is_damaged;
 
-    /* The first pass goes a little further than expected, and a second one to the end. */
-    wanted = MAX(wanted, (uint64_t)(file->expected_reach * (double)size));
+    /* Inflating cannot be resumed, so a second pass goes to the end. */
     wanted = section->filled ? size : MIN(wanted, size) + size / 32;
     bool done = section->method == METHOD_ZSTD ? inflate_zstd(file, section) : inflate_zlib(section, wanted);
     return done || give_up(file);
+}
+
+struct errand {
+    struct dwarf_file *file;
+    enum dwarf_section first, last;
+    double reach;
+    bool failed;
+};
+
+/* Touches nothing but its own sections. */
+static void *run_errand(void *context)
+{
+    struct errand *errand = context;
+    for (enum dwarf_section index = errand->first; index <= errand->last; index++) {
+        struct packed_section *section = &errand->file->sections[index];
+        if (section->method != ELFCOMPRESS_ZLIB || section->filled ||
+            (index > SECTION_LOCLISTS && index < SECTION_ABBREV))
+            continue;
+        /* The chains list their units in the same order, but not at the same pace. */
+        double share = index == SECTION_INFO       ? errand->reach + 0.02
+                       : index <= SECTION_LOCLISTS ? errand->reach + 0.15
+                                                   : 1;
+        errand->failed |= !inflate_zlib(section, (size_t)(share * (double)section->data->d_size));
+    }
+    return NULL;
+}
+
+void dwarf_file_fill_ahead(struct dwarf_file *file, double reach)
+{
+    struct errand units = {file, SECTION_INFO, SECTION_INFO, reach},
+                  rest = {file, SECTION_LINE, SECTION_COUNT - 1, reach};
+    pthread_t helper;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool has_helper = file->sections[SECTION_INFO].packed_size > WORTH_A_THREAD &&
+                      pthread_create(&helper, NULL, run_errand, &rest) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    run_errand(&units);
+    if (has_helper)
+        pthread_join(helper, NULL);
+    else
+        run_errand(&rest);
+    if (units.failed || rest.failed)
+        give_up(file);
 }
 
 bool dwarf_file_fill(struct dwarf_file *file, enum dwarf_section section)

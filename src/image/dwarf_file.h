@@ -43,15 +43,15 @@ struct dwarf_file {
     Dwarf *dwarf;
     struct packed_section sections[SECTION_COUNT];
     bool is_damaged;
-
-    /* How far into its chains the reader expects to go, from 0 to 1. Inflating cannot be resumed, so a
-     * second, longer pass starts over. */
-    double expected_reach;
 };
 
 /* NULL if the image has no DWARF. The image must outlive the result. */
 struct dwarf_file *dwarf_file_open(const struct image *image, struct module *module);
 void dwarf_file_close(struct dwarf_file *file);
+
+/* Fills, on two threads, what reading units will need. `reach` is how far into .debug_info that is expected
+ * to go, from 0 to 1. */
+void dwarf_file_fill_ahead(struct dwarf_file *file, double reach);
 
 /* Each is false once the file has proved damaged. A section that is absent needs no filling. */
 bool dwarf_file_fill(struct dwarf_file *file, enum dwarf_section section);

@@ -111,10 +111,9 @@ void units_free(struct units *units)
 }
 
 /* The sites seen so far tell how much of the file will be wanted. */
-static double expected_reach(struct units *units)
+static double expected_reach(struct units *units, uint64_t furthest)
 {
     const struct module *module = units->image->module;
-    uint64_t furthest = 0;
     for (size_t i = 0; module && i < module->sites.capacity; i++) {
         const struct site *site = module->sites.slots[i];
         const struct range *range = site ? range_table_find(&units->by_address, site->address) : NULL;
@@ -123,12 +122,12 @@ static double expected_reach(struct units *units)
     return MIN(1.0, (double)furthest / (double)MAX(dwarf_file_size(units->file, SECTION_INFO), 1));
 }
 
-static bool prepare(struct units *units)
+static bool prepare(struct units *units, uint64_t wanted_offset)
 {
     if (!units->is_prepared) {
         units->is_prepared = true;
         if (!dwarf_file_is_filled(units->file, SECTION_INFO))
-            units->file->expected_reach = expected_reach(units);
+            dwarf_file_fill_ahead(units->file, expected_reach(units, wanted_offset));
         units->shared_image = debug_file_find_shared(units->image, units->owner);
         if (units->shared_image)
             units->shared = dwarf_file_open(units->shared_image, units->image->module);
@@ -147,7 +146,7 @@ static int compare_offsets(const void *a, const void *b)
 static void walk_unlisted(struct units *units)
 {
     units->has_walked = true;
-    if (!prepare(units) || !dwarf_file_fill(units->file, SECTION_INFO))
+    if (!prepare(units, UINT64_MAX) || !dwarf_file_fill(units->file, SECTION_INFO))
         return;
     VECTOR_SORT(&units->listed, compare_offsets);
     Dwarf *dwarf = units->file->dwarf;
@@ -218,7 +217,7 @@ static bool load(struct units *units, struct unit *unit)
     struct dwarf_file *file = units->file;
     Dwarf_Off next;
     size_t header_size;
-    if (!prepare(units) || !dwarf_file_fill_through(file, SECTION_INFO, unit->offset) ||
+    if (!prepare(units, unit->offset) || !dwarf_file_fill_through(file, SECTION_INFO, unit->offset) ||
         dwarf_nextcu(file->dwarf, unit->offset, &next, &header_size, NULL, NULL, NULL) ||
         !dwarf_offdie(file->dwarf, unit->offset + header_size, &unit->root) ||
         dwarf_tag(&unit->root) == DW_TAG_invalid)
