@@ -218,7 +218,7 @@ static void *run_errand(void *context)
             continue;
         /* The chains list their units in the same order, but not at the same pace. */
         double share = index == SECTION_INFO       ? errand->reach + 0.02
-                       : index <= SECTION_LOCLISTS ? errand->reach + 0.15
+                       : index <= SECTION_LOCLISTS ? errand->reach + 0.08
                                                    : 1;
         errand->failed |= !inflate_zlib(section, (size_t)(share * (double)section->data->d_size));
     }
