@@ -139,3 +139,27 @@ struct call_list *trace_detail(const struct trace *trace, const struct frame_sta
     VECTOR_FREE(&list);
     return calls;
 }
+
+static bool uses_any(const struct expression *location, uint64_t registers)
+{
+    unsigned number;
+    return location->count == 1 && operation_register(location->operations, &number) &&
+           number < REGISTER_COUNT && registers & REGISTER_BIT(number);
+}
+
+bool detail_lacks_register(const struct arch *arch, const struct frame *frames,
+                           const struct frame_state *states, size_t depth)
+{
+    for (size_t i = 0; i < depth; i++) {
+        const struct site *site = frames[i].site;
+        uint64_t unknown = arch->callee_saved & ~states[i].registers.known;
+        if (!unknown || site->module->is_system || !site->module->image)
+            continue;
+        const struct place *place = image_place(site->module->image, site->address);
+        for (size_t scope = 0; place && scope < place->scope_count; scope++)
+            VECTOR_FOR_EACH (parameter, &place->scopes[scope])
+                if (uses_any(&parameter->location, unknown))
+                    return true;
+    }
+    return false;
+}

@@ -85,7 +85,7 @@ def gdb_stack() -> list[Frame]:
 
 def last_word(name: str) -> str:
     """A C++ function's own name, without its scopes, template arguments and parameters."""
-    if operator := re.search(r"::operator[ _]?(\(\)|\[\]|new|delete|[^\w\s(<]+|<+)", name):
+    if operator := re.search(r"(?:^|::)operator[ _]?(\(\)|\[\]|new|delete|[^\w\s(<]+|<+)", name):
         return operator[1][0]
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)|\[[^][]*\]", "", name)) != name:
         name = shorter
@@ -116,14 +116,14 @@ class Comparison:
             else:
                 self.note(f"FAILED: the value of {name}", ours, theirs)
 
-    def compare_frame(self, ours: Frame, theirs: Frame, is_top: bool, has_same_line: bool) -> None:
-        if theirs.name == "??" != ours.name or ours.name.endswith("@plt"):
+    def compare_frame(self, ours: Frame, theirs: Frame, is_top: bool) -> None:
+        if theirs.name == "??" != ours.name or (theirs.name.startswith("*ABS*") and "@plt" in ours.name):
             self.note(STUB, ours, theirs)
         elif ours.name.replace("_", "") != re.sub("[ _]", "", theirs.name):
             is_cxx = "::" in ours.name + theirs.name or ours.name.startswith("operator")
             is_same = is_cxx and last_word(ours.name) == last_word(theirs.name)
             self.note(SPELLING if is_same else "FAILED: the name", ours, theirs)
-        if has_same_line and ours.line != theirs.line:
+        if ours.line != theirs.line:
             self.note("FAILED: the line", ours, theirs)
         self.counts["frames"] += 1
         self.compare_values(ours, theirs, is_top and is_outside_body(theirs.pc))
@@ -144,7 +144,7 @@ class Comparison:
             self.note("FAILED: the frames", *ours, *theirs)
             return
         for mine, other in zip(ours, theirs):
-            self.compare_frame(mine, other, mine.pc == ours[0].pc, True)
+            self.compare_frame(mine, other, mine.pc == ours[0].pc)
 
 
 def follows_jump(pc: int) -> bool:

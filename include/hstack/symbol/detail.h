@@ -14,3 +14,8 @@ struct detail_options {
 struct call_list *trace_detail(const struct trace *trace, const struct frame_state *states,
                                const struct snapshot *snapshot, struct code_map *map,
                                struct detail_options options);
+
+/* For a thread read asleep: whether an argument of the program's own code lies in a register that only a stop
+ * would show. */
+bool detail_lacks_register(const struct arch *arch, const struct frame *frames,
+                           const struct frame_state *states, size_t depth);
