@@ -87,16 +87,16 @@ json() {
 
 @test "folded, JSON, the tree and --sort agree on every total" {
     local heavy
-    heavy=$(hstack -f folded --on-cpu "$SPLIT" | awk '$1 == "main;heavy" { print $2 }')
+    heavy=$(hstack -f folded --on-cpu "$SPLIT" | awk '/^main;heavy[; ]/ { sum += $NF } END { print sum }')
     ((heavy > 0))
     [[ $(hstack -f folded "$SPLIT" | awk '{ sum += $NF } END { print sum }') == 1600 ]]
     [[ $(json '[.stacks[].count] | add' "$SPLIT") == 1600 ]]
     [[ $(json '[.hot_lines[], .waits[] | .count] | add' "$SPLIT") == 1600 ]]
     [[ $(json '[.hot_lines[] | select(.function == "heavy").count] | add' "$SPLIT") == "$heavy" ]]
-    [[ $(json '.tree[] | select(.label == "heavy").self.count' --tree --on-cpu "$SPLIT") == "$heavy" ]]
-    [[ $(json '.callers[] | select(.label == "heavy").total.count' --callers --on-cpu "$SPLIT") == "$heavy" ]]
-    [[ $(json '.rows[] | select(.symbol == "heavy").self.count' --sort dso,symbol --on-cpu "$SPLIT") == "$heavy" ]]
-    [[ $(json '[.annotations[].lines[].instructions[].self.count] | add' --annotate heavy --on-cpu "$SPLIT") == "$heavy" ]]
+    [[ $(json '.tree[] | select(.label == "heavy").total.count' --tree --on-cpu "$SPLIT") == "$heavy" ]]
+    [[ $(json '[.callers[] | select(.label == "heavy").total.count] | add' --callers --on-cpu "$SPLIT") == "$heavy" ]]
+    [[ $(json '.rows[] | select(.symbol == "heavy").total.count' --sort dso,symbol --on-cpu "$SPLIT") == "$heavy" ]]
+    [[ $(json '[.annotations[].lines[].instructions[].total.count] | add' --annotate heavy --on-cpu "$SPLIT") == "$heavy" ]]
     [[ $(json '[.rows[] | select(.self.significant)] | length' --diff "$SPLIT" "$SPLIT") == 0 ]]
 }
 

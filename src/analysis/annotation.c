@@ -146,7 +146,7 @@ struct error *annotations_make(const struct profile *profile, enum state_filter 
         return error;
 
     hit_table hits = {0};
-    for (struct walk walk = {profile, states}; walk_next(&walk);)
+    for (struct walk walk = {profile, states, .merges_threads = true}; walk_next(&walk);)
         count_stack(out, &hits, &choice, &walk);
     VECTOR_SORT(&hits, compare_hits);
     for (size_t first = 0, end = 0; first < hits.count; first = end) {

@@ -129,9 +129,10 @@ struct breakdown breakdown_make(const struct profile *profile, const struct prof
                                 enum state_filter states, struct breakdown_keys keys)
 {
     struct maker maker = {.keys = keys, .compares = baseline};
-    for (struct walk walk = {profile, states}; walk_next(&walk);)
+    bool merges = !keys.comm && !keys.thread;
+    for (struct walk walk = {profile, states, NULL, merges}; walk_next(&walk);)
         count_stack(&maker, &walk, false);
-    for (struct walk walk = {baseline, states}; baseline && walk_next(&walk);)
+    for (struct walk walk = {baseline, states, NULL, merges}; baseline && walk_next(&walk);)
         count_stack(&maker, &walk, true);
     TABLE_FREE(&maker.locations);
     if (maker.breakdown.rows.count)

@@ -26,7 +26,7 @@ static void count_stack(struct gaps *gaps, const struct walk *walk)
         amount_add(&TABLE_ROW(&gaps->reasons, text_intern(reason))->amount, walk->amount);
     }
 
-    const struct call *own = call_list_own_call(walk->calls), *first = walk->calls->list.items;
+    const struct call *own = walk->own, *first = walk->calls->list.items;
     if (own && !own->location->line)
         count_module(gaps, own, walk->amount);
     if (own && first->site->module != own->site->module && !first->location->function &&
@@ -51,7 +51,7 @@ static int compare_modules(const void *left, const void *right)
 struct gaps gaps_find(const struct profile *profile, enum state_filter states)
 {
     struct gaps gaps = {0};
-    for (struct walk walk = {profile, states}; walk_next(&walk);)
+    for (struct walk walk = {profile, states, .merges_threads = true}; walk_next(&walk);)
         count_stack(&gaps, &walk);
     VECTOR_SORT(&gaps.reasons, compare_reasons);
     VECTOR_SORT(&gaps.modules, compare_modules);

@@ -11,7 +11,7 @@ struct ranking {
 
 static void count_stack(struct ranking *ranking, const struct walk *walk)
 {
-    const struct call *own = call_list_own_call(walk->calls), *first = walk->calls->list.items;
+    const struct call *own = walk->own, *first = walk->calls->list.items;
     const struct process *process = walk->tally->key.thread->process;
     struct hot_line *row = TABLE_ROW(&ranking->lines.rows, own ? call_place(own) : (struct place){0});
     if (!row->amount.count)
@@ -53,7 +53,7 @@ struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter
                                 const struct thread *thread)
 {
     struct ranking ranking = {0};
-    for (struct walk walk = {profile, states, thread}; walk_next(&walk);)
+    for (struct walk walk = {profile, states, thread, .merges_threads = true}; walk_next(&walk);)
         count_stack(&ranking, &walk);
 
     struct hot_line *rows = ranking.lines.rows.items;
@@ -82,7 +82,7 @@ struct weighted_call *threads_hottest_lines(const struct profile *profile)
 {
     ballot lines = {0};
     for (struct walk walk = {profile, ON_CPU}; walk_next(&walk);) {
-        const struct call *own = call_list_own_call(walk.calls);
+        const struct call *own = walk.own;
         if (own)
             vote(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own, walk.amount);
     }

@@ -85,7 +85,7 @@ static void count_owner(struct ranking *ranking, size_t row, const struct trace 
 
 static void count_stack(struct ranking *ranking, const struct walk *walk)
 {
-    const struct call *own = call_list_own_call(walk->calls);
+    const struct call *own = walk->own;
     const struct wait *wait = walk->tally->key.wait;
     struct wait_row *row = TABLE_ROW(&ranking->waits.rows, wait_row_key(walk->tally, own));
     size_t number = (size_t)(row - ranking->waits.rows.items);

@@ -1,5 +1,6 @@
 #include "hstack/analysis/walk.h"
 
+#include "hstack/analysis/place.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/symbol/resolve.h"
 
@@ -23,17 +24,59 @@ static bool is_wanted(const struct walk *walk, const struct tally *tally)
            (!walk->thread || walk->thread == tally->key.thread);
 }
 
+struct entry {
+    const struct tally *tally;
+    uint32_t trace;
+};
+
+/* A counting sort. */
+static const struct tally **order_by_trace(const struct walk *walk)
+{
+    VECTOR(struct entry) wanted = {0};
+    uint32_t last_trace = 0;
+    VECTOR_FOR_EACH (tally, &walk->profile->tallies)
+        if (is_wanted(walk, *tally))
+            VECTOR_PUSH(&wanted, (struct entry){*tally, (*tally)->key.trace->id});
+    VECTOR_FOR_EACH (entry, &wanted)
+        last_trace = MAX(last_trace, entry->trace);
+
+    AUTO_FREE size_t *starts = xcalloc((size_t)last_trace + 2, sizeof *starts);
+    VECTOR_FOR_EACH (entry, &wanted)
+        starts[entry->trace + 1]++;
+    for (size_t trace = 1; trace <= last_trace; trace++)
+        starts[trace] += starts[trace - 1];
+    const struct tally **order = xcalloc(wanted.count + 1, sizeof *order);
+    VECTOR_FOR_EACH (entry, &wanted)
+        order[starts[entry->trace]++] = entry->tally;
+    VECTOR_FREE(&wanted);
+    return order;
+}
+
+static bool can_merge(const struct tally_key *a, const struct tally_key *b)
+{
+    return a->trace == b->trace && a->state == b->state && a->thread->process == b->thread->process;
+}
+
 bool walk_next(struct walk *walk)
 {
-    borrowed_calls_free(&walk->borrowed);
-    do {
-        if (walk->position == walk->profile->tallies.count)
-            return false;
-        walk->tally = walk->profile->tallies.items[walk->position++];
-    } while (!is_wanted(walk, walk->tally));
-
-    walk->borrowed = calls_borrow(walk->tally->key.trace);
-    walk->calls = walk->borrowed.calls;
+    if (!walk->order)
+        walk->order = order_by_trace(walk);
+    const struct tally *previous = walk->tally;
+    walk->tally = walk->order[walk->position++];
+    if (!walk->tally) {
+        borrowed_calls_free(&walk->borrowed);
+        free(TAKE(walk->order));
+        return false;
+    }
+    if (!previous || previous->key.trace != walk->tally->key.trace) {
+        borrowed_calls_free(&walk->borrowed);
+        walk->borrowed = calls_borrow(walk->tally->key.trace);
+        walk->calls = walk->borrowed.calls;
+        walk->own = call_list_own_call(walk->calls);
+    }
     walk->amount = tally_amount(walk->tally);
+    while (walk->merges_threads && walk->order[walk->position] &&
+           can_merge(&walk->tally->key, &walk->order[walk->position]->key))
+        amount_add(&walk->amount, tally_amount(walk->order[walk->position++]));
     return true;
 }

@@ -12,7 +12,7 @@ struct borrowed_calls {
 struct borrowed_calls calls_borrow(const struct trace *trace);
 void borrowed_calls_free(struct borrowed_calls *borrowed);
 
-/* Set the first three, and the rest to zero:
+/* Set what you need of the first four, and the rest to zero:
  *
  *     for (struct walk walk = {profile, ON_CPU}; walk_next(&walk);)
  *
@@ -21,11 +21,14 @@ struct walk {
     const struct profile *profile;
     enum state_filter states;
     const struct thread *thread; /* only this one; or NULL */
+    bool merges_threads;         /* one step may stand for several tallies of one trace, process and state */
 
     const struct tally *tally;
     struct amount amount;
     const struct call_list *calls; /* valid for this step; its sites and locations last */
+    const struct call *own;        /* from call_list_own_call */
 
+    const struct tally **order; /* by trace, so that each is expanded once; ends with NULL */
     size_t position;
     struct borrowed_calls borrowed;
 };

@@ -101,7 +101,7 @@ static void add_known_frames(frame_table *known, struct json_object *frames, con
 }
 
 struct stack_group {
-    const void *key; /* with --group the trace, else the tally */
+    struct tally_key key; /* without a thread; with --group, the trace alone */
     struct amount amount;
     VECTOR(const struct tally *) tallies;
 };
@@ -126,9 +126,14 @@ static struct json_object *new_group(struct stack_group *group, frame_table *kno
     struct tally shared = *group->tallies.items[0];
     bool states_differ = false;
     const struct thread *previous = NULL;
+    struct json_object *count = NULL;
     VECTOR_FOR_EACH (tally, &group->tallies) {
-        if ((*tally)->key.thread != previous)
-            json_object_array_add(threads, new_thread(previous = (*tally)->key.thread));
+        if ((*tally)->key.thread != previous) {
+            struct json_object *thread = new_thread(previous = (*tally)->key.thread);
+            put(thread, "count", count = json_object_new_int64(0));
+            json_object_array_add(threads, thread);
+        }
+        json_object_int_inc(count, (int64_t)(*tally)->count);
         if ((*tally)->key.wait != shared.key.wait)
             shared.key.wait = NULL;
         states_differ |= (*tally)->key.state != shared.key.state;
@@ -149,8 +154,10 @@ void document_stacks(struct document *document)
         const struct tally *tally = *item;
         if (!tally->count || !filter_admits(document->options->states, tally))
             continue;
+        struct tally_key key = tally->key;
+        key.thread = NULL;
         struct stack_group *group =
-            TABLE_ROW(&groups, document->options->group ? (const void *)tally->key.trace : tally);
+            TABLE_ROW(&groups, document->options->group ? (struct tally_key){.trace = key.trace} : key);
         VECTOR_PUSH(&group->tallies, tally);
         amount_add(&group->amount, tally_amount(tally));
         amount_add(&total, tally_amount(tally));
