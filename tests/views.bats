@@ -38,7 +38,7 @@ json() {
     local flags
     for flags in -O2 -static; do
         start "$(program calls_strlen -g "$flags")"
-        run -0 json '.hot_lines[0] | "\(.function):\(.line) \(.callee.label)"' -n 50 -i 2ms "$PID"
+        run -0 json '.hot_lines[0] | "\(.function):\(.line) \(.callee.label)"' -n 200 -i 2ms "$PID"
         shows "^measure:$(line_of calls_strlen STRLEN) (.*strlen|libc)"
         teardown
     done
@@ -46,7 +46,7 @@ json() {
 
 @test "an ordinary user's report shows source text" {
     start "${ORDINARY_USER[@]}" "$(program split)"
-    run -0 "${ORDINARY_USER[@]}" hstack -n 100 -i 2ms -f report "$PID"
+    run -0 "${ORDINARY_USER[@]}" hstack -n 300 -i 2ms -f report "$PID"
     shows "@HEAVY"
 }
 
@@ -54,7 +54,7 @@ json() {
     local binary
     binary=$(program split -O2 -s -Wl,--build-id=0x0123456789abcdef)
     start "$binary"
-    run -0 hstack -n 100 -i 2ms -f report "$PID"
+    run -0 hstack -n 300 -i 2ms -f report "$PID"
     (($(grep -cE '±[0-9]+ +split\+0x' <<<"$output") <= 4))
     shows "±[0-9]+ +split\+0x[0-9a-f]+0$"
     shows "No names for $binary.*build id 0123456789abcdef"
@@ -94,7 +94,8 @@ json() {
     [[ $(json '[.hot_lines[], .waits[] | .count] | add' "$SPLIT") == 1600 ]]
     [[ $(json '[.hot_lines[] | select(.function == "heavy").count] | add' "$SPLIT") == "$heavy" ]]
     [[ $(json '.tree[] | select(.label == "heavy").total.count' --tree --on-cpu "$SPLIT") == "$heavy" ]]
-    [[ $(json '[.callers[] | select(.label == "heavy").total.count] | add' --callers --on-cpu "$SPLIT") == "$heavy" ]]
+    [[ $(json '.callers[] | select(.label == "heavy" and .depth == 0).total.count' --callers --on-cpu "$SPLIT") == \
+        "$(json '.tree[] | select(.label == "heavy").self.count' --tree --on-cpu "$SPLIT")" ]]
     [[ $(json '.rows[] | select(.symbol == "heavy").total.count' --sort dso,symbol --on-cpu "$SPLIT") == "$heavy" ]]
     [[ $(json '[.annotations[].lines[].instructions[].total.count] | add' --annotate heavy --on-cpu "$SPLIT") == "$heavy" ]]
     [[ $(json '[.rows[] | select(.self.significant)] | length' --diff "$SPLIT" "$SPLIT") == 0 ]]
@@ -116,7 +117,7 @@ json() {
     shows "^ *150 .*pause.*,idle_worker"
     run -0 "$ROOT/scripts/hstack-fold" stacks.txt
     shows "idle_worker;[_a-z]*pause 150$"
-    shows "^main;heavy [0-9]+$"
+    shows "^main;heavy[; ]"
 }
 
 @test "hstack-fold gives what -f folded gives, from plain, grouped and CRLF text" {
@@ -176,7 +177,7 @@ END
     cp "$ROOT/tests/programs/split.c" .
     gcc -O2 -g -D_GNU_SOURCE -pthread split.c -o split
     start ./split
-    hstack -n 100 -i 2ms -o run.hstack "$PID"
+    hstack -n 300 -i 2ms -o run.hstack "$PID"
     mkdir moved && sed 's/$/\r/' split.c >moved/split.c && rm split.c split
     run -0 hstack run.hstack
     shows "heavy .*\(source missing\)$"

@@ -59,11 +59,10 @@ void report_hot_line_cells(const struct report *report, struct grid *grid, const
         grid_skip(grid, 1);
     } else {
         double share = amount_share(line->amount, total), margin = amount_margin(line->amount, total);
-        grid_cell(grid,
-                  share >= 20  ? INK_RED
-                  : share >= 5 ? INK_YELLOW
-                               : INK_PLAIN,
-                  "%s", percent_format(share).text);
+        if (margin < 0.95)
+            report_share_cell(grid, line->amount, total);
+        else
+            grid_cell(grid, share_ink(share), "%s", percent_format(share).text);
         grid_cell(grid, INK_FAINT, "±%.*f", margin < 0.95 ? 1 : 0, fmax(margin, 0.1));
     }
     if (report->profile->processes.count > 1)

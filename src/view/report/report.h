@@ -63,6 +63,11 @@ struct percent_text {
 };
 struct percent_text percent_format(double share);
 
+static inline enum ink share_ink(double share)
+{
+    return share >= 20 ? INK_RED : share >= 5 ? INK_YELLOW : INK_PLAIN;
+}
+
 static inline const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

@@ -99,7 +99,7 @@ void report_share_cell(struct grid *grid, struct amount part, struct amount whol
     else if (share < 0.05)
         grid_cell(grid, INK_PLAIN, "<0.1%%");
     else
-        grid_cell(grid, share >= 20 ? INK_RED : share >= 5 ? INK_YELLOW : INK_PLAIN, "%.1f%%", share);
+        grid_cell(grid, share_ink(share), "%.1f%%", share);
 }
 
 bool report_change_cells(struct grid *grid, struct amount before, struct amount all_before, struct amount now,
