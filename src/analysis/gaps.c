@@ -9,8 +9,10 @@ static void count_module(struct gaps *gaps, const struct call *call, struct amou
 {
     const struct module *module = call->site->module;
     bool is_named = call->location->function;
-    /* No file has the lines of the kernel, the vdso or generated code. */
-    if (module->kind == MODULE_FILE ? module->path[0] == '[' : is_named || module->kind == MODULE_KERNEL)
+    /* No file has the lines of generated code, and those of the system are seldom missed. */
+    bool wants_lines = module->kind == MODULE_FILE && !module->is_system;
+    if (text_starts_with(module->path, "[vdso") || module->kind == MODULE_KERNEL ||
+        (is_named && !wants_lines))
         return;
     struct bare_module *row = TABLE_ROW(&gaps->modules, module);
     amount_add(&row->amount, amount);

@@ -12,6 +12,7 @@ enum {
     GAP = 2,
     ASIDE_INDENT = 10,
     NARROWEST = 6,
+    SHORT_TAIL = 16,
     WIDEST_PADDING = 48, /* one long C++ name must not push every row apart */
     LONGEST_TAIL = 200,  /* generated source may be one line of a megabyte */
 };
@@ -120,13 +121,15 @@ static void cut(struct grid_cell *cell, unsigned room, bool at_end)
     cell->width = width_of(cell->text);
 }
 
-/* Names and lines matter more than the text after them, which so counts double. */
+/* Names and lines matter more than the text after them, as long as some of that is left. */
 static size_t column_to_narrow(const char *columns, const unsigned *widths)
 {
     size_t chosen = SIZE_MAX;
     unsigned most = 0;
     for (size_t i = 0; columns[i]; i++) {
-        unsigned claim = columns[i] == 'l' ? widths[i] : 2 * widths[i];
+        unsigned claim = columns[i] == 'l'        ? widths[i]
+                         : widths[i] > SHORT_TAIL ? 2 * widths[i]
+                                                  : widths[i] / 2;
         if (columns[i] != 'r' && widths[i] > NARROWEST && claim > most) {
             most = claim;
             chosen = i;

@@ -25,6 +25,17 @@ static void a_row_leads_with_the_line_that_calls_the_system(void **state)
     assert_shows(text, " 5% .* copy +c.c:2");
 }
 
+static void long_names_lose_their_template_arguments_and_keep_their_operators(void **state)
+{
+    PROFILE(profile);
+    add_running(profile, 2, "ns::Table<std::basic_string<char>,std::vector<int>>::operator<<");
+    add_running(profile, 1, "ns::Pointer<std::basic_string<char>,Deleter>::operator->");
+    SHOWN(text, view_report, profile, ALL_STATES);
+    assert_shows(text, " ns::Table<…>::operator<< .*\n.* ns::Pointer<…>::operator-> ");
+    SHOWN(sorted, view_report, profile, .sort = {SORT_SYMBOL}, .sort_count = 1);
+    assert_shows(sorted, "Deleter");
+}
+
 static void stripped_code_is_grouped_by_function_and_names_its_build_id(void **state)
 {
     PROFILE(profile);
@@ -303,6 +314,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_row_leads_with_the_line_that_calls_the_system),
+        cmocka_unit_test(long_names_lose_their_template_arguments_and_keep_their_operators),
         cmocka_unit_test(stripped_code_is_grouped_by_function_and_names_its_build_id),
         cmocka_unit_test(margins_cover_the_truth_19_times_in_20),
         cmocka_unit_test(a_contended_lock_shows_what_its_owners_did_and_is_no_deadlock),

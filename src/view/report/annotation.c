@@ -8,6 +8,9 @@
 /* Beyond these sizes, only the parts near a sample are shown. */
 enum { MOST_INSTRUCTIONS = 200, MOST_LINES = 80, CONTEXT = 2 };
 
+/* A declaration further above its first instruction lies in another file. */
+enum { LONGEST_HEAD = 12 };
+
 /* Instructions of a sampled line that are shown on each side of a sampled one, in a long function. */
 enum { INSTRUCTION_CONTEXT = 8 };
 
@@ -87,7 +90,7 @@ static void begin_file(struct sheet *sheet, const struct annotated_line *line)
     AUTO_FREE char *title = text_format("%s%s", line->location.file, remark);
     add_remark(sheet, *remark ? INK_YELLOW : INK_CYAN, title);
     uint32_t declared = line->location.function_line;
-    if (declared && declared < line->key.line)
+    if (declared && declared < line->key.line && line->key.line - declared <= LONGEST_HEAD)
         add_plain_lines(sheet, declared, declared + 1);
 }
 

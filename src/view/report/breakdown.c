@@ -41,12 +41,15 @@ static void add_titles(const struct layout *layout, struct grid *grid)
     grid_skip(grid, 1);
 }
 
-static void add_key(struct grid *grid, enum sort_key key, const struct breakdown_row *row)
+static void add_key(const struct report *report, struct grid *grid, enum sort_key key,
+                    const struct breakdown_row *row)
 {
     const char *texts[SORT_KEY_COUNT] = {
         [SORT_COMM] = row->key.comm,          [SORT_PID] = row->thread->process->name,
         [SORT_THREAD] = row->thread->name,    [SORT_DSO] = row->key.code.dso,
         [SORT_SYMBOL] = row->key.code.symbol, [SORT_LINE] = row->key.code.line};
+    if (key == SORT_SYMBOL && report->paper.width)
+        texts[key] = brief_name(texts[key]);
     pid_t id = key == SORT_PID ? row->key.pid : key == SORT_THREAD ? row->key.tid : 0;
     if (id)
         grid_cell(grid, INK_PLAIN, "%d %s", id, texts[key]);
@@ -61,7 +64,7 @@ static void add_key(struct grid *grid, enum sort_key key, const struct breakdown
 static void add_keys(const struct layout *layout, struct grid *grid, const struct breakdown_row *row)
 {
     for (size_t i = 0; i < layout->key_count; i++)
-        add_key(grid, layout->order[i], row);
+        add_key(layout->report, grid, layout->order[i], row);
     report_source_cell(layout->report, grid, layout->keys.line ? &row->call : &(struct call){0});
 }
 

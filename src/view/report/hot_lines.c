@@ -42,7 +42,7 @@ static void add_context(struct grid *grid, const struct hot_line *line)
         if (strcmp(callee, leaf) != 0 && amount_share(line->leaf.amount, line->amount) >= LEAST_LEAF)
             write_part(out, "down in", leaf, line->leaf.amount, line->amount);
     }
-    if (line->caller.call.site) {
+    if (line->caller.call.site && !line->caller.call.site->module->is_system) {
         AUTO_FREE char *caller = describe_line(&line->caller.call);
         write_part(out, "from", caller, line->caller.amount, line->amount);
     }

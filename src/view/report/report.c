@@ -25,7 +25,7 @@ static char *describe_run(const struct profile *profile)
     if (run->sampled_event)
         return text_format("%" PRIu64 " %s in %s, from %" PRIu64 " sample%s", all.weight, run->sampled_event,
                            duration.text, all.count, plural(all.count));
-    uint64_t count = run->ticks ? run->ticks : all.count;
+    uint64_t count = run->ticks && all.count ? run->ticks : all.count;
     return text_format("%" PRIu64 " snapshot%s in %s", count, plural(count), duration.text);
 }
 

@@ -53,6 +53,9 @@ bool report_change_cells(struct grid *grid, struct amount before, struct amount 
                          struct amount all_now);
 void report_change_legend(const struct report *report, bool any_marked);
 
+/* A long name without its template arguments, "std::sort<…>". It lasts as long as the name. */
+const char *brief_name(const char *name);
+
 /* "next_token (lex.c:88)", or "strlen (libc.so.6)", in a new string. */
 char *describe_line(const struct call *call);
 char *describe_function(const struct call *call);

@@ -105,7 +105,8 @@ static void add_rows(struct drawing *drawing)
     VECTOR_PUSH(&drawing->path, (struct level){drawing->nodes, xstrdup("")});
     for (size_t i = 1; i < drawing->count; i++) {
         if (runs[i] < SHORTEST_FOLD) {
-            add_row(drawing, i, drawing->nodes[i].label);
+            const char *label = drawing->nodes[i].label;
+            add_row(drawing, i, drawing->report->paper.width ? brief_name(label) : label);
             continue;
         }
         AUTO_FREE char *label = text_format("(%u recursive calls)", runs[i]);

@@ -2,8 +2,11 @@
 
 #include "hstack/analysis/label.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
 
 #include <inttypes.h>
+
+enum { LONGEST_WHOLE_NAME = 40 };
 
 struct percent_text percent_format(double share)
 {
@@ -13,19 +16,50 @@ struct percent_text percent_format(double share)
     return result;
 }
 
+/* Steps over "operator<<" and its like, whose brackets do not pair. */
+static size_t token_length(const char *text)
+{
+    static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
+                                            "<=",  ">=",  "->",  "<",   ">"};
+    size_t word = strlen("operator");
+    for (size_t i = 0; i < ARRAY_SIZE(operators) && strncmp(text, "operator", word) == 0; i++)
+        if (text_starts_with(text + word, operators[i]))
+            return word + strlen(operators[i]);
+    return 1;
+}
+
+const char *brief_name(const char *name)
+{
+    /* Rust's <T_as_Trait>::f would lose all that it says. */
+    if (strlen(name) <= LONGEST_WHOLE_NAME || *name == '<')
+        return name;
+    AUTO_FREE char *brief = NULL;
+    size_t size;
+    FILE *out = text_stream(&brief, &size);
+    int nesting = 0;
+    for (const char *at = name; *at && nesting >= 0; at += token_length(at)) {
+        if (nesting == 0)
+            fprintf(out, *at == '<' ? "<…>" : "%.*s", (int)token_length(at), at);
+        nesting += (*at == '<') - (*at == '>');
+    }
+    fclose(out);
+    return nesting == 0 ? text_intern(brief) : name;
+}
+
 char *describe_function(const struct call *call)
 {
-    /* The label of code without a name holds its module already. */
-    if (!call->location->function)
-        return xstrdup(call_label(call, false));
     const struct module *module = call->site->module;
-    return text_format("%s (%s)", call->location->function,
-                       module->kind == MODULE_KERNEL ? "kernel" : module_name(module));
+    const char *name = brief_name(call_label(call, false));
+    /* The label of code without a name holds its module already. */
+    if (!call->location->function || (!module->is_system && call->location->line))
+        return xstrdup(name);
+    return text_format("%s (%s)", name, module->kind == MODULE_KERNEL ? "kernel" : module_name(module));
 }
 
 char *describe_line(const struct call *call)
 {
-    return call_line_label(call) ? xstrdup(call_label(call, true)) : describe_function(call);
+    const char *line = call_line_label(call);
+    return line ? text_format("%s (%s)", brief_name(call_label(call, false)), line) : describe_function(call);
 }
 
 static char *describe_states(const struct profile *profile, enum state_filter states)
@@ -55,7 +89,7 @@ void report_heading(const struct report *report, const char *title, struct amoun
 
 void report_place_cells(struct grid *grid, const struct call *call)
 {
-    grid_cell(grid, INK_BOLD, "%s", call->site ? call_label(call, false) : INCOMPLETE_LABEL);
+    grid_cell(grid, INK_BOLD, "%s", call->site ? brief_name(call_label(call, false)) : INCOMPLETE_LABEL);
     const char *line = call->site ? call_line_label(call) : NULL;
     if (line)
         grid_cell(grid, INK_CYAN, "%s", line);

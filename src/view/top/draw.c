@@ -183,7 +183,7 @@ static void draw_source(struct canvas *canvas)
     }
     const char *path = call_place(call).path;
     const struct source_file *file = source_cache_file(screen->sources, call->site->module, call->location);
-    draw_text(canvas, LOOK_BOLD, "Source of %s: %s%s", call_label(call, false), path,
+    draw_text(canvas, LOOK_BOLD, "Source of %s: %s%s", brief_name(call_label(call, false)), path,
               source_remark(&canvas->report, file));
 
     struct grid grid = {"rrt"};
