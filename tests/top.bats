@@ -75,6 +75,7 @@ see() {
     eventually screen_lacks paused
 
     kill "$target"
+    see "the target has ended"
     see "^status 0"
     see "^terminal restored"
 }

@@ -2,6 +2,7 @@
 #include "hstack/analysis/window.h"
 #include "hstack/base/clock.h"
 #include "hstack/view/top_screen.h"
+#include "message.h"
 #include "modes.h"
 
 #define KEY_INTERVAL (40 * MILLISECOND)
@@ -26,5 +27,7 @@ struct error *top_show(struct live_run *run, const struct view_options *view)
     }
     top_screen_close(screen);
     window_free(window);
+    if (run->source->finished && !run->options->sampler.count)
+        message("the target has ended");
     return NULL;
 }

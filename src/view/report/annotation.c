@@ -98,9 +98,7 @@ static void add_line(struct sheet *sheet, const struct annotated_line *line,
                      const struct annotated_line *next)
 {
     uint64_t number = line->key.line;
-    bool is_hot = line->amounts.total.count;
-    if (sheet->omits_lines && !is_hot)
-        return;
+
     /* Two static functions of one name, or a #line, can leave any distance between lines. */
     bool fills_gap = !sheet->omits_lines && sheet->written && number - sheet->written < MOST_LINES;
     add_plain_lines(sheet, fills_gap ? 1 : number - MIN(number, sheet->omits_lines ? CONTEXT : 0), number);
@@ -128,6 +126,8 @@ static void add_lines(struct sheet *sheet)
 {
     const char *path = NULL;
     VECTOR_FOR_EACH (line, &sheet->annotation->lines) {
+        if (sheet->omits_lines && !line->amounts.total.count)
+            continue;
         if (!line->key.path) {
             if (path)
                 add_remark(sheet, INK_CYAN, "(no line)");
