@@ -26,7 +26,7 @@ struct binaries {
     int recording;
     bool improves; /* the user named more files, so that a plain run never depends on this machine */
     VECTOR(struct user) users;
-    VECTOR(bool) sought_debug_file; /* by module */
+    VECTOR(bool) sought; /* by module: its files have been looked for */
     struct build_id exe_id;
     bool exe_used;
 };
@@ -80,7 +80,7 @@ struct error *binaries_open(struct image_store *store, int fd, const struct reco
 void binaries_free(struct binaries *binaries)
 {
     VECTOR_FREE(&binaries->users);
-    VECTOR_FREE(&binaries->sought_debug_file);
+    VECTOR_FREE(&binaries->sought);
     free(binaries);
 }
 
@@ -110,9 +110,9 @@ void binaries_add_module(struct binaries *binaries, struct module *module, uid_t
 {
     /* Root in a container could read the container's files, which says nothing of ours. */
     module->origin = origin_of(binaries, had_own_root && !binaries->options->sysroot ? NOBODY : user);
-    while (binaries->sought_debug_file.count <= module->id)
-        VECTOR_PUSH(&binaries->sought_debug_file, false);
-    if (module->kind != MODULE_FILE || !(binaries->improves || binaries->options->needs_binaries))
+    while (binaries->sought.count <= module->id)
+        VECTOR_PUSH(&binaries->sought, false);
+    if (module->kind != MODULE_FILE || !(binaries->options->exe || binaries->options->needs_binaries))
         return;
     const char *why_not = attach_binary(binaries, module);
     if (why_not && binaries->options->needs_binaries)
@@ -122,10 +122,15 @@ void binaries_add_module(struct binaries *binaries, struct module *module, uid_t
 /* A binary finds its own debug file. Without one, the debug file takes its place. */
 static bool has_image(struct binaries *binaries, struct module *module)
 {
-    bool *sought = &binaries->sought_debug_file.items[module->id];
-    if (!module->image && !*sought && module->build_id.size)
-        image_store_attach(binaries->store, module, debug_file_open_for_module(module, binaries->options->search));
+    bool *sought = &binaries->sought.items[module->id];
+    if (*sought || module->kind != MODULE_FILE || module->build_id.size == 0)
+        return module->image;
     *sought = true;
+    if (!module->image)
+        attach_binary(binaries, module);
+    if (!module->image)
+        image_store_attach(binaries->store, module,
+                           debug_file_open_for_module(module, binaries->options->search));
     return module->image;
 }
 
@@ -136,11 +141,10 @@ static int knowledge(const struct site *site)
 
 bool binaries_improve_site(struct binaries *binaries, struct site *site)
 {
-    struct module *module = site->module;
     bool is_complete = site->locations[0].function && site->locations[0].line;
-    if (!binaries->improves || is_complete || module->kind != MODULE_FILE || !has_image(binaries, module))
+    if (!binaries->improves || is_complete || !has_image(binaries, site->module))
         return false;
-    struct site fresh = {.address = site->address, .module = module, .id = site->id};
+    struct site fresh = {.address = site->address, .module = site->module, .id = site->id};
     site_resolve(&fresh);
     bool is_better = knowledge(&fresh) > knowledge(site);
     free(is_better ? site->locations : fresh.locations);
@@ -150,6 +154,15 @@ bool binaries_improve_site(struct binaries *binaries, struct site *site)
     site->location_count = fresh.location_count;
     site->function_start = fresh.function_start ? fresh.function_start : site->function_start;
     return true;
+}
+
+void binaries_name_site(struct binaries *binaries, struct site *site)
+{
+    /* This machine's kernel and perf maps say nothing of the recorded ones. */
+    if (has_image(binaries, site->module))
+        site_resolve(site);
+    else
+        site->locations = xcalloc(site->location_count = 1, sizeof *site->locations);
 }
 
 struct error *binaries_check_exe(const struct binaries *binaries)

@@ -16,5 +16,8 @@ void binaries_add_module(struct binaries *binaries, struct module *module, uid_t
 /* Replaces the site's locations if the files that the user named know more. */
 bool binaries_improve_site(struct binaries *binaries, struct site *site);
 
+/* For a site whose writer was killed before naming it: from this machine's files, or as unknown. */
+void binaries_name_site(struct binaries *binaries, struct site *site);
+
 /* An error if --exe turned out to be none of the modules. */
 struct error *binaries_check_exe(const struct binaries *binaries);

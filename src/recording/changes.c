@@ -1,6 +1,8 @@
 #include "changes.h"
 
+#include "hstack/base/clock.h"
 #include "hstack/symbol/resolve.h"
+#include "naming_budget.h"
 
 /* Objects of one kind as they were last written, side by side. */
 typedef struct bytes copies;
@@ -13,8 +15,9 @@ struct written_thread {
 
 struct written_site {
     uint64_t pc; /* of its latest frame */
-    uint32_t location_count;
-    bool provisional;
+    uint64_t frame_count;
+    uint32_t location_count; /* 0 until it is named */
+    bool is_settled;
 };
 
 struct changes {
@@ -25,6 +28,7 @@ struct changes {
     struct usage total;
     VECTOR(struct written_thread) written_threads;
     VECTOR(struct written_site) sites;
+    struct naming_budget budget;
     size_t traces, waits, tallies, deadlocks, notes;
 };
 
@@ -33,7 +37,7 @@ struct changes {
 
 struct changes *changes_new(const struct profile *profile, struct encoder *encoder)
 {
-    return NEW(struct changes, .profile = profile, .encoder = encoder);
+    return NEW(struct changes, .profile = profile, .encoder = encoder, .budget.started_at = clock_now());
 }
 
 void changes_free(struct changes *changes)
@@ -47,6 +51,7 @@ void changes_free(struct changes *changes)
         bytes_free(&thread->counts);
     VECTOR_FREE(&changes->written_threads);
     VECTOR_FREE(&changes->sites);
+    naming_budget_free(&changes->budget);
     free(changes);
 }
 
@@ -145,35 +150,27 @@ static void write_modules(struct changes *changes)
     }
 }
 
-static void write_site(struct changes *changes, struct site *site, bool last)
+static void write_site(struct changes *changes, const struct site *site)
 {
-    /* A JIT may name its code later. Resolving a copy leaves the site itself open until the end. */
-    bool provisional = !last && site->module->kind == MODULE_ANONYMOUS && !site->location_count;
-    struct site copy = *site, *named = provisional ? &copy : site;
-    site_resolve(named);
-    VECTOR_PUSH(&changes->sites,
-                (struct written_site){.location_count = named->location_count, .provisional = provisional});
-
-    struct encoder *encoder = changes->encoder;
-    encoder_number(encoder, named->module->id);
-    encoder_number(encoder, named->address);
-    encoder_number(encoder, named->function_start);
-    encoder_number(encoder, named->location_count);
-    for (size_t i = 0; i < named->location_count; i++)
-        encoder_fields_block(encoder, &location_layout, &named->locations[i]);
-    encoder->footprint.parts += named->location_count;
-    encoder_end_definition(encoder, RECORD_SITE);
-    if (provisional)
-        free(copy.locations);
+    VECTOR_PUSH(&changes->sites, (struct written_site){0});
+    encoder_number(changes->encoder, site->module->id);
+    encoder_number(changes->encoder, site->address);
+    encoder_end_definition(changes->encoder, RECORD_SITE);
 }
 
-static void write_final_name(struct encoder *encoder, struct site *site)
+static void write_names(struct changes *changes, const struct site *site, bool is_settled)
 {
-    site_resolve(site);
+    struct encoder *encoder = changes->encoder;
+    struct written_site *written = &changes->sites.items[site->id];
+    written->location_count = site->location_count;
+    written->is_settled = is_settled;
     encoder_number(encoder, site->id);
     encoder_number(encoder, site->function_start);
-    encoder_text(encoder, site->locations[0].function);
-    encoder_end_record(encoder, RECORD_SITE_NAME);
+    encoder_number(encoder, site->location_count);
+    for (size_t i = 0; i < site->location_count; i++)
+        encoder_fields_block(encoder, &location_layout, &site->locations[i]);
+    encoder->footprint.parts += site->location_count * (1 + written->frame_count);
+    encoder_end_record(encoder, RECORD_NAMES);
 }
 
 static void write_trace(struct changes *changes, const struct trace *trace)
@@ -187,7 +184,8 @@ static void write_trace(struct changes *changes, const struct trace *trace)
         if (frame->pc != site->pc)
             encoder_number(encoder, frame->pc - frame->site->address);
         site->pc = frame->pc;
-        encoder->footprint.parts += site->location_count;
+        site->frame_count++;
+        encoder->footprint.parts += MAX(site->location_count, 1);
     }
     encoder_end_definition(encoder, RECORD_TRACE);
 }
@@ -254,9 +252,7 @@ static void write_changes(struct changes *changes, bool last)
     write_threads(changes, last);
     write_modules(changes);
     while (changes->sites.count < profile->sites.count)
-        write_site(changes, profile->sites.items[changes->sites.count], last);
-    /* Looking for names may have shown what is wrong with a debug file. */
-    write_modules(changes);
+        write_site(changes, profile->sites.items[changes->sites.count]);
     while (changes->traces < profile->traces.count)
         write_trace(changes, profile->traces.items[changes->traces++]);
     while (changes->waits < profile->waits.count)
@@ -274,12 +270,32 @@ void changes_write(struct changes *changes)
     write_changes(changes, false);
 }
 
+void changes_write_affordable_names(struct changes *changes)
+{
+    uint64_t now = clock_now();
+    for (size_t i = 0; i < changes->sites.count; i++) {
+        if (changes->sites.items[i].location_count)
+            continue;
+        /* A JIT may name its code later. Resolving a copy leaves the site itself open until the end. */
+        struct site *site = changes->profile->sites.items[i], copy = *site;
+        bool may_change = site->module->kind == MODULE_ANONYMOUS && !site->location_count;
+        if (!naming_budget_resolve(&changes->budget, may_change ? &copy : site, now))
+            continue;
+        write_names(changes, may_change ? &copy : site, !may_change);
+        if (may_change)
+            free(copy.locations);
+    }
+}
+
 void changes_write_last(struct changes *changes)
 {
-    for (size_t i = 0; i < changes->sites.count; i++)
-        if (changes->sites.items[i].provisional)
-            write_final_name(changes->encoder, changes->profile->sites.items[i]);
+    /* First, as looking for names may show what is wrong with a module's debug file. */
+    VECTOR_FOR_EACH (site, &changes->profile->sites)
+        site_resolve(*site);
     write_changes(changes, true);
+    VECTOR_FOR_EACH (site, &changes->profile->sites)
+        if (!changes->sites.items[(*site)->id].is_settled)
+            write_names(changes, *site, true);
     VECTOR_FOR_EACH (thread, &changes->profile->threads)
         if ((*thread)->detail)
             write_calls(changes->encoder, *thread);

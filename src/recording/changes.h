@@ -8,7 +8,11 @@ struct changes;
 struct changes *changes_new(const struct profile *profile, struct encoder *encoder);
 void changes_free(struct changes *changes);
 
+/* All but the names of sites. */
 void changes_write(struct changes *changes);
 
-/* The same, with what is only settled once the run is over. */
+/* Names as many of the sites written so far as a live run has time for. */
+void changes_write_affordable_names(struct changes *changes);
+
+/* Everything, with what is only settled once the run is over. */
 void changes_write_last(struct changes *changes);

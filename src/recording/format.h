@@ -14,7 +14,7 @@ enum record_kind {
     RECORD_COUNT = 7,
     RECORD_MODULE = 8,
     RECORD_SITE = 9,
-    RECORD_SITE_NAME = 10,
+    RECORD_NAMES = 10,
     RECORD_TRACE = 11,
     RECORD_WAIT = 12,
     RECORD_TALLY = 13,
@@ -34,7 +34,7 @@ struct last_sample {
     uint64_t thread, time, weight;
 };
 
-enum { LONGEST_TEXT = 1 << 20 };
+enum { LONGEST_TEXT = 1 << 20, MOST_LOCATIONS = 1 << 16 };
 
 /* Makes a difference small whichever its sign. */
 static inline uint64_t zigzag(uint64_t difference)
@@ -78,7 +78,7 @@ void fields_copy(const struct layout *layout, void *to, const void *from);
 struct footprint {
     uint64_t events, processes, threads, modules;
     uint64_t objects; /* of all other kinds */
-    uint64_t parts;   /* locations, calls, and members of deadlocks */
+    uint64_t parts;   /* frames, the calls that they stand for, and members of deadlocks */
     uint64_t text_bytes;
 };
 

@@ -25,8 +25,8 @@ void read_module(struct reader *reader, struct cursor *in)
         facts.kind = MODULE_ANONYMOUS;
 
     if (id < reader->modules.count) {
-        /* The recorded problem was with a file that is now replaced. */
-        if (!reader->modules.items[id]->image && !reader->modules.items[id]->problem)
+        /* What is wrong with this machine's file matters more. */
+        if (!reader->modules.items[id]->problem)
             reader->modules.items[id]->problem = facts.problem;
         return;
     }
@@ -44,9 +44,24 @@ void read_module(struct reader *reader, struct cursor *in)
 void read_site(struct reader *reader, struct cursor *in)
 {
     struct module **module = CURSOR_ITEM(in, &reader->modules);
-    uint64_t address = cursor_number(in), function_start = cursor_number(in);
+    uint64_t address = cursor_number(in);
+    if (!module || !reader_can_add(reader, in, 0))
+        return;
+    size_t known = reader->profile->sites.count;
+    struct site *site = profile_site(reader->profile, *module, address);
+    if (cursor_require(in, reader->profile->sites.count > known))
+        VECTOR_PUSH(&reader->sites, (struct read_site){site});
+}
+
+void read_names(struct reader *reader, struct cursor *in)
+{
+    struct read_site *entry = CURSOR_ITEM(in, &reader->sites);
+    uint64_t function_start = cursor_number(in);
     size_t count = cursor_count(in);
-    if (!module || !cursor_require(in, count > 0) || !reader_can_add(reader, in, count))
+    if (!entry || !cursor_require(in, count > 0 && count <= MOST_LOCATIONS && !reader->has_calls))
+        return;
+    reader->footprint.parts += count * (1 + entry->frame_count);
+    if (!reader_can_afford(reader, in))
         return;
     AUTO_FREE struct location *locations = xcalloc(count, sizeof *locations);
     for (size_t i = 0; i < count; i++) {
@@ -54,26 +69,19 @@ void read_site(struct reader *reader, struct cursor *in)
         if (!cursor_require(in, reader_fields(reader, &block, &location_layout, &locations[i])))
             return;
     }
-    struct site *site = profile_site(reader->profile, *module, address);
-    if (!cursor_require(in, !site->locations))
-        return;
-    site->function_start = function_start;
-    site->location_count = count;
+    struct site *site = entry->site;
+    free(site->locations);
     site->locations = TAKE(locations);
-    bool gained_names = binaries_improve_site(reader->binaries, site);
-    VECTOR_PUSH(&reader->sites,
-                (struct read_site){.site = site, .location_count = count, .gained_names = gained_names});
+    site->location_count = entry->location_count = count;
+    site->function_start = function_start;
+    entry->gained_names = binaries_improve_site(reader->binaries, site);
 }
 
-void read_site_name(struct reader *reader, struct cursor *in)
+void reader_name_the_rest(struct reader *reader)
 {
-    struct read_site *entry = CURSOR_ITEM(in, &reader->sites);
-    uint64_t function_start = cursor_number(in);
-    const char *function = reader_text(reader, in);
-    if (!entry || in->failed)
-        return;
-    entry->site->function_start = function_start;
-    entry->site->locations[0].function = function;
+    VECTOR_FOR_EACH (entry, &reader->sites)
+        if (entry->site->location_count == 0)
+            binaries_name_site(reader->binaries, entry->site);
 }
 
 void read_trace(struct reader *reader, struct cursor *in)
@@ -91,7 +99,8 @@ void read_trace(struct reader *reader, struct cursor *in)
         if (head & 1)
             entry->pc = entry->site->address + cursor_number(in);
         frames[i] = (struct frame){entry->pc, entry->site};
-        reader->footprint.parts += entry->location_count - 1;
+        entry->frame_count++;
+        reader->footprint.parts += MAX(entry->location_count, 1) - 1;
     }
     if (reader_can_afford(reader, in))
         VECTOR_PUSH(&reader->traces, profile_trace(reader->profile, frames, depth, end));
@@ -104,6 +113,7 @@ void read_calls(struct reader *reader, struct cursor *in)
     size_t count = cursor_count(in);
     if (!owner || !reader_can_add(reader, in, count))
         return;
+    reader->has_calls = true;
     struct call_list *calls = NEW(struct call_list, .end = end);
     bool outdated = false; /* the trace's own calls say more now */
     for (size_t i = 0; i < count; i++) {

@@ -68,7 +68,7 @@ static const struct {
     [RECORD_COUNT] = {"count", read_count},
     [RECORD_MODULE] = {"module", read_module},
     [RECORD_SITE] = {"site", read_site},
-    [RECORD_SITE_NAME] = {"site name", read_site_name},
+    [RECORD_NAMES] = {"names", read_names},
     [RECORD_TRACE] = {"trace", read_trace},
     [RECORD_WAIT] = {"wait", read_wait},
     [RECORD_TALLY] = {"tally", read_tally},
@@ -159,6 +159,7 @@ struct error *recording_load(struct image_store *store, int fd, const struct rec
     error = chunk_stream_read_header(&stream);
     if (!error)
         error = read_chunks(&reader, &stream);
+    reader_name_the_rest(&reader);
     if (error)
         return explain(&reader, options->path, error);
     if (reader.selection && reader.profile->threads.count == 0)

@@ -7,8 +7,9 @@
 
 struct read_site {
     struct site *site;
-    uint64_t pc;             /* of its latest frame */
-    uint32_t location_count; /* in the file */
+    uint64_t pc; /* of its latest frame */
+    uint64_t frame_count;
+    uint32_t location_count; /* in the file; 0 until it is named */
     bool gained_names;
 };
 
@@ -47,6 +48,7 @@ struct reader {
     struct footprint footprint;
     uint64_t file_size;  /* so far */
     struct error *error; /* why a record failed, unless it is malformed */
+    bool has_calls;      /* they point at locations, so no names may follow */
     bool ended;
 };
 
@@ -61,9 +63,12 @@ const char *reader_text(struct reader *reader, struct cursor *in);
 /* Fields that the record lacks stay as they are, and those beyond the layout are passed over. */
 bool reader_fields(struct reader *reader, struct cursor *in, const struct layout *layout, void *object);
 
+/* Gives locations to the sites that the file ended without naming. */
+void reader_name_the_rest(struct reader *reader);
+
 /* Each fails the cursor if it cannot take the record. */
 typedef void record_reader(struct reader *reader, struct cursor *in);
 
 record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
-record_reader read_module, read_site, read_site_name, read_trace, read_calls;
+record_reader read_module, read_site, read_names, read_trace, read_calls;
 record_reader read_wait, read_tally, read_samples, read_deadlock;

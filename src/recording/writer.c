@@ -48,6 +48,9 @@ static void flush(struct recording_writer *writer)
     writer->written_at = clock_now();
     writer->metered_ns = writer->profile->total.wall_ns;
     changes_write(writer->changes);
+    /* A file's names may be further on in it. */
+    if (writer->has_ticks)
+        changes_write_affordable_names(writer->changes);
     write_samples(writer);
     encoder_flush(&writer->encoder);
 }
@@ -135,8 +138,9 @@ static void stop_listening(struct profile *profile, const struct listener *liste
 struct error *recording_writer_close(struct recording_writer *writer)
 {
     stop_listening(writer->profile, &writer->listener);
+    /* The remaining names may take long enough for a kill to come. */
+    flush(writer);
     changes_write_last(writer->changes);
-    write_samples(writer);
     encoder_end_record(&writer->encoder, RECORD_END);
     encoder_flush(&writer->encoder);
     struct error *error = untold_failure(writer);

@@ -231,7 +231,8 @@ static void put_mappings(struct pprof *pprof, const struct profile *profile)
 {
     const struct module *program = NULL;
     VECTOR_FOR_EACH (module, &profile->modules)
-        if (!program && (*module)->kind == MODULE_FILE && !(*module)->is_system && !strstr(module_name(*module), ".so"))
+        if (!program && (*module)->kind == MODULE_FILE && !(*module)->is_system &&
+            !strstr(module_name(*module), ".so"))
             put_mapping(pprof, program = *module);
     VECTOR_FOR_EACH (module, &profile->modules)
         if (*module != program)
