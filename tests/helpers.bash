@@ -87,3 +87,32 @@ line_of() {
 needs_root() {
     [[ $EUID == 0 ]] || skip "needs root"
 }
+
+# states_of PID: the state letters of its threads, each once.
+states_of() {
+    sed 's/.*) //; s/ .*//' "/proc/$1/task/"*/stat 2>/dev/null | sort -u | tr -d '\n'
+}
+
+all_asleep() {
+    [[ $(states_of "$1") == S ]]
+}
+
+# stack_of NAME: the lines of $output that belong to the threads with this name.
+stack_of() {
+    awk -v RS= -v name="\"$1\"):" 'index($0, name)' <<<"$output"
+}
+
+# share_of REGEX: the percentage of the folded $output whose stack matches.
+share_of() {
+    awk -v pattern="$1" '{ all += $NF } $0 ~ pattern { part += $NF } END { print all ? 100 * part / all : 0 }' <<<"$output"
+}
+
+# count_of REGEX: the number of those snapshots.
+count_of() {
+    awk -v pattern="$1" '$0 ~ pattern { part += $NF } END { print part + 0 }' <<<"$output"
+}
+
+# A duty of the first pass alone: it measures, and the sanitizers would only slow the sampler down.
+skip_if_sanitized() {
+    [[ $BUILD != */sanitized ]] || skip "the plain build has run it, and the sanitizers add nothing"
+}

@@ -76,8 +76,9 @@ static struct error *check_view(const struct options *options, bool shapes_repor
          "--tree, --callers, --sort and --annotate shape the report: use them with -f report or -f json"},
         {view->threads && !is_text_or_json && !is_page && !format_is(options, FORMAT_RECORDING),
          "--threads is a table: use it with -f report or -f json"},
-        {options->diff && !is_text_or_json && !is_page && !format_is(options, FORMAT_SVG),
-         "--diff works with the formats report, json, html and svg"},
+        {options->diff && !is_text_or_json && !is_page && !format_is(options, FORMAT_SVG) &&
+             !format_is(options, FORMAT_FOLDED),
+         "--diff works with the formats report, json, html, svg and folded"},
         {options->command && !options->output && options->format && !format_is(options, FORMAT_REPORT),
          "a command keeps standard output for itself: give -o FILE for this format"},
     };

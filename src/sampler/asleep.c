@@ -6,6 +6,8 @@
 #include "hstack/target/stop_effects.h"
 #include "study.h"
 
+#define RETURN_TO_SLEEP (50 * MILLISECOND)
+
 static void copy_stack(struct reader *reader, struct watched_thread *thread, struct snapshot *snapshot)
 {
     struct space *space = thread->process->space;
@@ -83,10 +85,12 @@ static bool is_worth_a_stop(const struct reader *reader, const struct watched_th
     /* One that is stopped already cannot tell, and has the registers that values hang on. */
     if (thread->thread->state_letter == 'T')
         return options->single || end != TRACE_COMPLETE;
-    if (thread->thread->state_letter != 'S' || (end != TRACE_NEEDS_REGISTER && end != TRACE_NO_UNWIND_INFO))
+    bool needs_register = end == TRACE_NEEDS_REGISTER || thread->has_values_in_registers;
+    if (thread->thread->state_letter != 'S' || (!needs_register && end != TRACE_NO_UNWIND_INFO))
         return false;
-    return options->may_harm || (end == TRACE_NEEDS_REGISTER && options->method != METHOD_TIMER &&
-                                 call_survives_stop(thread->peephole.task, snapshot));
+    return (options->may_harm && end != TRACE_COMPLETE) ||
+           (needs_register && options->method != METHOD_TIMER &&
+            call_survives_stop(thread->peephole.task, snapshot));
 }
 
 /* A stop makes the thread run twice: to the stop, and back to sleep. */
@@ -108,7 +112,7 @@ static void complete_by_stop(struct reader *reader, struct watched_thread *threa
     }
     settle(reader, thread, asleep);
     unsigned sp = asleep->arch->sp, pc = asleep->arch->pc;
-    if (study_stopped(reader, thread, true, &stopped) != READ_DONE ||
+    if (study_stopped(reader, thread, &asleep->call, &stopped) != READ_DONE ||
         stopped->registers.values[sp] != asleep->registers.values[sp])
         return;
     settle(reader, thread, stopped);
@@ -116,6 +120,13 @@ static void complete_by_stop(struct reader *reader, struct watched_thread *threa
     thread->stopped.pc = asleep->registers.values[pc];
     thread->stopped.runs = thread->progress.runs;
     thread->stopped.trace = thread->trace;
+
+    /* A deadlock is confirmed only among threads that sleep. */
+    struct task_stat stat;
+    for (uint64_t end = clock_now() + RETURN_TO_SLEEP; reader->options->single &&
+                                                       peek_stat(&thread->peephole, &stat) &&
+                                                       stat.state == 'R' && clock_now() < end;)
+        clock_sleep_until(clock_now() + RETURN_TO_SLEEP / 1000);
 }
 
 enum reading read_asleep(struct reader *reader, struct watched_thread *thread)

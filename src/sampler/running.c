@@ -124,11 +124,11 @@ enum reading read_running(struct reader *reader, struct watched_thread *thread)
         return read_without_stop(reader, thread, TRACE_STOP_WOULD_HARM);
 
     const struct snapshot *snapshot;
-    enum reading reading = study_stopped(reader, thread, false, &snapshot);
+    enum reading reading = study_stopped(reader, thread, NULL, &snapshot);
     /* Another hstack lets go within microseconds. */
     for (int attempt = 1; reading == READ_REFUSED && attempt < MOST_ATTEMPTS / 2; attempt++) {
         clock_sleep_until(clock_now() + PROMPT);
-        reading = study_stopped(reader, thread, false, &snapshot);
+        reading = study_stopped(reader, thread, NULL, &snapshot);
     }
     if (reading == READ_REFUSED)
         return read_refused(reader, thread);

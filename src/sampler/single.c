@@ -4,6 +4,7 @@
 #include "hstack/base/clock.h"
 #include "hstack/sampler/portrait.h"
 #include "hstack/target/refusal.h"
+#include "hstack/target/stop_effects.h"
 
 #define SHOT_DEADLINE (20 * MILLISECOND)
 
@@ -18,6 +19,7 @@ struct sitter {
 struct batch {
     VECTOR(struct sitter) sitters;
     size_t size;
+    VECTOR(uint32_t) threads_by_trace; /* of all batches so far */
 };
 
 /* The first timer takes milliseconds to open, and its copy lacks some values. A thread that has hardly ever
@@ -70,12 +72,72 @@ static enum reading read_once(struct reader *reader, struct watched_thread *thre
     return read_nothing(reader, thread, TRACE_NOT_STOPPED);
 }
 
+static size_t count_own_values(const struct call_list *calls)
+{
+    size_t count = 0;
+    VECTOR_FOR_EACH (call, &calls->list)
+        for (uint32_t i = 0; i < call->argument_count && !call->site->module->is_system; i++)
+            count += !strstr(call->arguments[i].value, "<optimized out>");
+    return count;
+}
+
+/* Tries what the program's own frames would show if the registers that /proc leaves out were known. */
+static bool has_values_in_registers(const struct sitter *sitter)
+{
+    struct sitting *sitting = sitter->sitting;
+    const struct watched_thread *thread = sitter->thread;
+    bool lacks_any = false;
+    VECTOR_FOR_EACH (state, &sitting->walk.states) {
+        lacks_any |= sitting->snapshot.arch->callee_saved & ~state->registers.known;
+        state->registers.known |= sitting->snapshot.arch->callee_saved;
+    }
+    if (!lacks_any)
+        return false;
+    struct call_list *supposed =
+        trace_detail(thread->trace, sitting->walk.states.items, &sitting->snapshot, thread->process->map,
+                     (struct detail_options){.arguments = true});
+    bool gains = count_own_values(supposed) > count_own_values(thread->thread->detail);
+    call_list_free(supposed);
+    return gains;
+}
+
+static void take_portrait(const struct reader *reader, const struct sitter *sitter)
+{
+    portrait_take(sitter->thread->thread, sitter->thread->process->map, &sitter->sitting->snapshot,
+                  &sitter->sitting->walk, reader->options->detail);
+}
+
+/* One more reading, with a stop if the thread's call cannot tell. A pool of threads is never woken for this.
+ */
+static void complete_values(struct reader *reader, const struct batch *batch, struct sitter *sitter)
+{
+    struct watched_thread *thread = sitter->thread;
+    if (!reader->options->detail.arguments || !thread->is_asleep ||
+        batch->threads_by_trace.items[thread->trace->id] > 1 ||
+        !call_survives_stop(thread->peephole.task, &sitter->sitting->snapshot) ||
+        !has_values_in_registers(sitter))
+        return;
+    thread->has_values_in_registers = true;
+    if (read_asleep(reader, thread) != READ_DONE) {
+        thread->is_asleep = true;
+        return;
+    }
+    sitting_free(sitter->sitting);
+    sitter->sitting = TAKE(reader->sitting);
+    take_portrait(reader, sitter);
+}
+
 static void portray(struct reader *reader, struct batch *batch)
 {
+    while (batch->threads_by_trace.count < reader->profile->traces.count)
+        VECTOR_PUSH(&batch->threads_by_trace, 0);
+    VECTOR_FOR_EACH (sitter, &batch->sitters)
+        batch->threads_by_trace.items[sitter->thread->trace->id]++;
+
     VECTOR_FOR_EACH (sitter, &batch->sitters) {
         struct watched_thread *thread = sitter->thread;
-        portrait_take(thread->thread, thread->process->map, &sitter->sitting->snapshot,
-                      &sitter->sitting->walk, reader->options->detail);
+        take_portrait(reader, sitter);
+        complete_values(reader, batch, sitter);
         sitting_free(sitter->sitting);
         struct tally_key key = {thread->thread, thread->trace, thread->wait,
                                 thread->is_asleep ? STATE_WAITING : STATE_RUNNING};
@@ -106,4 +168,5 @@ void single_take(struct reader *reader, struct watched_process *process)
             portray(reader, &batch);
     }
     portray(reader, &batch);
+    VECTOR_FREE(&batch.threads_by_trace);
 }

@@ -43,8 +43,7 @@ bool study(struct reader *reader, struct watched_thread *thread, const struct sn
         walk->end = TRACE_CODE_CHANGED;
         return false;
     }
-    if (walk->end == TRACE_COPY_ENDED && (!snapshot->range_count || !snapshot->ranges[0].size) &&
-        snapshot->kernel_depth)
+    if (walk->end == TRACE_COPY_ENDED && snapshot->kernel_depth && !snapshot->ranges[0].size)
         walk->end = TRACE_NO_USER_STACK; /* it is in exec or exit */
     return walk->end != TRACE_COPY_ENDED || !widen(walk, thread, snapshot);
 }
@@ -68,14 +67,16 @@ enum reading read_nothing(struct reader *reader, struct watched_thread *thread, 
     return READ_DONE;
 }
 
-static const struct hold_result *hold(struct reader *reader, struct watched_thread *thread, bool even_asleep)
+static const struct hold_result *hold(struct reader *reader, struct watched_thread *thread,
+                                      const struct system_call *asleep_in)
 {
     struct hold_request request = {
         .task = thread->peephole.task,
         .plan = thread->plan,
-        .even_asleep = even_asleep,
+        .even_asleep = asleep_in,
+        .asleep_in = asleep_in ? asleep_in->number : 0,
         .wants_vectors = reader->options->single && reader->options->detail.arguments,
-        .from_its_cpu = thread->makes_system_calls && !even_asleep,
+        .from_its_cpu = thread->makes_system_calls && !asleep_in,
     };
     const struct maps *maps = &thread->process->space->maps;
     const struct hold_result *result = holder_copy(reader->holder, &request, maps);
@@ -102,22 +103,22 @@ static const struct hold_result *hold(struct reader *reader, struct watched_thre
     return result;
 }
 
-enum reading study_stopped(struct reader *reader, struct watched_thread *thread, bool even_asleep,
-                           const struct snapshot **snapshot)
+enum reading study_stopped(struct reader *reader, struct watched_thread *thread,
+                           const struct system_call *asleep_in, const struct snapshot **snapshot)
 {
     static const enum reading readings[] = {[HOLD_ASLEEP] = READ_ASLEEP,
                                             [HOLD_GONE] = READ_GONE,
                                             [HOLD_REFUSED] = READ_REFUSED,
                                             [HOLD_TIMED_OUT] = READ_RUNNING};
     for (int attempt = 1;; attempt++) {
-        const struct hold_result *result = hold(reader, thread, even_asleep);
+        const struct hold_result *result = hold(reader, thread, asleep_in);
         if (result->status != HOLD_COPIED)
             return readings[result->status];
         *snapshot = &result->snapshot;
 
         /* Only a thread that makes system calls is misread from another CPU, and only it pays for the cure.
          */
-        bool is_biased = !reader->options->single && !even_asleep && !thread->makes_system_calls &&
+        bool is_biased = !reader->options->single && !asleep_in && !thread->makes_system_calls &&
                          result->snapshot.call.active;
         thread->makes_system_calls |= is_biased;
         bool will_do = study(reader, thread, *snapshot) && !is_biased;

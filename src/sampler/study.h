@@ -13,6 +13,7 @@ bool study(struct reader *reader, struct watched_thread *thread, const struct sn
 /* Makes that walk the thread's trace. */
 void settle(struct reader *reader, struct watched_thread *thread, const struct snapshot *snapshot);
 
-/* Stops the thread and studies it, until the copy will do. The caller settles on the snapshot. */
-enum reading study_stopped(struct reader *reader, struct watched_thread *thread, bool even_asleep,
-                           const struct snapshot **snapshot);
+/* Stops the thread and studies it, until the copy will do. The caller settles on the snapshot. Without
+ * `asleep_in`, a thread that is not running is left alone. */
+enum reading study_stopped(struct reader *reader, struct watched_thread *thread,
+                           const struct system_call *asleep_in, const struct snapshot **snapshot);

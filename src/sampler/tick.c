@@ -52,10 +52,12 @@ static void collect_shot(struct ticker *ticker, struct watched_thread *thread, u
     if (!thread->owed_ticks.count || !thread->timer || !await_shot(thread, deadline, &shot))
         return;
     struct reader *reader = ticker->reader;
-    bool was_prompt = shot.time < thread->armed_at + OWN_DELAY;
-    enum thread_state state =
-        was_prompt ? STATE_RUNNING
-                   : state_at(thread, &thread->progress_when_armed, thread->owed_ticks.items[0], shot.time);
+
+    enum thread_state state = !shot.is_late ? STATE_RUNNING
+                                            : state_at(thread, &thread->progress_when_armed,
+                                                       thread->owed_ticks.items[0], shot.time);
+    if (state == STATE_RUNNABLE || thread->owed_ticks.count > 1)
+        shot.snapshot.kernel_depth = 0; /* they are of the moment after its wait */
     if (read_shot(reader, thread, &shot) == READ_AGAIN && reader->options->method == METHOD_AUTO &&
         read_running(reader, thread) != READ_DONE)
         reader->profile->run.timer_reads++;

@@ -37,6 +37,8 @@ struct watched_thread {
         const struct trace *trace;
     } stopped;
 
+    bool has_values_in_registers; /* a single snapshot would show more arguments after a stop */
+
     struct timer *timer;
     bool is_deep;                /* the timer's copy would not hold its stack */
     VECTOR(uint64_t) owed_ticks; /* times at which it was running, and that wait for the timer's shot */

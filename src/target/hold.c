@@ -127,7 +127,9 @@ static bool copy_stopped(struct hold_exchange *exchange, pid_t tid, bool may_res
         return true;
     arch->read_regset(regset, snapshot);
 
-    if (may_restart && call_needs_restart(exchange->request.task, snapshot)) {
+    /* A call that it was asleep in has a timeout under way; any other it has only just entered. */
+    bool is_new_call = !exchange->request.even_asleep || snapshot->call.number != exchange->request.asleep_in;
+    if (may_restart && is_new_call && call_needs_restart(exchange->request.task, snapshot)) {
         arch->restart_call(regset, &snapshot->call);
         ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers);
     }
@@ -146,11 +148,11 @@ static bool stops_the_process(int signal)
 }
 
 static enum hold_status copy_and_release(struct hold_exchange *exchange, const siginfo_t *news,
-                                         bool was_running)
+                                         bool may_restart)
 {
     int signal = news->si_status & 0xff;
     bool is_delivery = news->si_status >> 8 == 0;
-    bool copied = copy_stopped(exchange, news->si_pid, was_running && !stops_the_process(signal));
+    bool copied = copy_stopped(exchange, news->si_pid, may_restart && !stops_the_process(signal));
     /* A signal on its way is handed back. A group-stop outlasts the detach by itself. */
     if (ptrace(PTRACE_DETACH, news->si_pid, 0, (long)(is_delivery ? signal : 0)))
         return HOLD_TIMED_OUT; /* it was killed, and its parent hears of that once we exit */
@@ -173,7 +175,7 @@ static enum hold_status hold(struct hold_exchange *exchange)
     ptrace(PTRACE_INTERRUPT, request->task.tid, 0, 0);
     if (!await_news(&news, stat.cpu == sched_getcpu() ? 0 : SPIN_TIME) || news.si_code != CLD_TRAPPED)
         return HOLD_TIMED_OUT;
-    enum hold_status status = copy_and_release(exchange, &news, stat.state == 'R' && !request->even_asleep);
+    enum hold_status status = copy_and_release(exchange, &news, stat.state != 'T');
     exchange->result.duration = clock_now() - start;
     return status;
 }

@@ -8,7 +8,8 @@
 #include <sys/ioctl.h>
 
 /* Long enough for the thread to be back in its own work after the interrupt that arms the timer. */
-#define DELAY (15 * MICROSECOND)
+#define DELAY (40 * MICROSECOND)
+#define PROMPT (100 * MICROSECOND)
 
 enum { RING_SIZE = 128 << 10 };
 
@@ -17,6 +18,8 @@ struct timer {
     int fd;
     struct perf_ring ring;
     bool is_armed;
+    uint64_t armed_at;
+    bool has_full_delay, was_late;
 };
 
 struct timer *timer_open(pid_t tid, struct timer_options options)
@@ -62,8 +65,14 @@ void timer_arm(struct timer *timer)
     /* A shot that came too late to be used is dropped. */
     while (timer_take(timer, &(struct timer_shot){0}))
         continue;
-    if (!timer->is_armed)
-        timer->is_armed = ioctl(timer->fd, PERF_EVENT_IOC_REFRESH, 1) == 0;
+    if (timer->is_armed)
+        return;
+    /* After a shot the kernel cuts the delay to 10 us, less than a switch back to a preempted thread can
+     * take. Setting it again costs an interrupt, so only a thread that had to wait last time gets that. */
+    timer->has_full_delay = !timer->armed_at || (timer->was_late && ioctl(timer->fd, PERF_EVENT_IOC_PERIOD,
+                                                                          &(uint64_t){DELAY}) == 0);
+    timer->is_armed = ioctl(timer->fd, PERF_EVENT_IOC_REFRESH, 1) == 0;
+    timer->armed_at = clock_now();
 }
 
 bool timer_take(struct timer *timer, struct timer_shot *shot)
@@ -74,8 +83,11 @@ bool timer_take(struct timer *timer, struct timer_shot *shot)
             continue;
         timer->is_armed = false;
         shot->time = sample.time;
-        shot->in_kernel = sample.in_kernel;
+        shot->is_late = timer->was_late = sample.time > timer->armed_at + PROMPT;
         perf_sample_snapshot(&timer->attributes, &sample, &shot->snapshot);
+        shot->in_kernel = sample.in_kernel && (!shot->is_late || timer->has_full_delay);
+        if (!shot->in_kernel)
+            shot->snapshot.kernel_depth = 0;
         return true;
     }
     return false;

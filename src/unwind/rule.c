@@ -5,7 +5,7 @@
 #include "hstack/image/unwind_table.h"
 #include "probe.h"
 
-enum { LONGEST_CALL = 8 };
+enum { LONGEST_CALL = 8, SIGNAL_RETURN_SIZE = 9 };
 
 static void add_place(struct places *places, unsigned target, unsigned base, bool in_memory, int64_t offset)
 {
@@ -47,9 +47,12 @@ static const uint16_t *signal_frame_at(const struct image *image, uint64_t addre
 }
 
 /* musl, Go and Arm's vdso return from a signal handler through code that has no unwind information. */
-static bool learn_signal_return(struct image *image, uint64_t address, struct unwind_rule *rule)
+static bool learn_signal_return(struct image *image, uint64_t address, unsigned bytes_in,
+                                struct unwind_rule *rule)
 {
-    const uint16_t *distances = signal_frame_at(image, address);
+    const uint16_t *distances = NULL;
+    for (unsigned back = 0; back <= bytes_in && !distances; back++)
+        distances = signal_frame_at(image, address - back);
     if (!distances)
         return false;
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
@@ -142,12 +145,14 @@ struct unwind_rule *rule_learn(struct site *site)
     struct unwind_rule rule = {.kind = RULE_NONE, .follows_call = site->module->kind == MODULE_FILE};
     if (image && image->arch && image_is_intact(image)) {
         learn_next_address(image, address + 1, &rule);
-        bool learnt = learn_signal_return(image, address, &rule) ||
+        bool learnt = learn_signal_return(image, address, 0, &rule) ||
                       probe_rule(cfi_step_with_libunwind, image, address, &rule) ||
                       probe_rule(cfi_step_with_eh_frame, image, address, &rule) ||
                       learn_go(image, address, &rule) || learn_stub(image, address, &rule) ||
                       probe_rule(cfi_step_with_debug_frame, image, address, &rule);
-        if (!learnt)
+        /* A thread inside rt_sigreturn has its pc just past that code, where no table reaches. */
+        if (!learnt &&
+            !(image->arch->word_size == 8 && learn_signal_return(image, address, SIGNAL_RETURN_SIZE, &rule)))
             learn_from_code(image, address, &rule);
     }
     /* Most rules have a few places, and a large program has many rules. */

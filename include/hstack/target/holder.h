@@ -13,6 +13,7 @@ struct hold_request {
     struct task_id task;
     struct stack_plan plan;
     bool even_asleep; /* else a thread that is not running is left alone */
+    long asleep_in;   /* with even_asleep: the number of the call that it was seen in */
     bool wants_vectors;
     /* A stop sent from another CPU lands at the thread's next system call. From its own CPU, woken by a
      * timer, it lands where the thread's time is spent. */

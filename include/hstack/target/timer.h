@@ -16,6 +16,7 @@ struct timer;
 
 struct timer_shot {
     uint64_t time;
+    bool is_late; /* the thread was off its CPU for a while after the timer was armed */
     bool in_kernel;
     struct snapshot snapshot; /* valid until the timer is used again */
 };

@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# The target cannot tell.
+
+load helpers
+
+is_unharmed() {
+    lacks harmed "$(cat target.out)"
+    [[ $(states_of "$PID") =~ ^[DRS]+$ ]]
+}
+
+runs_of_threads() {
+    awk '{ runs += $3 } END { print runs }' "/proc/$PID/task/"*/schedstat
+}
+
+@test "a short soak does no harm" {
+    run -0 "$ROOT/tests/soak/run" "$(command -v hstack)" 10000 30
+    shows '^0 harmed'
+}
+
+@test "idle threads are never woken" {
+    start "$(program idle_pool)" 50
+    eventually all_asleep "$PID"
+    before=$(runs_of_threads)
+    run -0 hstack "$PID"
+    run -0 hstack -n 20 -i 1ms --method ptrace "$PID"
+    [[ $(runs_of_threads) == "$before" ]]
+}
+
+@test "frames that hang on a frame pointer are found without failing epoll_wait" {
+    for flags in "-O2" "-O0" "-O2 -fstack-clash-protection -fcf-protection" "-O2 -m32 -no-pie"; do
+        # shellcheck disable=SC2086 # several flags
+        start "$(program framed_sleepers -g -fno-omit-frame-pointer $flags)"
+        eventually all_asleep "$PID"
+        run -0 hstack -n 3 -f folded "$PID"
+        for function in plain huge in_switch alloca_in_pause; do
+            shows "start_thread;sleeper;$function;.* 3$"
+        done
+        is_unharmed
+    done
+}
+
+@test "a frame that cannot be worked out says so, and --stop takes it" {
+    start "$(program framed_sleepers -O2 -g -fno-omit-frame-pointer)"
+    eventually all_asleep "$PID"
+    run -0 hstack "$PID"
+    shows 'incomplete: .*--stop' "$(grep -A 1 'in alloca_in_epoll' <<<"$output")"
+    is_unharmed
+    run -0 hstack --stop "$PID"
+    shows 'in sleeper' "$(grep -A 1 'in alloca_in_epoll' <<<"$output")"
+    lacks 'in (plain|huge|in_switch)' "$(cat target.out)"
+}
+
+@test "a sleeper that needs a stop gets one, however long the run" {
+    start "$(program framed_sleepers -O2 -g -fno-omit-frame-pointer)"
+    eventually all_asleep "$PID"
+    run -0 hstack -n 30 -i 2ms -f json "$PID"
+    (($(jq .run.ptrace_reads <<<"$output") <= 2))
+}
+
+@test "a stopped process stays stopped" {
+    start "$(program split)"
+    kill -STOP "$PID"
+    eventually is_stopped
+    run -0 hstack "$PID"
+    shows 'waiting to be continued'
+    shows ' in main '
+    run -0 hstack -n 5 -i 1ms "$PID"
+    eventually is_stopped
+    kill -CONT "$PID"
+    is_unharmed
+}
+
+is_stopped() {
+    [[ $(states_of "$PID") == T ]]
+}
+
+@test "a closed pipe or a full disk ends the run with a message, and leaves no thread stopped" {
+    start "$(program split)"
+    run -0 bash -c "hstack -i 1ms --method ptrace $PID | head -n 1; echo status \${PIPESTATUS[0]}"
+    shows '^hstack: cannot write the output: Broken pipe$'
+    shows '^status 1$'
+    for how_long in "-i 1ms" "" "-n 3 -f folded"; do
+        run -1 bash -c "hstack $how_long --method ptrace $PID >/dev/full"
+        [[ $output == 'hstack: cannot write the output: No space left on device' ]]
+    done
+    is_unharmed
+}
+
+@test "long reads and writes are not cut short where the timer is allowed, and show their line" {
+    for mode in "" write; do
+        start "$(program long_transfer)" $mode
+        hstack -n 3 --method timer -f json "$PID" | jq -e '.notes == []' >/dev/null || skip "the timer may not see the kernel here"
+        for _ in {1..10}; do
+            run -0 hstack "$PID"
+            shows "in transfer .* at long_transfer\.c:$(line_of long_transfer TRANSFER)"
+        done
+        run -0 hstack -n 200 -i 1ms -f folded "$PID"
+        within "$(share_of 'main;transfer')" 100 5
+        is_unharmed
+        teardown
+    done
+}
+
+@test "where only ptrace is left, a thread in long reads is not stopped, and its stack says why" {
+    start "${ORDINARY_USER[@]}" "$(program long_transfer)"
+    run -0 "${ORDINARY_USER[@]}" hstack -q -n 50 -i 1ms --method ptrace "$PID"
+    shows 'incomplete: a stop could cut .*--stop'
+    run -0 "${ORDINARY_USER[@]}" hstack "$PID"
+    is_unharmed
+}
+
+@test "under strace, sleepers are shown and the message names the tracer" {
+    start "$(program split)"
+    target=$PID
+    spawn strace -f -o /dev/null -p "$target"
+    eventually bash -c "! grep -q 'TracerPid:.0$' /proc/$target/task/*/status"
+    eventually bash -c "hstack $target 2>&1 | grep -c 'in idle_worker' | grep -qx 3"
+    run -0 --separate-stderr hstack --method ptrace "$target"
+    shows 'incomplete: .*another tracer'
+    shows "traced by strace \(pid $PID\)" "$stderr"
+}
+
+@test "a thread in state D is shown with its place in the kernel" {
+    gcc -O2 -g -D_GNU_SOURCE -pthread "$ROOT/tests/cases/vfork_stuck.c" -o stuck
+    start ./stuck
+    run -0 hstack "$PID"
+    shows 'uninterruptible, in the kernel: [a-z_]+'
+    run -0 hstack -n 5 -f folded --stop --method ptrace "$PID"
+    shows 'stuck;.*vfork 5$'
+    is_unharmed
+}
+
+@test "redis-server and nginx serve without an error while sampled at 1 kHz" {
+    skip_if_sanitized
+    run -0 "$ROOT/tests/soak/servers" "$(command -v hstack)" 1
+    shows '^0 errors'
+}

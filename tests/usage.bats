@@ -1,0 +1,87 @@
+#!/usr/bin/env bats
+# Wrong options, targets that cannot be read, and where the output goes.
+
+load helpers
+
+# refuses STATUS REGEX COMMAND...: one line on standard error, and nothing on standard output.
+refuses() {
+    local wanted=$1 pattern=$2
+    shift 2
+    run "-$wanted" --separate-stderr "$@"
+    [[ -z $output && $stderr != *$'\n'* ]] || fail "more than one line:" "$output" "$stderr"
+    shows "^hstack: .*$pattern" "$stderr"
+}
+
+@test "wrong usage gets one line with the cause and the way out, and status 2" {
+    refuses 2 'no target' hstack
+    refuses 2 '-i 10mss: unknown unit "mss" \(use us, ms, s or m\)' hstack -i 10mss 1
+    refuses 2 '-i 10: the unit is missing' hstack -i 10 1
+    refuses 2 '-d 1,5: a comma is ambiguous' hstack -d 1,5 1
+    refuses 2 '-n -3: expected a whole number' hstack -n -3 1
+    refuses 2 'the fastest rate' hstack -F 1000000 1
+    refuses 2 'rate is given twice' hstack -F 99 -i 1ms 1
+    refuses 2 '--thraeds: unknown option \(nearest: .*threads' hstack --thraeds 1
+    refuses 2 'unknown option -z' hstack -z 1
+    refuses 2 '-n needs a value' hstack 1 -n
+    refuses 2 'unknown format' hstack -f flame 1
+    refuses 2 'unknown key "cpu"' hstack --sort comm,cpu 1
+    refuses 2 'exclude each other' hstack --on-cpu --off-cpu 1
+    refuses 2 'the target is empty' hstack ""
+    refuses 2 'no process or thread can have that id' hstack 99999999999
+    refuses 2 'a command must follow' hstack --
+    refuses 2 'give -o FILE' hstack -f json -- true
+    refuses 2 '--debug-dir nowhere: No such file' hstack --debug-dir nowhere 1
+}
+
+@test "--help fits two screens and names every option of the man page" {
+    run -0 hstack --help
+    ((${#lines[@]} <= 50 && $(wc -L <<<"$output") <= 90))
+    for option in $(grep -oP '\{"\K[a-z-]+(?=", [01],)' "$ROOT/src/cli/options.c"); do
+        [[ $option =~ ^(pid|help|version)$ ]] || shows "--$option\b"
+        for file in docs/hstack.1 scripts/completion/hstack.bash scripts/completion/_hstack; do
+            shows "--$option\b" "$(sed 's/\\-/-/g' "$ROOT/$file")"
+        done
+    done
+}
+
+@test "a missing process, a zombie and a kernel thread each get their own reason, and status 1" {
+    refuses 1 'no such process' hstack 4194304
+    refuses 1 'no such thread' hstack -t 4194304
+    refuses 1 'no such file. .*pidof nginx' hstack nginx
+    start perl -e '$| = 1; $child = fork or exit; print "ready $child\n"; sleep 60'
+    eventually grep -q zombie "/proc/$PID/status"
+    refuses 1 'it is a zombie' hstack "$PID"
+    refuses 1 'it is a zombie' hstack -n 5 "$PID"
+    grep -qs kthreadd /proc/2/comm || skip "no kernel thread is visible here"
+    refuses 1 'kernel thread' hstack 2
+}
+
+@test "another user's process names its owner, and a root without CAP_SYS_PTRACE is told of it" {
+    needs_root
+    start "$(program idle_pool)" 1
+    refuses 1 "cannot read process $PID \(idle_pool\): it belongs to root\. Run with sudo\." "${ORDINARY_USER[@]}" hstack "$PID"
+    start "${ORDINARY_USER[@]}" "$(program idle_pool)" 1
+    refuses 1 'CAP_SYS_PTRACE.*--cap-add' setpriv --bounding-set=-sys_ptrace hstack -n 3 "$PID"
+}
+
+@test "-o is checked before sampling, picks the format, and leaves an earlier file alone on failure" {
+    start "$(program split)"
+    refuses 1 'cannot write missing/out.svg: No such file' hstack -d 1h -o missing/out.svg "$PID"
+    refuses 1 'cannot write \.: Is a directory' hstack -d 1h -o . "$PID"
+    echo earlier | tee out.json >out.hstack
+    refuses 1 'no such process' hstack -n 2 -o out.json 4194304
+    refuses 1 'no such process' hstack -n 2 -o out.hstack 4194304
+    refuses 1 'File too large' prlimit --fsize=200 hstack -n 2 -o out.json "$PID"
+    [[ $(cat out.json out.hstack) == $'earlier\nearlier' && $(find . -type f | wc -l) == 3 ]]
+
+    chmod 600 out.json
+    ln -s out.json LINK.JSON
+    run -0 hstack -n 2 -o LINK.JSON "$PID"
+    [[ -L LINK.JSON && $(stat -c %a out.json) == 600 && $(jq .version out.json) == 1 ]]
+}
+
+@test "the file that is being read is never replaced by a view of it" {
+    start "$(program split)"
+    run -0 hstack -n 2 -o run.hstack "$PID"
+    refuses 2 'would replace the file' hstack run.hstack -f folded -o ./run.hstack
+}
