@@ -75,17 +75,19 @@ struct error *file_target_load(struct image_store *store, const char *path, cons
         return error;
 
     /* What narrows the target does not apply to the run that it is compared with. */
-    const struct selection *selection = path == options->file ? &options->selection : &(struct selection){0};
+    bool is_target = path == options->file;
+    const struct selection *selection = is_target ? &options->selection : &(struct selection){0};
+    const char *exe = is_target ? options->exe : NULL;
     if (starts_with(&magic, RECORDING_MAGIC))
         return recording_load(store, fd,
                               &(struct recording_options){.path = path,
-                                                          .exe = options->exe,
+                                                          .exe = exe,
                                                           .sysroot = options->sysroot,
                                                           .search = &options->debug,
                                                           .selection = selection,
                                                           .needs_binaries = options->view.annotate});
     struct saved_options saved = {.path = path,
-                                  .exe = options->exe,
+                                  .exe = exe,
                                   .sysroot = options->sysroot,
                                   .event = options->events,
                                   .selection = selection,

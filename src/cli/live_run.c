@@ -9,7 +9,7 @@
 
 /* A signal that comes just before a sleep is noticed after this long at most. */
 #define LONGEST_SLEEP (SECOND / 10)
-#define RECORDING_METER_INTERVAL SECOND
+#define RECORDING_METER_INTERVAL (700 * MILLISECOND)
 
 static bool fail(struct live_run *run, struct error *error, int status)
 {
@@ -42,6 +42,8 @@ static bool is_ready(struct live_run *run, struct image_store *store)
         error = sampler_open(store, &run->selection, &options->sampler, &run->source);
     if (fail(run, error, error && error->code == EINVAL ? EXIT_USAGE : EXIT_UNREAD))
         return false;
+    if (options->sample_on)
+        event_sampler_limit(run->source, options->sampler.count);
     report_failures(run);
     return run->profile->processes.count || run->status == EXIT_SUCCESS || run->selection.starts_at_exec;
 }

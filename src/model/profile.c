@@ -161,3 +161,8 @@ const char *thread_state_name(enum thread_state state)
     static const char *const names[STATE_COUNT] = {"running", "runnable", "waiting"};
     return names[state];
 }
+
+char *thread_title(const struct thread *thread)
+{
+    return text_format(*thread->name ? "%d \"%s\"" : "%d", thread->tid, thread->name);
+}

@@ -34,6 +34,6 @@ char *wait_describe(const struct wait *wait)
     AUTO_FREE char *object = describe_object(wait);
     if (!wait->owner)
         return TAKE(object);
-    return text_format("%s%s %d \"%s\"", object, wait->kind == WAIT_JOIN ? "" : ", held by", wait->owner->tid,
-                       wait->owner->name);
+    AUTO_FREE char *owner = thread_title(wait->owner);
+    return text_format("%s%s %s", object, wait->kind == WAIT_JOIN ? "" : ", held by", owner);
 }

@@ -91,9 +91,8 @@ static void begin(struct sampler *sampler)
     uint64_t now = sampler->ticker.run_start = clock_now();
     sampler->profile->run.started_at = clock_read(CLOCK_REALTIME);
     sampler->schedule = schedule_start(now, sampler->options.interval, now ^ (uint64_t)getpid() << 24);
-    if (sampler->census.selection->starts_at_exec)
-        VECTOR_FOR_EACH (process, &sampler->processes)
-            (*process)->space->operations->refresh((*process)->space);
+    if (sampler->census.selection->starts_at_exec && sampler->processes.count)
+        watched_process_note_exec(sampler->processes.items[0]);
 }
 
 static struct error *take_single(struct sampler *sampler)

@@ -72,35 +72,6 @@ static enum reading read_once(struct reader *reader, struct watched_thread *thre
     return read_nothing(reader, thread, TRACE_NOT_STOPPED);
 }
 
-static size_t count_own_values(const struct call_list *calls)
-{
-    size_t count = 0;
-    VECTOR_FOR_EACH (call, &calls->list)
-        for (uint32_t i = 0; i < call->argument_count && !call->site->module->is_system; i++)
-            count += !strstr(call->arguments[i].value, "<optimized out>");
-    return count;
-}
-
-/* Tries what the program's own frames would show if the registers that /proc leaves out were known. */
-static bool has_values_in_registers(const struct sitter *sitter)
-{
-    struct sitting *sitting = sitter->sitting;
-    const struct watched_thread *thread = sitter->thread;
-    bool lacks_any = false;
-    VECTOR_FOR_EACH (state, &sitting->walk.states) {
-        lacks_any |= sitting->snapshot.arch->callee_saved & ~state->registers.known;
-        state->registers.known |= sitting->snapshot.arch->callee_saved;
-    }
-    if (!lacks_any)
-        return false;
-    struct call_list *supposed =
-        trace_detail(thread->trace, sitting->walk.states.items, &sitting->snapshot, thread->process->map,
-                     (struct detail_options){.arguments = true});
-    bool gains = count_own_values(supposed) > count_own_values(thread->thread->detail);
-    call_list_free(supposed);
-    return gains;
-}
-
 static void take_portrait(const struct reader *reader, const struct sitter *sitter)
 {
     portrait_take(sitter->thread->thread, sitter->thread->process->map, &sitter->sitting->snapshot,
@@ -112,10 +83,12 @@ static void take_portrait(const struct reader *reader, const struct sitter *sitt
 static void complete_values(struct reader *reader, const struct batch *batch, struct sitter *sitter)
 {
     struct watched_thread *thread = sitter->thread;
+    const struct walk *walk = &sitter->sitting->walk;
     if (!reader->options->detail.arguments || !thread->is_asleep ||
         batch->threads_by_trace.items[thread->trace->id] > 1 ||
         !call_survives_stop(thread->peephole.task, &sitter->sitting->snapshot) ||
-        !has_values_in_registers(sitter))
+        !detail_lacks_register(sitter->sitting->snapshot.arch, walk->frames.items, walk->states.items,
+                               walk->frames.count))
         return;
     thread->has_values_in_registers = true;
     if (read_asleep(reader, thread) != READ_DONE) {

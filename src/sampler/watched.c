@@ -52,7 +52,7 @@ static bool is_alive(const struct task_stat *stat)
 
 bool watched_thread_stat(struct watched_thread *thread, struct task_stat *stat)
 {
-    if (!peek_stat(&thread->peephole, stat) || !is_alive(stat) || stat->start_ticks != thread->start_ticks)
+    if (!peek_stat(&thread->peephole, stat) || stat->start_ticks != thread->start_ticks)
         return false;
     struct thread *model = thread->thread;
     if (strcmp(model->name, stat->name) != 0)
@@ -60,7 +60,7 @@ bool watched_thread_stat(struct watched_thread *thread, struct task_stat *stat)
     if (model->tid == model->process->pid)
         model->process->name = model->name;
     model->state_letter = stat->state;
-    return true;
+    return is_alive(stat);
 }
 
 static void release(struct watched_thread *thread)
@@ -153,6 +153,13 @@ void watched_process_refresh(struct watched_process *process, uint64_t now)
     uint64_t start = clock_now();
     process->space->operations->refresh(process->space);
     process->next_refresh = now + MAX(SECOND, 1000 * (clock_now() - start));
+}
+
+void watched_process_note_exec(struct watched_process *process)
+{
+    process->space->operations->refresh(process->space);
+    VECTOR_FOR_EACH (thread, &process->threads)
+        watched_thread_stat(*thread, &(struct task_stat){0});
 }
 
 struct error *watched_process_open(struct image_store *store, struct census_entry *entry,

@@ -81,6 +81,9 @@ bool watched_process_list_threads(struct watched_process *process);
 /* Reads the maps again, at a pace that costs little. */
 void watched_process_refresh(struct watched_process *process, uint64_t now);
 
+/* Takes the name and the maps of the program that it has just become. */
+void watched_process_note_exec(struct watched_process *process);
+
 /* Also notes its name and state. False if the thread has ended. */
 bool watched_thread_stat(struct watched_thread *thread, struct task_stat *stat);
 

@@ -9,9 +9,10 @@
 
 void stack_text_heading(FILE *out, const struct thread *thread)
 {
-    fprintf(out, "Thread %u (LWP %d \"", thread->number, thread->tid);
-    text_write(out, thread->name);
-    fputs("\"):\n", out);
+    AUTO_FREE char *title = thread_title(thread);
+    fprintf(out, "Thread %u (LWP ", thread->number);
+    text_write(out, title);
+    fputs("):\n", out);
 }
 
 static void write_place(FILE *out, const struct call *call)
@@ -97,10 +98,11 @@ static void write_deadlock(FILE *out, const struct deadlock *deadlock)
         const struct thread *thread = (*member)->key.thread;
         const struct call *call = call_list_own_call(tally_calls(*member));
         const struct location *location = call ? call->location : &(struct location){0};
+        AUTO_FREE char *title = thread_title(thread);
         AUTO_FREE char *wait = wait_describe((*member)->key.wait);
         AUTO_FREE char *place =
             location->line ? text_format(" at %s:%u", location->file, location->line) : xstrdup("");
-        AUTO_FREE char *line = text_format("    (  %d \"%s\" in %s%s waits %s)", thread->tid, thread->name,
+        AUTO_FREE char *line = text_format("    (%s in %s%s waits %s)", title,
                                            location->function ? location->function : "??", place, wait);
         text_write(out, line);
         fputc('\n', out);

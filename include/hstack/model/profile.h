@@ -141,3 +141,6 @@ struct error *profile_end_tick(struct profile *profile);
 void profile_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
 
 const char *thread_state_name(enum thread_state state);
+
+/* In a new, unescaped string: `4082 "worker"`; the id alone where the name is unknown, as in a core file. */
+char *thread_title(const struct thread *thread);
