@@ -48,6 +48,8 @@ static void add_key(const struct report *report, struct grid *grid, enum sort_ke
         [SORT_COMM] = row->key.comm,          [SORT_PID] = row->thread->process->name,
         [SORT_THREAD] = row->thread->name,    [SORT_DSO] = row->key.code.dso,
         [SORT_SYMBOL] = row->key.code.symbol, [SORT_LINE] = row->key.code.line};
+    if (row->key.code.line == row->key.code.symbol)
+        texts[SORT_LINE] = "";
     if (key == SORT_SYMBOL && report->paper.width)
         texts[key] = brief_name(texts[key]);
     pid_t id = key == SORT_PID ? row->key.pid : key == SORT_THREAD ? row->key.tid : 0;
