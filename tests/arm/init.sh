@@ -1,0 +1,35 @@
+#!/bin/busybox sh
+# The first process of the emulated machine: runs /script in /results, and sends that folder to the console.
+# shellcheck shell=dash disable=SC1091,SC2034 # the script reads $PID
+
+/bin/busybox --install -s /bin
+mount -t proc none /proc
+mount -t sysfs none /sys
+mount -t devtmpfs none /dev
+cd /results || exit
+
+# await WORD: waits for the latest target to print it.
+await() {
+    until grep -qs "^$1" /target.out; do
+        usleep 10000
+    done
+}
+
+# start COMMAND...: waits for it to print "ready", and sets $PID.
+start() {
+    rm -f /target.out
+    "$@" >/target.out &
+    PID=$!
+    await ready
+}
+
+# record NAME COMMAND...: keeps all that it prints.
+record() {
+    local name="$1"
+    shift
+    "$@" >"$name" 2>&1 || echo "exit status $?" >>"$name"
+}
+
+(. /script)
+tar -cz . | base64 | sed 's/^/result: /'
+poweroff -f
