@@ -63,6 +63,12 @@ struct counter_plan counter_plan_make(const struct perf_event_attr *attributes)
         return plan;
     }
 
+    if (attributes->type >= PERF_TYPE_RAW &&
+        pmu_lacks_event(PMU_FOLDER, attributes->type, attributes->config)) {
+        plan.refusal = event_explain_refusal(attributes, ENOENT);
+        return plan;
+    }
+
     try_parts(&plan);
     bool denied = plan.part_count == 0 && (errno == EACCES || errno == EPERM);
     if (denied && !needs_kernel && !attributes->exclude_user && !attributes->exclude_kernel) {

@@ -1,6 +1,7 @@
 #include "event_set.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/text.h"
 
 #include <errno.h>
@@ -160,6 +161,20 @@ static struct event_count count_without_counter(struct event_set *set, size_t in
     return (struct event_count){0};
 }
 
+/* For a counter that was attached after the thread's figures began. */
+static void add_head_start(const struct planned_event *planned, const struct usage *head_start,
+                           const struct usage *usage, struct event_count *count)
+{
+    uint32_t type = planned->plan.attributes.type;
+    if (planned->stand_in)
+        count->value = MAX(count->value + planned->stand_in(head_start), planned->stand_in(usage));
+    else if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT)
+        count->partial =
+            true; /* they may all have come at the start, whereas a CPU's counts grow with time */
+    else
+        count->partial |= head_start->cpu_ns + MILLISECOND > usage->cpu_ns / 100;
+}
+
 void event_set_count(struct event_set *set, const struct counter *counters, const struct usage *head_start,
                      const struct usage *usage, struct event_count *counts)
 {
@@ -172,11 +187,8 @@ void event_set_count(struct event_set *set, const struct counter *counters, cons
         counts[i] = counter_read(&counters[i], &planned->plan);
         if (!counts[i].known)
             note_gap(set, i, "it never got a turn on the CPU's counters. Count fewer events, or for longer.");
-        else if (planned->stand_in)
-            counts[i].value += planned->stand_in(head_start);
-        else /* What the CPU counts grows with time, but the kernel's events may all come at the start. */
-            counts[i].partial |= head_start->cpu_ns >
-                                 (event_needs_kernel(&planned->plan.attributes) ? 0 : usage->cpu_ns / 100);
+        else if (head_start->wall_ns)
+            add_head_start(planned, head_start, usage, &counts[i]);
     }
 }
 

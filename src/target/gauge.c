@@ -111,6 +111,8 @@ void gauge_refresh(struct gauge *gauge)
         gauge->lost = true;
     else
         publish(gauge, &reading);
+    if (gauge->lost)
+        gauge->thread->state_letter = 'X';
 }
 
 void gauge_attach(struct gauge *gauge, struct event_set *events, bool from_exec)

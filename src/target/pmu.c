@@ -2,10 +2,12 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
+#include "hstack/base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 
 enum { TEXT_SIZE = 256 };
 
@@ -31,6 +33,29 @@ struct core_pmus pmu_cores(const char *folder)
     if (devices)
         closedir(devices);
     return cores;
+}
+
+bool pmu_lacks_event(const char *folder, uint32_t type, uint64_t config)
+{
+    enum { COMMON_EVENTS = 0x40 };
+    if (config >= COMMON_EVENTS)
+        return false;
+    AUTO_FREE char *pattern = text_format("%s/armv[89]_*/events/*", folder);
+    glob_t listed = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &listed);
+    bool is_arm = false, found = false;
+    for (size_t i = 0; i < listed.gl_pathc && !found; i++) {
+        char text[TEXT_SIZE], *path = listed.gl_pathv[i], *name = strrchr(path, '/');
+        *name++ = '\0';
+        if (type != PERF_TYPE_RAW &&
+            (!read_entry(path, "..", "type", text) || strtoul(text, NULL, 10) != type))
+            continue;
+        is_arm = true;
+        found = read_entry(path, ".", name, text) && text_starts_with(text, "event=") &&
+                strtoull(text + strlen("event="), NULL, 0) == config;
+    }
+    globfree(&listed);
+    return is_arm && !found;
 }
 
 /* A format such as "config:0-7,32-35" names the bits that a value is spread over, the lowest first. */
