@@ -95,11 +95,10 @@ static struct timeline *gather_timelines(const struct profile *profile, enum sta
         const struct tally_key *key = &sample->tally->key;
         struct timeline *timeline = &timelines[key->thread->id];
         size_t count = timeline->stretches.count;
-        struct stretch *last = count ? &timeline->stretches.items[count - 1] : NULL;
-        if (!last || last->trace != key->trace)
-            last = VECTOR_PUSH(&timeline->stretches, (struct stretch){key->trace});
+        if (count == 0 || timeline->stretches.items[count - 1].trace != key->trace)
+            VECTOR_PUSH(&timeline->stretches, (struct stretch){key->trace});
         uint64_t weight = measure_sample(measure, sample);
-        last->weight += weight;
+        timeline->stretches.items[timeline->stretches.count - 1].weight += weight;
         timeline->weight += weight;
         timeline->cpu_weight += key->state == STATE_RUNNING ? weight : 0;
     }
