@@ -73,7 +73,7 @@ static bool find_parent(Dwarf_Die *die, Dwarf_Die *parent)
         return false;
     for (int depth = 0; depth < DEEPEST_NESTING; depth++) {
         Dwarf_Die child, holder = {0};
-        FOR_EACH_CHILD (&child, parent) {
+        FOR_EACH_CHILD (child, parent) {
             if (child.addr == die->addr)
                 return depth > 0;
             if (child.addr > die->addr)

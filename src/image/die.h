@@ -4,7 +4,8 @@
 #include "hstack/image/place.h"
 
 #define FOR_EACH_CHILD(child, parent) \
-    for (int ended_ = dwarf_child(parent, child); !ended_; ended_ = dwarf_siblingof(child, child))
+    for (bool has_##child = dwarf_child(parent, &child) == 0; has_##child; \
+         has_##child = dwarf_siblingof(&child, &child) == 0)
 
 /* NULL, 0 or false if it is absent. */
 const char *die_text(Dwarf_Die *die, unsigned attribute);

@@ -28,9 +28,11 @@ struct function *image_function(struct image *image, uint64_t address)
     HASH_FIND_PTR(image->debug_info->functions, &die.addr, known);
     if (!known) {
         known = NEW(struct function_entry, .function = {image, die, entry_of(&die)});
+        /* Assembly lists nothing, but it does not jump back into compiled code. */
         known->function.lists_all_tail_calls =
-            die_flag(&die, DW_AT_call_all_calls) || die_flag(&die, DW_AT_call_all_tail_calls) ||
-            die_flag(&die, DW_AT_GNU_all_call_sites) || die_flag(&die, DW_AT_GNU_all_tail_call_sites);
+            dwarf_srclang(&unit->tree) == DW_LANG_Mips_Assembler || die_flag(&die, DW_AT_call_all_calls) ||
+            die_flag(&die, DW_AT_call_all_tail_calls) || die_flag(&die, DW_AT_GNU_all_call_sites) ||
+            die_flag(&die, DW_AT_GNU_all_tail_call_sites);
         HASH_ADD_PTR(image->debug_info->functions, function.die.addr, known);
     }
     return &known->function;
@@ -84,7 +86,7 @@ static void add_call(struct function *function, Dwarf_Die *die)
 static void add_calls(struct function *function, Dwarf_Die *scope, unsigned depth)
 {
     Dwarf_Die child;
-    FOR_EACH_CHILD (&child, scope) {
+    FOR_EACH_CHILD (child, scope) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
             add_call(function, &child);
@@ -131,7 +133,7 @@ static bool passed_value(Dwarf_Die *passed, struct expression *value)
 bool call_site_register_value(struct call_site *call, unsigned number, struct expression *value)
 {
     Dwarf_Die passed;
-    FOR_EACH_CHILD (&passed, &call->die) {
+    FOR_EACH_CHILD (passed, &call->die) {
         struct expression location;
         unsigned used;
         if (die_expression(&passed, DW_AT_location, &location) && location.count == 1 &&
@@ -144,7 +146,7 @@ bool call_site_register_value(struct call_site *call, unsigned number, struct ex
 bool call_site_parameter_value(struct call_site *call, const Dwarf_Die *declared, struct expression *value)
 {
     Dwarf_Die passed, meant;
-    FOR_EACH_CHILD (&passed, &call->die)
+    FOR_EACH_CHILD (passed, &call->die)
         if ((die_follow(&passed, DW_AT_call_parameter, &meant) ||
              die_follow(&passed, DW_AT_abstract_origin, &meant)) &&
             meant.addr == declared->addr)

@@ -75,7 +75,7 @@ static bool read_constant(Dwarf_Die *die, uint8_t *bytes)
     return memcpy(bytes, &number, sizeof number);
 }
 
-static struct parameter read_parameter(const struct place_entry *entry, Dwarf_Die *die)
+static struct parameter read_parameter(const struct place_entry *entry, Dwarf_Die *die, bool is_outermost)
 {
     struct parameter parameter = {text_intern(dwarf_diename(die)), die_value_type(die)};
     if (parameter.type.kind == VALUE_AGGREGATE)
@@ -86,20 +86,29 @@ static struct parameter read_parameter(const struct place_entry *entry, Dwarf_Di
     }
     parameter.location = location_at(entry, die, DW_AT_location, entry->place.address);
     parameter.has_one_location = !is_list(&parameter.location.attribute);
-    if (!parameter.has_one_location)
+    if (is_outermost || !parameter.has_one_location)
         parameter.at_entry = location_at(entry, die, DW_AT_location, entry->place.function->entry);
     return parameter;
 }
 
 /* Go lists its results among the parameters. */
+static void add_if_parameter(scope_list *found, Dwarf_Die *die)
+{
+    if (dwarf_tag(die) == DW_TAG_formal_parameter && dwarf_diename(die) &&
+        !die_flag(die, DW_AT_variable_parameter) && found->count < MOST_PARAMETERS)
+        VECTOR_PUSH(found, *die);
+}
+
 static scope_list named_parameters(Dwarf_Die *scope)
 {
     scope_list found = {0};
-    Dwarf_Die child;
-    FOR_EACH_CHILD (&child, scope)
-        if (dwarf_tag(&child) == DW_TAG_formal_parameter && dwarf_diename(&child) &&
-            !die_flag(&child, DW_AT_variable_parameter) && found.count < MOST_PARAMETERS)
-            VECTOR_PUSH(&found, child);
+    Dwarf_Die child, member;
+    FOR_EACH_CHILD (child, scope) {
+        add_if_parameter(&found, &child);
+        if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+            FOR_EACH_CHILD (member, &child)
+                add_if_parameter(&found, &member);
+    }
     return found;
 }
 
@@ -112,18 +121,19 @@ static parameter_list read_parameters(const struct place_entry *entry, Dwarf_Die
         declared = named_parameters(&origin);
 
     parameter_list parameters = {0};
+    bool is_outermost = dwarf_tag(scope) == DW_TAG_subprogram;
     VECTOR_FOR_EACH (wanted, &declared) {
         Dwarf_Die *die = wanted;
         VECTOR_FOR_EACH (candidate, &own)
             if (die == wanted && candidate->addr &&
                 strcmp(dwarf_diename(candidate), dwarf_diename(wanted)) == 0)
                 die = candidate;
-        VECTOR_PUSH(&parameters, read_parameter(entry, die));
+        VECTOR_PUSH(&parameters, read_parameter(entry, die, is_outermost));
         die->addr = NULL;
     }
     VECTOR_FOR_EACH (die, &own)
         if (die->addr)
-            VECTOR_PUSH(&parameters, read_parameter(entry, die));
+            VECTOR_PUSH(&parameters, read_parameter(entry, die, is_outermost));
     VECTOR_FREE(&own);
     VECTOR_FREE(&declared);
     return parameters;

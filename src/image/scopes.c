@@ -14,7 +14,7 @@ enum { DEEPEST_NESTING = 2048, DEEPEST_BARE_BLOCKS = 16 };
 static bool find_inner(Dwarf_Die *parent, uint64_t address, Dwarf_Die *inner, unsigned bare_depth)
 {
     Dwarf_Die child;
-    FOR_EACH_CHILD (&child, parent) {
+    FOR_EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
         if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block && tag != DW_TAG_try_block &&
             tag != DW_TAG_catch_block)

@@ -201,7 +201,7 @@ static bool may_hold_functions(Dwarf_Die *die, int tag)
 static void index_functions(const struct units *units, struct unit *unit, Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die die;
-    FOR_EACH_CHILD (&die, parent) {
+    FOR_EACH_CHILD (die, parent) {
         int tag = dwarf_tag(&die);
         if (!may_hold_functions(&die, tag))
             continue;

@@ -52,7 +52,7 @@ static void read_enumerators(Dwarf_Die *type, struct value_type *result)
     const char *own_name = die_flag(type, DW_AT_enum_class) ? dwarf_diename(type) : NULL;
     Dwarf_Die child;
     result->is_signed = is_signed(type_of(type, &child) ? &child : type);
-    FOR_EACH_CHILD (&child, type) {
+    FOR_EACH_CHILD (child, type) {
         if (dwarf_tag(&child) != DW_TAG_enumerator || !dwarf_diename(&child))
             continue;
         AUTO_FREE char *name =

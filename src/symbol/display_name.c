@@ -44,7 +44,7 @@ static void remove_spaces(char *name, bool is_declaration)
 {
     char *to = name;
     for (const char *from = name; *from; from++) {
-        bool is_padding = is_declaration && (to == name || to[-1] == ',' || strchr("<>*&([ ", from[1]));
+        bool is_padding = is_declaration && (to == name || to[-1] == ',' || strchr(">*&([ ", from[1]));
         if (*from != ' ')
             *to++ = *from;
         else if (!is_padding)

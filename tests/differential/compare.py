@@ -17,6 +17,8 @@ import gdb
 
 UNKNOWN = "<optimized out>"
 FRAME = re.compile(r"#\d+\s+(?:(0x[0-9a-f]+) in )?(.+?) \(((?:[\w#@.]+=.*)?)\)(?: at (.*):(\d+)| from .*)?")
+STRING_PART = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.+?)' <repeats \d+ times>|<incomplete sequence [^>]*>)"""
+STRING = re.compile(rf" {STRING_PART}(?:, {STRING_PART})*(?:\.\.\.)?| <error: [^>]*>")
 
 # What is counted, apart from equal frames and values.
 HIDDEN_INLINE = "gdb hides an inlined call at its first instruction"
@@ -24,6 +26,9 @@ TAIL_OURS = "a tail call that only hstack shows (its address follows a jump)"
 TAIL_GDB = "a tail call that only gdb shows"
 STUB = "a name where gdb has none"
 SPELLING = "a C++ name spelled differently"
+ALIAS = "another name of the same assembly function"
+MERGED_ROWS = "gdb merges rows of the line table; addr2line gives hstack's line"
+WRONG_FRAME = "gdb works a removed parameter out in the wrong frame, and shows hstack's value in another"
 VALUE_OURS = "a value that only hstack knows"
 VALUE_PROLOGUE = "gdb shows a slot that the prologue has not filled, or the epilogue has left"
 VALUE_GDB = "a value that only gdb shows"
@@ -60,9 +65,8 @@ def parse_frame(text: str) -> Frame:
 
 
 def our_stacks(pid: int) -> dict[int, list[Frame]]:
-    text = subprocess.run(["hstack", "--strings", str(pid)], stdout=subprocess.PIPE, check=True,
+    text = subprocess.run(["hstack", str(pid)], stdout=subprocess.PIPE, check=True,
                           errors="replace").stdout
-    text = re.sub(r' (?:"(?:[^"\\\n]|\\.)*"(?:\.\.\.)?|<error: [^>]*>)(?=[,)])(?!\):$)', "", text, flags=re.M)
     stacks = {}
     for line in text.splitlines():
         if line.startswith("Thread "):
@@ -76,8 +80,7 @@ def gdb_stack() -> list[Frame]:
     frames, frame = [], gdb.newest_frame()
     for line in gdb.execute("backtrace", to_string=True).splitlines():
         if line.startswith("#"):
-            line = re.sub(r""" (?:(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.+?)' <repeats \d+ times>|<incomplete sequence [^>]*>)(?:, (?=["'<]))?)+(?:\.\.\.)?| <error: [^>]*>""", "", line)
-            frames.append(parse_frame(line))
+            frames.append(parse_frame(STRING.sub("", line)))
             frames[-1].pc, frames[-1].is_tail = frame.pc(), frame.type() == gdb.TAILCALL_FRAME
             frame = frame.older()
     return frames
@@ -96,6 +99,7 @@ class Comparison:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.examples: dict[str, list[str]] = {}
+        self.their_values: set[str] = set()
 
     def note(self, kind: str, *frames: Frame) -> None:
         self.counts[kind] += 1
@@ -113,18 +117,22 @@ class Comparison:
                 self.note(VALUE_OURS, ours, theirs)
             elif mine == UNKNOWN:
                 self.note(VALUE_PROLOGUE if is_unsettled else VALUE_GDB, ours, theirs)
+            elif mine in self.their_values and "parameter_ref" in gdb.execute(f"info scope *{theirs.pc - 1}", to_string=True):
+                self.note(WRONG_FRAME, ours, theirs)
             else:
                 self.note(f"FAILED: the value of {name}", ours, theirs)
 
     def compare_frame(self, ours: Frame, theirs: Frame, is_top: bool) -> None:
         if theirs.name == "??" != ours.name or (theirs.name.startswith("*ABS*") and "@plt" in ours.name):
             self.note(STUB, ours, theirs)
+        elif ours.name != theirs.name and ".S:" in ours.line and address_of(ours.name) == address_of(theirs.name):
+            self.note(ALIAS, ours, theirs)
         elif ours.name.replace("_", "") != re.sub("[ _]", "", theirs.name):
             is_cxx = "::" in ours.name + theirs.name or ours.name.startswith("operator")
             is_same = is_cxx and last_word(ours.name) == last_word(theirs.name)
             self.note(SPELLING if is_same else "FAILED: the name", ours, theirs)
         if ours.line != theirs.line:
-            self.note("FAILED: the line", ours, theirs)
+            self.note(MERGED_ROWS if ours.line == table_line(ours.pc - (not is_top)) else "FAILED: the line", ours, theirs)
         self.counts["frames"] += 1
         self.compare_values(ours, theirs, is_top and is_outside_body(theirs.pc))
 
@@ -143,8 +151,23 @@ class Comparison:
         if [frame.pc for frame in ours] != [frame.pc for frame in theirs]:
             self.note("FAILED: the frames", *ours, *theirs)
             return
+        self.their_values = {value for frame in theirs for value in frame.arguments.values()}
         for mine, other in zip(ours, theirs):
             self.compare_frame(mine, other, mine.pc == ours[0].pc)
+
+
+def address_of(function: str) -> int:
+    return int(gdb.parse_and_eval(f"&'{function}'"))
+
+
+def table_line(pc: int) -> str:
+    mappings = [line.split() for line in Path(f"/proc/{os.environ['TARGET']}/maps").read_text().splitlines()]
+    path = [fields for fields in mappings if int(fields[0].split("-")[0], 16) <= pc][-1][-1]
+    base = next(int(fields[0].split("-")[0], 16) for fields in mappings if fields[-1] == path)
+    with open(path, "rb") as file:
+        is_movable = file.read(17)[16] == 3
+    line = subprocess.check_output(["addr2line", "-se", path, hex(pc - base * is_movable)], text=True)
+    return line.split()[0]
 
 
 def follows_jump(pc: int) -> bool:

@@ -11,6 +11,7 @@ static const char *const names[][2] = {
     {"_ZN3app5serveEi.cold", "app::serve"},
     {"_ZNSt6thread4joinEv@@GLIBCXX_3.4.11", "std::thread::join"},
     {"_Znwm@plt", "operator_new@plt"},
+    {"_ZStltIcEbT_", "std::operator<_<char>"},
     {"_ZN12_GLOBAL__N_14spinEv", "(anonymous_namespace)::spin"},
     {"_Z4takeISt4pairIjPKcEEvT_", "take<std::pair<unsigned_int,char_const*>>"},
     {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},

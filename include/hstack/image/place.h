@@ -45,7 +45,7 @@ struct parameter {
     bool has_one_location; /* for the whole function, although only the prologue puts it there */
     bool is_constant;
     uint8_t constant[LARGEST_SCALAR];
-    struct expression at_entry; /* where it is passed, if it moves */
+    struct expression at_entry; /* where it is passed */
 };
 
 typedef VECTOR(struct parameter) parameter_list;
