@@ -11,7 +11,9 @@
 #include <zstd.h>
 
 enum {
-    METHOD_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
+    /* Older headers lack ELFCOMPRESS_ZSTD and MADV_POPULATE_WRITE. */
+    METHOD_ZSTD = 2,
+    POPULATE_WRITE = 23,
     /* When its room runs out, libdeflate has written all but the last match or stored block. */
     UNFINISHED_TAIL = 1 << 16,
     HUGE_PAGE = 2 << 20,
@@ -44,10 +46,19 @@ static struct packed_section *section_named(struct dwarf_file *file, const char 
     return NULL;
 }
 
-/* Pages cost nothing until they are written. Large ones save most of the faults. */
+/* Pages cost nothing until they are written. Whole huge pages make the kernel align the room. */
 static size_t room_size(size_t size)
 {
-    return size > HUGE_PAGE / 2 ? roundup(size, HUGE_PAGE) : size + 1;
+    return roundup(size + 1, HUGE_PAGE);
+}
+
+/* For the pages that lie wholly within these bytes. */
+static void advise(const void *bytes, size_t size, int advice)
+{
+    uintptr_t page = getpagesize(), start = roundup((uintptr_t)bytes, page),
+              end = ((uintptr_t)bytes + size) & -page;
+    if (start < end)
+        madvise((void *)start, end - start, advice);
 }
 
 static bool make_room(struct packed_section *section, size_t size)
@@ -55,7 +66,7 @@ static bool make_room(struct packed_section *section, size_t size)
     void *room = mmap(NULL, room_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
         return false;
-    madvise(room, room_size(size), MADV_HUGEPAGE);
+    madvise(room, room_size(size), MADV_NOHUGEPAGE);
     section->packed = (const uint8_t *)section->data->d_buf + section->data->d_size - section->packed_size;
     section->data->d_buf = room;
     section->data->d_size = size;
@@ -180,9 +191,13 @@ static bool inflate_zlib(struct packed_section *section, size_t wanted)
     if (!inflater)
         return false;
     size_t size = section->data->d_size, room = MIN(wanted + UNFINISHED_TAIL, size);
+    /* Spares a fault for each page. */
+    advise(section->data->d_buf, room, MADV_HUGEPAGE);
+    advise(section->data->d_buf, room, POPULATE_WRITE);
     enum libdeflate_result result = libdeflate_zlib_decompress(
         inflater, section->packed, section->packed_size, section->data->d_buf, room, NULL);
     libdeflate_free_decompressor(inflater);
+    advise(section->packed, section->packed_size, MADV_DONTNEED);
     section->filled = room == size ? size : wanted;
     return result == (room == size ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE);
 }
