@@ -1,4 +1,5 @@
 #include "debug_file.h"
+#include "hstack/base/text.h"
 #include "sources.h"
 
 struct debug_info *image_debug_info(struct image *image)
@@ -106,8 +107,18 @@ bool image_find_function(struct image *image, uint64_t address, struct symbol *s
 
 bool image_find_variable(struct image *image, uint64_t address, struct symbol *symbol)
 {
-    struct symtab *table = image_symtab(image);
-    return table && symtab_find_variable(table, address, symbol);
+    struct debug_info *info = image->debug_info ?: image_debug_info(image);
+    struct recent_variable *recent =
+        info ? &info->recent_variables[address % ARRAY_SIZE(info->recent_variables)] : NULL;
+    if (!recent || !recent->symbol.name || recent->address != address) {
+        struct symtab *table = recent ? image_symtab(image) : NULL;
+        if (!table || !symtab_find_variable(table, address, symbol))
+            return false;
+        *recent =
+            (struct recent_variable){address, {text_intern(symbol->name), symbol->address, symbol->size}};
+    }
+    *symbol = recent->symbol;
+    return true;
 }
 
 enum name_search image_function_address(struct image *image, const char *name, uint64_t *address)
@@ -141,9 +152,9 @@ void debug_info_free(struct debug_info *info)
     places_free(info->places);
     functions_free(info->functions);
     free(info->go);
+    units_free(info->units);
     dwarf_file_close(info->own_dwarf);
     dwarf_file_close(info->separate_dwarf);
-    units_free(info->units);
     symtab_free(info->symtab);
     elf_end(info->embedded);
     free(info->embedded_bytes);

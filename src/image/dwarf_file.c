@@ -1,6 +1,7 @@
 #include "dwarf_file.h"
 
 #include "debug_file.h"
+#include "hstack/base/cleanup.h"
 #include "hstack/base/library.h"
 #include "hstack/base/text.h"
 
@@ -297,6 +298,39 @@ bool dwarf_file_fill_through(struct dwarf_file *file, enum dwarf_section index, 
             return dwarf_file_fill(file, index);
     }
     return fill(file, index, end);
+}
+
+static bool find_root(Dwarf *dwarf, uint64_t offset, Dwarf_Die *root)
+{
+    Dwarf_Off next;
+    size_t header_size;
+    return dwarf_nextcu(dwarf, offset, &next, &header_size, NULL, NULL, NULL) == 0 &&
+           dwarf_offdie(dwarf, offset + header_size, root) && dwarf_tag(root) != DW_TAG_invalid;
+}
+
+bool dwarf_file_root(struct dwarf_file *file, uint64_t offset, Dwarf_Die *root)
+{
+    return find_root(file->dwarf, offset, root);
+}
+
+/* To reach a unit, libdw sets up each one before it, and libc has thousands. It takes a single step if, for
+ * that moment, the first unit claims to end where this one starts. */
+Dwarf *dwarf_file_lone_root(struct dwarf_file *file, uint64_t offset, Dwarf_Die *root)
+{
+    uint32_t real_length, claimed_length = offset - sizeof claimed_length;
+    if (offset < sizeof real_length || offset >= MIN(dwarf_file_size(file, SECTION_INFO), INT32_MAX))
+        return NULL;
+    void *first = file->sections[SECTION_INFO].data->d_buf;
+    memcpy(&real_length, first, sizeof real_length);
+    Dwarf *dwarf = real_length < claimed_length ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    if (!dwarf)
+        return NULL;
+    memcpy(first, &claimed_length, sizeof claimed_length);
+    bool found = find_root(dwarf, offset, root);
+    memcpy(first, &real_length, sizeof real_length);
+    if (!found)
+        dwarf_end(TAKE(dwarf));
+    return dwarf;
 }
 
 size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section)

@@ -60,6 +60,12 @@ bool dwarf_file_fill_from(struct dwarf_file *file, enum dwarf_section first);
 /* Fills a chain at least to the end of the unit that holds `offset`. */
 bool dwarf_file_fill_through(struct dwarf_file *file, enum dwarf_section section, uint64_t offset);
 
+/* The root of the unit at `offset`, whose sections must be filled. */
+bool dwarf_file_root(struct dwarf_file *file, uint64_t offset, Dwarf_Die *root);
+
+/* The same through a new handle, which knows no other unit, and which the caller ends; or NULL. */
+Dwarf *dwarf_file_lone_root(struct dwarf_file *file, uint64_t offset, Dwarf_Die *root);
+
 size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section);
 bool dwarf_file_is_filled(const struct dwarf_file *file, enum dwarf_section section);
 

@@ -44,8 +44,10 @@ void functions_free(struct function_entry *functions)
     HASH_CLEAR(hh, functions);
     for (struct function_entry *next; entry; entry = next) {
         next = entry->hh.next;
-        VECTOR_FOR_EACH (call, &entry->function.calls)
+        VECTOR_FOR_EACH (call, &entry->function.calls) {
             free(call->route);
+            VECTOR_FREE(&call->passed);
+        }
         VECTOR_FREE(&entry->function.calls);
         free(entry);
     }
@@ -124,32 +126,34 @@ bool operation_register(const Dwarf_Op *operation, unsigned *number)
     return operation->atom == DW_OP_regx || (operation->atom >= DW_OP_reg0 && operation->atom <= DW_OP_reg31);
 }
 
-static bool passed_value(Dwarf_Die *passed, struct expression *value)
+static void add_passed(struct call_site *call, Dwarf_Die *die)
 {
-    return die_expression(passed, DW_AT_call_value, value) ||
-           die_expression(passed, DW_AT_GNU_call_site_value, value);
-}
-
-bool call_site_register_value(struct call_site *call, unsigned number, struct expression *value)
-{
-    Dwarf_Die passed;
-    FOR_EACH_CHILD (passed, &call->die) {
-        struct expression location;
-        unsigned used;
-        if (die_expression(&passed, DW_AT_location, &location) && location.count == 1 &&
-            operation_register(location.operations, &used) && used == number)
-            return passed_value(&passed, value);
+    struct passed_value passed = {0};
+    struct expression location;
+    Dwarf_Die meant;
+    if (!die_expression(die, DW_AT_call_value, &passed.value) &&
+        !die_expression(die, DW_AT_GNU_call_site_value, &passed.value))
+        return;
+    if (die_expression(die, DW_AT_location, &location)) {
+        if (location.count == 1 && operation_register(location.operations, &passed.register_number))
+            VECTOR_PUSH(&call->passed, passed);
+    } else if (die_follow(die, DW_AT_call_parameter, &meant) ||
+               die_follow(die, DW_AT_abstract_origin, &meant)) {
+        passed.parameter = meant.addr;
+        VECTOR_PUSH(&call->passed, passed);
     }
-    return false;
 }
 
-bool call_site_parameter_value(struct call_site *call, const Dwarf_Die *declared, struct expression *value)
+const struct expression *call_site_passed(struct call_site *call, const void *parameter,
+                                          unsigned register_number)
 {
-    Dwarf_Die passed, meant;
-    FOR_EACH_CHILD (passed, &call->die)
-        if ((die_follow(&passed, DW_AT_call_parameter, &meant) ||
-             die_follow(&passed, DW_AT_abstract_origin, &meant)) &&
-            meant.addr == declared->addr)
-            return passed_value(&passed, value);
-    return false;
+    Dwarf_Die die;
+    if (!call->has_passed)
+        FOR_EACH_CHILD (die, &call->die)
+            add_passed(call, &die);
+    call->has_passed = true;
+    VECTOR_FOR_EACH (passed, &call->passed)
+        if (passed->parameter == parameter && (parameter || passed->register_number == register_number))
+            return &passed->value;
+    return NULL;
 }

@@ -5,12 +5,19 @@
 #include "symtab.h"
 #include "units.h"
 
+/* The arguments of a thousand threads point at the same few variables. */
+struct recent_variable {
+    uint64_t address;
+    struct symbol symbol; /* its name is interned */
+};
+
 struct debug_info {
     bool tried_debug_file, tried_dwarf, tried_go;
     struct image *debug_file;
     Elf *embedded;
     char *embedded_bytes;
     struct symtab *symtab;
+    struct recent_variable recent_variables[31];
     struct dwarf_file *own_dwarf, *separate_dwarf;
     struct units *units;
     struct go_table *go;

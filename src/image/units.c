@@ -2,6 +2,7 @@
 
 #include "debug_file.h"
 #include "die.h"
+#include "hstack/base/cleanup.h"
 
 #include <dwarf.h>
 
@@ -101,6 +102,7 @@ void units_free(struct units *units)
     for (struct unit *next; unit; unit = next) {
         next = unit->hh.next;
         range_table_clear(&unit->functions);
+        dwarf_end(unit->lone_handle);
         free(unit);
     }
     dwarf_file_close(units->shared);
@@ -212,20 +214,24 @@ static void index_functions(const struct units *units, struct unit *unit, Dwarf_
     }
 }
 
-static bool load(struct units *units, struct unit *unit)
+static bool find_root(struct units *units, struct unit *unit)
 {
     struct dwarf_file *file = units->file;
-    Dwarf_Off next;
-    size_t header_size;
-    if (!prepare(units, unit->offset) || !dwarf_file_fill_through(file, SECTION_INFO, unit->offset) ||
-        dwarf_nextcu(file->dwarf, unit->offset, &next, &header_size, NULL, NULL, NULL) ||
-        !dwarf_offdie(file->dwarf, unit->offset + header_size, &unit->root) ||
-        dwarf_tag(&unit->root) == DW_TAG_invalid)
-        return false;
-    if (!dwarf_file_is_filled(file, SECTION_INFO) && refers_to_other_units(&unit->root) &&
-        !dwarf_file_fill(file, SECTION_INFO))
-        return false;
+    if (!units->shared && !units->has_walked)
+        unit->lone_handle = dwarf_file_lone_root(file, unit->offset, &unit->root);
+    if (unit->lone_handle && !refers_to_other_units(&unit->root))
+        return true;
+    dwarf_end(TAKE(unit->lone_handle));
+    return dwarf_file_root(file, unit->offset, &unit->root) &&
+           (dwarf_file_is_filled(file, SECTION_INFO) || !refers_to_other_units(&unit->root) ||
+            dwarf_file_fill(file, SECTION_INFO));
+}
 
+static bool load(struct units *units, struct unit *unit)
+{
+    if (!prepare(units, unit->offset) || !dwarf_file_fill_through(units->file, SECTION_INFO, unit->offset) ||
+        !find_root(units, unit))
+        return false;
     unit->tree = unit->root;
     unit_join_split(unit, units->image);
     index_functions(units, unit, &unit->tree, 0);

@@ -10,6 +10,7 @@ struct unit {
     uint64_t offset;
     bool is_usable;
     struct dwarf_file *file;
+    Dwarf *lone_handle;
     Dwarf_Die root; /* owns the line table */
     Dwarf_Die tree; /* owns the functions: the root, or its other half in a .dwo file */
     bool is_split;

@@ -107,18 +107,14 @@ static bool read_frame_base(const struct reader *reader, uint64_t *base)
            evaluate_in(reader, activation, &activation->place->frame_base, base);
 }
 
-static bool ask_caller(const struct reader *reader, const struct expression *passed, uint64_t *value)
+static bool ask_caller(const struct reader *reader, const void *parameter, unsigned register_number,
+                       uint64_t *value)
 {
     const struct activation *activation = reader->activation;
-    return evaluate_in(reader, activation + 1, passed, value) &&
+    const struct expression *passed =
+        activation->entered_by ? call_site_passed(activation->entered_by, parameter, register_number) : NULL;
+    return passed && evaluate_in(reader, activation + 1, passed, value) &&
            !function_may_reenter(reader->stack, activation->place->function);
-}
-
-static bool read_register_at_entry(const struct reader *reader, unsigned number, uint64_t *value)
-{
-    struct expression passed;
-    struct call_site *call = reader->activation->entered_by;
-    return call && call_site_register_value(call, number, &passed) && ask_caller(reader, &passed, value);
 }
 
 static bool is_typed_register(const Dwarf_Op *operation)
@@ -136,18 +132,16 @@ static bool read_entry_value(struct reader *reader, const Dwarf_Op *operation, u
         dwarf_getlocation(&attribute, &inner, &count) || count != 1)
         return false;
     if (is_typed_register(inner))
-        return reader->is_alone && read_register_at_entry(reader, inner->number, value);
-    return operation_register(inner, &number) && read_register_at_entry(reader, number, value);
+        return reader->is_alone && ask_caller(reader, NULL, inner->number, value);
+    return operation_register(inner, &number) && ask_caller(reader, NULL, number, value);
 }
 
 /* The compiler has removed the parameter from the function, but its caller knows the value. */
 static bool read_removed_parameter(struct reader *reader, const Dwarf_Op *operation, uint64_t *value)
 {
     Dwarf_Die declared;
-    struct expression passed;
-    struct call_site *call = reader->activation->entered_by;
-    return call && dwarf_getlocation_die(&reader->attribute, operation, &declared) == 0 &&
-           call_site_parameter_value(call, &declared, &passed) && ask_caller(reader, &passed, value);
+    return dwarf_getlocation_die(&reader->attribute, operation, &declared) == 0 &&
+           ask_caller(reader, declared.addr, 0, value);
 }
 
 /* The bytes that DW_OP_implicit_value and DW_OP_const_type carry. */
@@ -264,7 +258,7 @@ struct value value_at_entry(const struct stack *stack, const struct activation *
         return value;
     struct reader reader;
     reader_begin(&reader, stack, activation, &parameter->at_entry, &(unsigned){0});
-    if (read_register_at_entry(&reader, number, &word)) {
+    if (ask_caller(&reader, NULL, number, &word)) {
         value.state = VALUE_KNOWN;
         memcpy(value.bytes, &word, parameter->type.size);
     }

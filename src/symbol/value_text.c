@@ -18,6 +18,18 @@ static uint64_t unsigned_value(const uint8_t *bytes, size_t size)
     return number;
 }
 
+/* printf knows no 128 bits, and is slow for the values of thousands of threads. */
+static inline char *format_digits(const char *prefix, unsigned __int128 number, unsigned base)
+{
+    char text[48], *end = text + sizeof text, *start = end;
+    for (; number > UINT64_MAX; number /= base)
+        *--start = "0123456789abcdef"[number % base];
+    for (uint64_t rest = number; rest || start == end; rest /= base)
+        *--start = "0123456789abcdef"[rest % base];
+    start = memcpy(start - strlen(prefix), prefix, strlen(prefix));
+    return xmemdup(start, end - start, end - start + 1);
+}
+
 static char *format_integer(const struct value_type *type, const uint8_t *bytes)
 {
     bool is_negative = type->is_signed && bytes[type->size - 1] & 0x80;
@@ -26,13 +38,7 @@ static char *format_integer(const struct value_type *type, const uint8_t *bytes)
     memcpy(&number, bytes, type->size);
     if (is_negative)
         number = -number;
-    const uint64_t split = UINT64_C(10000000000000000000);
-    const char *sign = is_negative ? "-" : "";
-    if (number <= UINT64_MAX)
-        return text_format("%s%" PRIu64, sign, (uint64_t)number);
-    return text_format("%s%.0" PRIu64 "%0*" PRIu64 "%019" PRIu64, sign, (uint64_t)(number / split / split),
-                       number / split >= split ? 19 : 0, (uint64_t)(number / split % split),
-                       (uint64_t)(number % split));
+    return format_digits(is_negative ? "-" : "", number, 10);
 }
 
 /* Writes at most four characters and a NUL, and returns where that is. */
@@ -132,7 +138,7 @@ static char *format_pointer(const struct stack *stack, uint64_t address)
     struct image *image = module ? module->image : NULL;
     if (!image || !(image_find_variable(image, address - bias, &symbol) ||
                     image_find_function(image, address - bias, &symbol)))
-        return text_format("0x%" PRIx64, address);
+        return format_digits("0x", address, 16);
     uint64_t offset = address - bias - symbol.address;
     return text_format("0x%" PRIx64 " <%s%s%.0" PRIu64 ">", address, symbol_display_name(symbol.name),
                        offset ? "+" : "", offset);

@@ -50,6 +50,13 @@ struct parameter {
 
 typedef VECTOR(struct parameter) parameter_list;
 
+/* What a caller put in a register, or passed for a parameter that was removed, in terms of its own frame. */
+struct passed_value {
+    unsigned register_number;
+    const void *parameter; /* the `addr` of its declaration, or NULL */
+    struct expression value;
+};
+
 struct call_site {
     struct function *function;
     Dwarf_Die die;
@@ -61,6 +68,9 @@ struct call_site {
     uint64_t target;
     const char *target_name;
     struct expression target_expression;
+
+    bool has_passed;
+    VECTOR(struct passed_value) passed; /* see call_site_passed */
 
     struct call_route *route; /* symbol/ fills it; one allocation */
 };
@@ -92,9 +102,9 @@ const struct place *image_place(struct image *image, uint64_t address);
 void function_calls(struct function *function);
 struct call_site *function_call_at(struct function *function, uint64_t address);
 
-/* What the caller put in a register, or passed for the declared parameter, in terms of its own frame. */
-bool call_site_register_value(struct call_site *call, unsigned number, struct expression *value);
-bool call_site_parameter_value(struct call_site *call, const Dwarf_Die *declared, struct expression *value);
+/* By `parameter`, or by register if that is NULL. NULL if the caller does not say. */
+const struct expression *call_site_passed(struct call_site *call, const void *parameter,
+                                          unsigned register_number);
 
 /* The register that an operation names as a location. */
 bool operation_register(const Dwarf_Op *operation, unsigned *number);
