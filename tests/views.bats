@@ -8,7 +8,6 @@ FLAMEGRAPH=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
 # One run of split serves every test that only needs some samples.
 setup_file() {
     export SPLIT=$SUITE/views-split.hstack
-    TARGETS=()
     cd "$SUITE" || return
     mkdir views && cd views || return
     start "$(program split)"

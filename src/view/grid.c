@@ -130,6 +130,8 @@ static size_t column_to_narrow(const char *columns, const unsigned *widths)
         unsigned claim = columns[i] == 'l'        ? widths[i]
                          : widths[i] > SHORT_TAIL ? 2 * widths[i]
                                                   : widths[i] / 2;
+        if (columns[i] == 'w')
+            claim = UINT_MAX;
         if (columns[i] != 'r' && widths[i] > NARROWEST && claim > most) {
             most = claim;
             chosen = i;

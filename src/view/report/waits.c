@@ -8,6 +8,15 @@
 
 enum { MOST_ROWS = 10, MOST_OWNER_PLACES = 3 };
 
+/* A core file keeps no names of threads. */
+static void add_thread(struct grid *grid, const struct thread *thread)
+{
+    if (*thread->name)
+        grid_cell(grid, INK_PLAIN, "%d \"%s\"", thread->tid, thread->name);
+    else
+        grid_cell(grid, INK_PLAIN, "%d", thread->tid);
+}
+
 static void write_deadlock(const struct report *report, const struct deadlock *deadlock)
 {
     size_t count = deadlock->members.count;
@@ -17,13 +26,12 @@ static void write_deadlock(const struct report *report, const struct deadlock *d
     else
         paper_line(&report->paper, 0, INK_RED, "Found a deadlock: %zu threads wait for each other", count);
 
-    struct grid grid = {"rlllt"};
+    struct grid grid = {"lllt"};
     VECTOR_FOR_EACH (member, &deadlock->members) {
         const struct tally_key *key = &(*member)->key;
         const struct call *own = call_list_own_call(trace_calls(key->trace));
         struct call call = own ? *own : (struct call){0};
-        grid_cell(&grid, INK_PLAIN, "%d", key->thread->tid);
-        grid_cell(&grid, INK_PLAIN, "\"%s\"", key->thread->name);
+        add_thread(&grid, key->thread);
         report_place_cells(&grid, &call);
         report_source_cell(report, &grid, &call);
         AUTO_FREE char *wait = key->wait ? wait_describe(key->wait) : NULL;
@@ -60,9 +68,9 @@ static void add_row(const struct report *report, struct grid *grid, const struct
     const struct profile *profile = report->profile;
     grid_cell(grid, INK_PLAIN, "%s", profile->run.single ? "" : duration_format(row->amount.weight).text);
     grid_cell(grid, INK_PLAIN, "%s", profile->processes.count > 1 ? row->key.process : "");
-    const struct thread *first = row->threads.items[0];
+
     if (row->threads.count == 1)
-        grid_cell(grid, INK_PLAIN, "%d \"%s\"", first->tid, first->name);
+        add_thread(grid, row->threads.items[0]);
     else
         grid_cell(grid, INK_PLAIN, "%zu threads", row->threads.count);
 
