@@ -12,7 +12,7 @@ enum {
     GAP = 2,
     ASIDE_INDENT = 10,
     NARROWEST = 6,
-    SHORT_TAIL = 16,
+    SHORT_TAIL = 18,
     WIDEST_PADDING = 48, /* one long C++ name must not push every row apart */
     LONGEST_TAIL = 200,  /* generated source may be one line of a megabyte */
 };
@@ -121,19 +121,26 @@ static void cut(struct grid_cell *cell, unsigned room, bool at_end)
     cell->width = width_of(cell->text);
 }
 
-/* Names and lines matter more than the text after them, as long as some of that is left. */
+/* The column with the highest figure is narrowed next. Names and lines matter more than the text after them,
+ * as long as some of that is left; and text that can move to its own line loses nothing. */
+static unsigned spare_room(char kind, unsigned width)
+{
+    if (kind == 'r' || width <= NARROWEST)
+        return 0;
+    if (kind == 'l')
+        return width;
+    if (width <= SHORT_TAIL)
+        return width / 2;
+    return kind == 'w' ? UINT_MAX : 2 * width;
+}
+
 static size_t column_to_narrow(const char *columns, const unsigned *widths)
 {
     size_t chosen = SIZE_MAX;
     unsigned most = 0;
     for (size_t i = 0; columns[i]; i++) {
-        unsigned claim = columns[i] == 'l'        ? widths[i]
-                         : widths[i] > SHORT_TAIL ? 2 * widths[i]
-                                                  : widths[i] / 2;
-        if (columns[i] == 'w')
-            claim = UINT_MAX;
-        if (columns[i] != 'r' && widths[i] > NARROWEST && claim > most) {
-            most = claim;
+        if (spare_room(columns[i], widths[i]) > most) {
+            most = spare_room(columns[i], widths[i]);
             chosen = i;
         }
     }
