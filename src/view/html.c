@@ -1,0 +1,189 @@
+/* One self-contained page: the program in page/, followed by the data that page/profile.js reads. */
+#include "hstack/analysis/waits.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "html_facts.h"
+#include "request.h"
+
+#include <json-c/json.h>
+
+static const unsigned char page_start[] = {
+#include "page.bytes"
+};
+
+enum { MOST_COLUMNS = 8 };
+
+/* Numbers, row after row, at a third of their size in JSON. Each is the difference from the one above, with
+ * its sign in the lowest bit, in groups of 5 bits from the lowest up. A group is a letter from '?' on, with
+ * 32 added unless it is the last. None of those letters is `<`. */
+struct number_table {
+    FILE *out;
+    uint64_t above[MOST_COLUMNS];
+};
+
+static struct number_table table_begin(FILE *out, const char *name)
+{
+    fprintf(out, "<script type=\"text/plain\" id=\"data-%s\">", name);
+    return (struct number_table){out};
+}
+
+static void table_end(struct number_table *table)
+{
+    fputs("</script>\n", table->out);
+}
+
+static void table_put(struct number_table *table, const uint64_t *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t change = cells[i] - table->above[i], bits = change >> 63 ? ~(change << 1) : change << 1;
+        table->above[i] = cells[i];
+        for (; bits >= 32; bits >>= 5)
+            putc_unlocked('?' + 32 + (int)(bits & 31), table->out);
+        putc_unlocked('?' + (int)bits, table->out);
+    }
+}
+
+#define PUT_ROW(table, ...) \
+    do { \
+        const uint64_t cells[] = {__VA_ARGS__}; \
+        _Static_assert(ARRAY_SIZE(cells) <= MOST_COLUMNS, "too many columns"); \
+        table_put(table, cells, ARRAY_SIZE(cells)); \
+    } while (0)
+
+static long wait_text(struct page_stacks *stacks, const struct tally *tally)
+{
+    if (tally->key.state == STATE_RUNNING)
+        return PAGE_NONE;
+    AUTO_FREE char *text =
+        wait_row_describe(&(struct wait_row){.key.state = tally->key.state, .wait = tally->key.wait});
+    return page_stacks_text(stacks, text);
+}
+
+static long owner_frame(struct page_stacks *stacks, const struct wait *wait)
+{
+    if (!wait_row_is_lock(&(struct wait_row){.wait = wait}) || !wait->owner_trace)
+        return PAGE_NONE;
+    CLEANUP(borrowed_calls_free) struct borrowed_calls borrowed = calls_borrow(wait->owner_trace);
+    const struct call *own = call_list_own_call(borrowed.calls);
+    return own ? (long)page_stacks_frame(stacks, own) : PAGE_NONE;
+}
+
+/* Gives the row of each tally, in a new array by id. */
+static uint32_t *write_tallies(FILE *out, const struct profile *profile, struct page_stacks *stacks)
+{
+    struct wait_group {
+        struct wait_row_key key;
+    };
+    TABLE(struct wait_group) groups = {0};
+    uint32_t *rows = xcalloc(profile->tallies.count, sizeof *rows), row = 0;
+    CLEANUP(table_end) struct number_table table = table_begin(out, "tallies");
+    for (struct walk walk = {profile, ALL_STATES}; walk_next(&walk);) {
+        const struct tally *tally = walk.tally;
+        struct page_path path = page_stacks_add(stacks, &walk);
+        const struct wait_group *group = TABLE_ROW(&groups, wait_row_key(tally, walk.own));
+        PUT_ROW(&table, tally->key.thread->id, path.stack, path.lead, path.ending, tally->key.state,
+                wait_text(stacks, tally), group - groups.items, owner_frame(stacks, tally->key.wait));
+        rows[tally->id] = row++;
+    }
+    TABLE_FREE(&groups);
+    return rows;
+}
+
+static void write_baseline(FILE *out, const struct profile *baseline, struct page_stacks *stacks)
+{
+    CLEANUP(table_end) struct number_table table = table_begin(out, "baseline");
+    if (!baseline)
+        return;
+    stacks->in_baseline = true;
+    bool is_weighted = page_is_weighted(baseline);
+    for (struct walk walk = {baseline, ALL_STATES, .merges_threads = true}; walk_next(&walk);)
+        PUT_ROW(&table, page_stacks_add(stacks, &walk).stack, walk.tally->key.state, walk.amount.count,
+                is_weighted ? walk.amount.weight : walk.amount.count);
+}
+
+static void write_samples(FILE *out, const struct profile *profile, const uint32_t *tally_rows)
+{
+    CLEANUP(table_end) struct number_table table = table_begin(out, "samples");
+    bool is_weighted = page_is_weighted(profile);
+    VECTOR_FOR_EACH (sample, &profile->samples)
+        PUT_ROW(&table, tally_rows[sample->tally->id], sample->time / MICROSECOND,
+                is_weighted ? sample->weight : 1);
+}
+
+static void write_deadlocks(FILE *out, const struct profile *profile, const uint32_t *tally_rows)
+{
+    CLEANUP(table_end) struct number_table table = table_begin(out, "deadlocks");
+    VECTOR_FOR_EACH (deadlock, &profile->deadlocks)
+        VECTOR_FOR_EACH (member, &deadlock->members)
+            if ((*member)->count)
+                PUT_ROW(&table, deadlock - profile->deadlocks.items, tally_rows[(*member)->id]);
+}
+
+static void write_stacks(FILE *out, const struct page_stacks *stacks)
+{
+    CLEANUP(table_end) struct number_table table = table_begin(out, "stacks");
+    PUT_ROW(&table, PAGE_NONE, PAGE_NONE);
+    VECTOR_FOR_EACH (stack, &stacks->stacks)
+        PUT_ROW(&table, stack->key.parent, stack->key.frame);
+}
+
+static void write_frames(FILE *out, const struct profile *profile, const struct page_stacks *stacks,
+                         const struct page_source *source)
+{
+    CLEANUP(table_end) struct number_table table = table_begin(out, "frames");
+    for (size_t i = 0; i < stacks->frames.count; i++) {
+        const struct page_frame *frame = &stacks->frames.items[i];
+        PUT_ROW(&table, frame->name, frame->line_name, page_module_number(profile, frame),
+                source->frame_files[i], frame->key.path ? frame->key.number : 0);
+    }
+}
+
+static void write_excerpts(FILE *out, const struct page_source *source)
+{
+    CLEANUP(table_end) struct number_table table = table_begin(out, "excerpts");
+    VECTOR_FOR_EACH (excerpt, &source->excerpts)
+        PUT_ROW(&table, excerpt->key.name, excerpt->key.file, excerpt->key.first, excerpt->last);
+}
+
+/* Without any `<`, no text can end the element or open a comment. In JSON it occurs only in strings. */
+static void write_facts(FILE *out, struct json_object *facts)
+{
+    const char *text = json_object_to_json_string_ext(facts, JSON_C_TO_STRING_NOSLASHESCAPE);
+    if (!text)
+        xmalloc_failed(0);
+    fputs("<script type=\"application/json\" id=\"data-facts\">", out);
+    for (; *text; text++) {
+        if (*text == '<')
+            fputs("\\u003c", out);
+        else
+            fputc(*text, out);
+    }
+    fputs("</script>\n", out);
+    json_object_put(facts);
+}
+
+struct error *view_html(FILE *out, const struct profile *profile, const struct view_options *options)
+{
+    struct error *error =
+        request_prepare(profile, &(struct view_options){.baseline = options->baseline}, NULL);
+    if (error)
+        return error;
+
+    const struct profile *baseline = options->baseline;
+    CLEANUP(page_stacks_free)
+    struct page_stacks stacks = {.names_processes = profile->processes.count > 1 ||
+                                                    (baseline && baseline->processes.count > 1)};
+    fwrite(page_start, 1, sizeof page_start, out);
+    AUTO_FREE uint32_t *tally_rows = write_tallies(out, profile, &stacks);
+    write_baseline(out, baseline, &stacks);
+    write_samples(out, profile, tally_rows);
+    write_deadlocks(out, profile, tally_rows);
+    write_stacks(out, &stacks);
+
+    CLEANUP(page_source_free) struct page_source source = page_source_collect(&stacks, &options->source);
+    write_frames(out, profile, &stacks, &source);
+    write_excerpts(out, &source);
+    write_facts(out, page_facts(profile, options, &stacks, &source));
+    fputs("</body>\n</html>\n", out);
+    return NULL;
+}

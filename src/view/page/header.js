@@ -1,0 +1,94 @@
+// The top of the page: what was profiled, the theme, and the filters in force.
+import { button, byId, choice, fill, make } from './dom.js';
+import { counted, durationText, threadText } from './figures.js';
+import { facts, samples } from './profile.js';
+import { selection } from './selection.js';
+import { change, onChange, state } from './state.js';
+
+function showTitle() {
+    const { processes, threads, run } = facts;
+    const names = [...new Set(processes.map(({ name }) => name))];
+    const title =
+        names.length > 3 ? `${names.slice(0, 2).join(', ')} and ${names.length - 2} more` : names.join(', ');
+    document.title = `${title || 'Empty profile'} – hstack`;
+    fill(byId('title'), title || 'Empty profile');
+
+    const cpu = facts.total.cpu_percent;
+    const snapshots = samples.length && run.event === null && run.ticks ? run.ticks : samples.length;
+    const isTimed = !run.single && run.duration > 0;
+    fill(
+        byId('facts'),
+        ...[
+            processes.length === 1
+                ? `pid ${processes[0].pid}`
+                : counted(processes.length, 'process', 'processes'),
+            counted(threads.length, 'thread'),
+            run.single
+                ? 'one snapshot'
+                : counted(snapshots, 'snapshot') + (isTimed ? ` in ${durationText(run.duration)}` : ''),
+            run.event !== null && `on ${run.event}`,
+            typeof cpu === 'number' && `${Math.round(cpu)}% CPU`,
+            run.startedAt > 0 &&
+                `${new Date(run.startedAt / 1e6).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
+            facts.options.diff && 'against a baseline',
+        ].map((text) => text && make('span', {}, text)),
+    );
+    fill(byId('version'), `hstack ${facts.version}`);
+}
+
+/** @param {string} text @param {Partial<import('./state.js').State>} cleared */
+function filterChip(text, cleared) {
+    return button({ class: 'chip', title: 'Remove this filter' }, () => change(cleared), text);
+}
+
+function showFilters() {
+    const { threads, range } = state;
+    const { count } = selection().whole;
+    const threadsText = threads.size === 1 ? threadText([...threads][0]) : counted(threads.size, 'thread');
+    fill(
+        byId('filters'),
+        count < samples.length && make('span', 'muted', counted(count, 'snapshot')),
+        threads.size > 0 && filterChip(threadsText, { threads: new Set() }),
+        range &&
+            filterChip(`${durationText(range[1] - range[0])} from ${durationText(range[0])}`, {
+                range: null,
+            }),
+    );
+}
+
+const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
+
+/** @param {boolean} isDark */
+function setTheme(isDark) {
+    document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
+    dispatchEvent(new Event('themechange'));
+}
+
+export function switchTheme() {
+    setTheme(document.documentElement.dataset.theme !== 'dark');
+}
+
+export function startHeader() {
+    setTheme(systemIsDark.matches);
+    systemIsDark.addEventListener('change', () => setTheme(systemIsDark.matches));
+    byId('theme').addEventListener('click', switchTheme);
+
+    showTitle();
+    if (facts.run.event === null || state.states !== 'all') {
+        fill(
+            byId('states'),
+            choice(
+                'Thread state',
+                [
+                    ['all', 'All'],
+                    ['on', 'On CPU'],
+                    ['off', 'Waiting'],
+                ],
+                state.states,
+                (states) => change({ states }),
+            ),
+        );
+    }
+    showFilters();
+    onChange(showFilters);
+}

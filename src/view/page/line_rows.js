@@ -1,0 +1,140 @@
+// The summary's rows: tallies grouped by the program's own line, as the terminal report groups them.
+import { make, styled } from './dom.js';
+import { amountText, counted, margin, percentText, share } from './figures.js';
+import { functionLink, placeLink, sourceLine } from './parts.js';
+import { facts, frameModule, framePlace, frames, NONE, ROOT, stacks, tallies } from './profile.js';
+import { selection } from './selection.js';
+
+/** @typedef {{ members: number[], weight: number, count: number }} Group Tallies, and their sum. */
+
+/**
+ * Heaviest first.
+ * @param {number[]} members
+ * @param {(tally: number) => number | string} keyOf
+ */
+export function groupTallies(members, keyOf) {
+    const { weights, counts } = selection();
+    /** @type {Map<number | string, Group>} */
+    const groups = new Map();
+    for (const tally of members) {
+        const key = keyOf(tally);
+        let group = groups.get(key);
+        if (!group) groups.set(key, (group = { members: [], weight: 0, count: 0 }));
+        group.members.push(tally);
+        group.weight += weights[tally];
+        group.count += counts[tally];
+    }
+    return [...groups.values()].sort((a, b) => b.weight - a.weight);
+}
+
+/** @param {number[]} members @returns {Group} */
+export function wholeGroup(members) {
+    return groupTallies(members, () => 0)[0];
+}
+
+/** @param {number} tally */
+export function leadFrame(tally) {
+    return stacks.frame[tallies.lead[tally]];
+}
+
+/** The frame that the program's own line called, if the thread was further in. @param {number} tally */
+export function calleeFrame(tally) {
+    let callee = NONE;
+    for (let stack = tallies.stack[tally]; stack !== tallies.lead[tally]; stack = stacks.parent[stack])
+        callee = stacks.frame[stack];
+    return callee;
+}
+
+/** The innermost frame, if the thread was further in than that callee. @param {number} tally */
+export function leafFrame(tally) {
+    const leaf = stacks.frame[tallies.stack[tally]];
+    const callee = calleeFrame(tally);
+    return callee === NONE || frames.name[leaf] === frames.name[callee] ? NONE : leaf;
+}
+
+/** Under recursion, the caller worth naming is the one that began it. @param {number} tally */
+export function callerFrame(tally) {
+    let stack = tallies.lead[tally];
+    while (stack !== ROOT && frames.name[stacks.frame[stack]] === frames.name[leadFrame(tally)])
+        stack = stacks.parent[stack];
+    return stack !== ROOT && frameModule(stacks.frame[stack]) ? stacks.frame[stack] : NONE;
+}
+
+/**
+ * "62% of it ", or nothing if the part is nearly all of the row.
+ * @param {Group} part
+ * @param {Group} row
+ */
+export function partText(part, row) {
+    const percent = share(part.weight, row.weight);
+    return percent < 90 && `${Math.max(Math.round(percent), 1)}% of it `;
+}
+
+/**
+ * "from parse (http.c:212)": the most frequent such frame in the row.
+ * @param {Group} row
+ * @param {string} word
+ * @param {(tally: number) => number} frameOf
+ * @param {'line' | 'function'} grain
+ * @param {number} least The share of the row below which it is not worth naming.
+ */
+export function neighbour(row, word, frameOf, grain, least = 0) {
+    const [most] = groupTallies(
+        row.members.filter((tally) => frameOf(tally) !== NONE),
+        (tally) => (grain === 'line' ? frameOf(tally) : frames.name[frameOf(tally)]),
+    );
+    if (!most || share(most.weight, row.weight) < least) return null;
+    const frame = frameOf(most.members[0]);
+    const place = grain === 'line' ? framePlace(frame) : frameModule(frame)?.name;
+    return make(
+        'span',
+        {},
+        partText(most, row),
+        `${word} `,
+        functionLink(frame),
+        ` (${place?.replace(/^\[(.*)\]$/, '$1')})`,
+    );
+}
+
+/** Where there are several processes, the one that has most of the row. @param {Group} row */
+function processRemark(row) {
+    const nameOf = (/** @type {number} */ tally) =>
+        facts.processes[facts.threads[tallies.thread[tally]].process].name;
+    const [most] = groupTallies(row.members, nameOf);
+    return (
+        facts.processes.length > 1 &&
+        make('span', {}, partText(most, row), `process ${nameOf(most.members[0])}`)
+    );
+}
+
+/** @param {number} frame */
+export function lineHeading(frame) {
+    return make('div', 'line-heading', functionLink(frame), placeLink(frame), sourceLine(frame));
+}
+
+/**
+ * @param {Group} row
+ * @param {Group} whole
+ * @param {import('./dom.js').Content[]} remarks
+ */
+export function lineRow(row, whole, ...remarks) {
+    const [place, ...otherPlaces] = groupTallies(row.members, leadFrame);
+    const percent = share(row.weight, whole.weight);
+    const error = `±${margin(percent, whole.count).toFixed(1)}`;
+    const figure = make(
+        'div',
+        { class: 'line-share', title: amountText(row) },
+        make('strong', {}, facts.run.single ? String(row.count) : percentText(percent)),
+        make('small', {}, facts.run.single ? ` of ${whole.count}` : ` ${error}`),
+        styled(make('div', 'bar'), '--share', percent / 100),
+    );
+    const heading = lineHeading(leadFrame(place.members[0]));
+    if (otherPlaces.length)
+        heading.append(make('span', 'muted', `and ${counted(otherPlaces.length, 'other line')}`));
+    return make(
+        'li',
+        {},
+        figure,
+        make('div', 'line-body', heading, make('div', 'remarks', ...remarks, processRemark(row))),
+    );
+}

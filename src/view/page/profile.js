@@ -1,0 +1,163 @@
+// The profile, as html.c wrote it.
+
+/**
+ * @typedef {object} Run Times are in nanoseconds.
+ * @property {boolean} single
+ * @property {boolean} weighted If not, each snapshot weighs 1.
+ * @property {string | null} event What weights count; null for time.
+ * @property {number} startedAt
+ * @property {number} duration
+ * @property {number} interval
+ * @property {number} ticks
+ * @property {number} missedTicks
+ * @property {number} timerReads
+ * @property {number} ptraceReads
+ * @property {number} longestHold
+ * @property {number} lostSamples
+ * @property {number} unreadableProcesses
+ */
+/**
+ * @typedef {object} SourceFile
+ * @property {string} name
+ * @property {string} path
+ * @property {'found' | 'newer' | 'missing'} status
+ * @property {Record<number, string | undefined>} lines Only those of sampled functions, by number.
+ */
+/**
+ * @typedef {object} Facts
+ * @property {string} version
+ * @property {Run} run
+ * @property {{ states: 'all' | 'on' | 'off', lines: boolean, source: boolean, diff: boolean }} options
+ * @property {{ pid: number, name: string }[]} processes
+ * @property {{ tid: number, name: string, process: number }[]} threads
+ * @property {{ name: string, system: boolean, problem: string | null }[]} modules
+ * @property {SourceFile[]} files
+ * @property {string[]} texts
+ * @property {string[]} notes
+ * @property {string[]} withoutNames Modules.
+ * @property {string[]} withoutLines
+ * @property {import('./counters.js').ThreadCounters[]} counters
+ * @property {import('./counters.js').Counters} total
+ * @property {import('./counters.js').CounterEvent[]} events
+ */
+
+export const NONE = -1;
+export const ROOT = 0;
+export const RUNNING = 0;
+export const RUNNABLE = 1;
+export const WAITING = 2;
+
+/** @param {string} id */
+function dataText(id) {
+    return document.getElementById(`data-${id}`)?.textContent ?? '';
+}
+
+/** @type {Facts} It comes last, so a file that was cut short fails here. */
+export const facts = JSON.parse(dataText('facts'));
+
+const FIRST_LETTER = '?'.charCodeAt(0);
+
+/**
+ * Reads a `struct number_table`.
+ * @template {string} Name
+ * @param {string} id
+ * @param {Name[]} names
+ * @returns {Record<Name, Float64Array> & { length: number }}
+ */
+function readTable(id, names) {
+    const letters = new TextEncoder().encode(dataText(id));
+    let cells = 0;
+    for (let at = 0; at < letters.length; at++) if (letters[at] < FIRST_LETTER + 32) cells++;
+    const length = cells / names.length;
+    const columns = names.map(() => new Float64Array(length));
+    for (let row = 0, at = 0; row < length; row++) {
+        for (let index = 0; index < columns.length; index++) {
+            const isNegative = (letters[at] - FIRST_LETTER) & 1;
+            let bits = 0;
+            for (let group = 32, scale = 1; group >= 32; scale *= 32) {
+                group = letters[at++] - FIRST_LETTER;
+                bits += (group & 31) * scale;
+            }
+            columns[index][row] = (row && columns[index][row - 1]) + (isNegative ? -1 - bits : bits) / 2;
+        }
+    }
+    const table = Object.fromEntries(names.map((name, index) => [name, columns[index]]));
+    return { .../** @type {Record<Name, Float64Array>} */ (table), length };
+}
+
+/** Stacks form a tree: each is its parent and one more frame. Parents come first. */
+function readStacks() {
+    const table = readTable('stacks', ['parent', 'frame']);
+    const { length } = table;
+    const [parent, frame] = [new Int32Array(table.parent), new Int32Array(table.frame)];
+    const [firstChild, nextSibling] = [new Int32Array(length).fill(NONE), new Int32Array(length)];
+    for (let stack = ROOT + 1; stack < length; stack++) {
+        nextSibling[stack] = firstChild[parent[stack]];
+        firstChild[parent[stack]] = stack;
+    }
+    return { length, parent, frame, firstChild, nextSibling };
+}
+
+/** `name` and `lineName` are indexes of texts. */
+export const frames = readTable('frames', ['name', 'lineName', 'module', 'file', 'line']);
+export const stacks = readStacks();
+export const baseline = readTable('baseline', ['stack', 'state', 'count', 'weight']);
+export const excerpts = readTable('excerpts', ['name', 'file', 'first', 'last']);
+export const deadlocks = readTable('deadlocks', ['cycle', 'tally']);
+
+/**
+ * `lead` is the part of `stack` that ends at the program's own call, and `owner` the frame of a lock's owner.
+ * `ending` and `wait` are indexes of texts.
+ */
+export const tallies = readTable('tallies', [
+    'thread',
+    'stack',
+    'lead',
+    'ending',
+    'state',
+    'wait',
+    'waitRow',
+    'owner',
+]);
+
+export const samples = readTable('samples', ['tally', 'time', 'weight']);
+for (let sample = 0; sample < samples.length; sample++) samples.time[sample] *= 1000; // to nanoseconds
+
+/** Each tally's part of a range of time. @param {[number, number]} range */
+export function talliesIn([from, to]) {
+    const weights = new Float64Array(tallies.length);
+    const counts = new Float64Array(tallies.length);
+    for (let sample = 0; sample < samples.length; sample++) {
+        if (samples.time[sample] < from || samples.time[sample] >= to) continue;
+        weights[samples.tally[sample]] += samples.weight[sample];
+        counts[samples.tally[sample]]++;
+    }
+    return { weights, counts };
+}
+
+/** @type {[number, number]} */
+export const ALL_TIME = [-Infinity, Infinity];
+
+/** @param {number} frame */
+export function frameName(frame) {
+    return facts.texts[frames.name[frame]];
+}
+
+/** @param {number} frame */
+export function frameModule(frame) {
+    return frames.module[frame] === NONE ? undefined : facts.modules[frames.module[frame]];
+}
+
+/** @param {number} frame */
+export function frameFile(frame) {
+    return frames.file[frame] === NONE ? undefined : facts.files[frames.file[frame]];
+}
+
+/**
+ * "lex.c:88", or failing that the module.
+ * @param {number} frame
+ */
+export function framePlace(frame) {
+    const file = frameFile(frame);
+    return file ? `${file.name}:${frames.line[frame]}` : (frameModule(frame)?.name ?? '');
+}

@@ -1,0 +1,83 @@
+// Draws what one thread, or all of them, did over time.
+import { freshCanvas, themeValue } from './dom.js';
+import { facts, RUNNABLE, RUNNING, samples, tallies, WAITING } from './profile.js';
+
+export const ALL_THREADS = -1;
+const LEAST_BIN_WIDTH = 2;
+
+export const runEnd = samples.time.reduce((end, time) => Math.max(end, time + 1000), facts.run.duration);
+
+/** @type {number[][] | null} */
+let samplesByThread = null;
+
+/** @param {number} thread */
+function samplesOf(thread) {
+    if (thread === ALL_THREADS) return samples.time.keys();
+    if (!samplesByThread) {
+        samplesByThread = facts.threads.map(() => []);
+        for (let sample = 0; sample < samples.length; sample++)
+            samplesByThread[tallies.thread[samples.tally[sample]]].push(sample);
+    }
+    return samplesByThread[thread];
+}
+
+/**
+ * The weight of each state in each bin.
+ * @param {number} thread
+ * @param {{ start: number, step: number, count: number }} bins
+ */
+function binWeights(thread, { start, step, count }) {
+    const weights = [RUNNING, RUNNABLE, WAITING].map(() => new Float64Array(count));
+    for (const sample of samplesOf(thread)) {
+        const bin = Math.floor((samples.time[sample] - start) / step);
+        if (bin >= 0 && bin < count)
+            weights[tallies.state[samples.tally[sample]]][bin] += samples.weight[sample];
+    }
+    return weights;
+}
+
+/** @type {{ key: string, peak: number }} */
+let knownPeak = { key: '', peak: 0 };
+
+/**
+ * The most that all threads together had on CPU in one bin. Tracks of events share it as their scale.
+ * @param {{ start: number, step: number, count: number }} bins
+ */
+function peakWeight(bins) {
+    const key = JSON.stringify(bins);
+    if (knownPeak.key !== key)
+        knownPeak = { key, peak: Math.max(1, ...binWeights(ALL_THREADS, bins)[RUNNING]) };
+    return knownPeak.peak;
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} thread
+ * @param {[number, number]} span
+ */
+export function drawTrack(canvas, thread, [from, to]) {
+    const { context, width, height } = freshCanvas(canvas);
+    if (width === 0) return;
+    // Whole intervals to a bin, or the bins would beat against the ticks.
+    const unit = facts.run.interval || 1;
+    const step = Math.ceil(((to - from) * LEAST_BIN_WIDTH) / width / unit) * unit;
+    const start = Math.floor(from / step) * step;
+    const bins = { start, step, count: Math.ceil((to - start) / step) };
+    const weights = binWeights(thread, bins);
+    const showsStates = thread !== ALL_THREADS && facts.run.event === null;
+    const peak = showsStates ? 0 : peakWeight(bins);
+    const colors = ['--running', '--runnable', '--waiting'].map(themeValue).slice(0, showsStates ? 3 : 1);
+    const edge = (/** @type {number} */ bin) =>
+        Math.round(((start + bin * step - from) / (to - from)) * width);
+
+    for (let bin = 0; bin < bins.count; bin++) {
+        const full = peak || weights.reduce((sum, weight) => sum + weight[bin], 0);
+        let top = height;
+        colors.forEach((color, threadState) => {
+            if (!weights[threadState][bin]) return;
+            const tall = Math.max((weights[threadState][bin] / full) * height, 1);
+            context.fillStyle = color;
+            context.fillRect(edge(bin), (top -= tall), edge(bin + 1) - edge(bin), tall);
+        });
+    }
+}

@@ -1,0 +1,56 @@
+// Pages of real processes. page.bats has taken the profiles.
+import assert from 'node:assert/strict';
+import { readFileSync, rmSync, utimesSync } from 'node:fs';
+import { test } from 'node:test';
+import { everyTab, hstack, open, rowsOf, textsOf, writePage } from './support.js';
+
+test('a page written as the run ends shows its hot line, its threads and their counters', async () => {
+    await open('split.html');
+    const line =
+        readFileSync('split.c', 'utf8')
+            .split('\n')
+            .findIndex((text) => text.includes('@HEAVY')) + 1;
+    assert.match(
+        (await rowsOf('Hot lines')).join('\n'),
+        RegExp(`heavy split\\.c:${line} x = x \\* x \\+ 1;`),
+    );
+    assert.match((await rowsOf('Waiting')).join('\n'), /idle_worker .* 3 threads, waiting in pause/);
+    assert.equal((await textsOf('.track')).length, 5);
+    assert.match((await everyTab()).Counters, /CPU %.*page-faults/);
+});
+
+test('shares and margins are those of the other views', async () => {
+    await open(writePage('split.hstack'));
+    const rows = await rowsOf('Hot lines');
+    const wanted = JSON.parse(hstack('-f', 'json', 'split.hstack')).hot_lines.slice(0, 3);
+    assert.ok(wanted.length > 0);
+    wanted.forEach((line, rank) => {
+        const row = rows.find((text) => text.includes(` ${line.function} split.c:${line.line} `));
+        const [share, margin] = row.match(/[\d.]+/g).map(Number);
+        assert.ok(
+            Math.abs(share - line.share) < 0.06 && Math.abs(margin - line.margin) < 0.06,
+            `${rank}: ${row}`,
+        );
+    });
+});
+
+test('source that is newer than the binary, or missing, is marked so', async () => {
+    const later = new Date(Date.now() + 3600_000);
+    utimesSync('split.c', later, later);
+    await open(writePage('split.hstack'));
+    assert.match((await rowsOf('Hot lines'))[0], /newer than the binary/);
+    assert.match((await everyTab()).Source, /heavysplit\.cnewer than the binary/);
+
+    rmSync('split.c');
+    await open(writePage('split.hstack'));
+    assert.match((await rowsOf('Hot lines'))[0], /source missing/);
+    assert.match((await everyTab()).Source, /heavysplit\.csource missing/);
+});
+
+test('a deadlock comes first', async () => {
+    await open('deadlock.html');
+    assert.equal((await textsOf('#panel h2'))[0], 'Deadlock');
+    const rows = await rowsOf('Deadlock');
+    assert.equal(rows.length, 2);
+    for (const row of rows) assert.match(row, /is waiting for mutex \w+, held by .* pthread_mutex_lock/);
+});
