@@ -58,12 +58,14 @@ static const struct perf_event_attr idle_event = {
     .clockid = CLOCK_MONOTONIC,
 };
 
-/* Rare events are all taken. The others come at any rate, so the kernel keeps adjusting their period. */
-static bool is_rare(const struct perf_event_attr *event)
+/* 0 leaves it to the kernel, which then aims at a frequency. */
+static uint64_t usual_period(const struct perf_event_attr *event)
 {
-    return event_needs_kernel(event) ||
-           (event->type == PERF_TYPE_SOFTWARE && !event_is_clock(event) &&
-            event->config != PERF_COUNT_SW_PAGE_FAULTS && event->config != PERF_COUNT_SW_PAGE_FAULTS_MIN);
+    enum { FAULTS_PER_SAMPLE = 17 }; /* a prime keeps step with few loops */
+    if (event->type != PERF_TYPE_SOFTWARE || event_is_clock(event))
+        return event->type == PERF_TYPE_TRACEPOINT;
+    bool is_frequent = event->config == PERF_COUNT_SW_PAGE_FAULTS || event->config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
+    return is_frequent ? FAULTS_PER_SAMPLE : 1;
 }
 
 static void ask_for_snapshots(struct perf_event_attr *event, uint64_t period)
@@ -71,8 +73,9 @@ static void ask_for_snapshots(struct perf_event_attr *event, uint64_t period)
     /* The kernel's timer is never faster, whatever it is asked. */
     if (period && event_is_clock(event))
         period = MAX(period, 10 * MICROSECOND);
-    event->freq = !period && !is_rare(event);
-    event->sample_period = event->freq ? USUAL_FREQUENCY : MAX(period, 1);
+    period = period ? period : usual_period(event);
+    event->freq = !period;
+    event->sample_period = period ? period : USUAL_FREQUENCY;
     event->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                          PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     /* With this field, a software event ignores a fixed period and samples every time. */
@@ -103,6 +106,8 @@ static struct error *settle_attributes(struct event_rings *rings, const char *na
     if (!can_open(*event) && (errno == EACCES || errno == EPERM) && !event_needs_kernel(event) &&
         !event->exclude_user)
         event->exclude_kernel = event->exclude_hv = true;
+    /* Newer kernels ask the same rights for the kernel's frames. */
+    event->exclude_callchain_kernel = event->exclude_kernel;
     if (!can_open(*event))
         return error_new(errno, "cannot sample on %s: %s", name, event_explain_refusal(event, errno));
 
