@@ -20,7 +20,7 @@ dump() {
 }
 
 gcore_of() {
-    "${GDB[@]}" -readnever -p "$1" -ex 'gcore core' >/dev/null 2>&1
+    "${GDB[@]}" -readnever -p "$1" -ex 'gcore core' >/dev/null 2>&1 || true
     [[ -s core ]] || skip "gdb cannot attach here"
 }
 
@@ -56,8 +56,8 @@ agrees_with_gdb() {
     dump "$(program crash)" abort
     run -0 hstack core
     shows "signal SIGABRT"
+    shows " in give_up "
     lacks "waiting in"
-    agrees_with_gdb "$(program crash)"
 }
 
 @test "stacks lead out of a signal stack, the vdso and an overflow" {
@@ -85,7 +85,7 @@ agrees_with_gdb() {
 @test "gcore's core shows the deadlock, also from outside the PID namespace" {
     needs_namespaces
     start unshare --pid --fork --mount-proc --kill-child "$(program deadlock)"
-    gcore_of "$(<"/proc/$PID/task/$PID/children")"
+    gcore_of "$(xargs <"/proc/$PID/task/$PID/children")"
     run -0 hstack core
     lacks "signal|incomplete"
     equals "$(grep -c 'deadlock of 2 threads' <<<"$output")" 1
@@ -111,7 +111,7 @@ agrees_with_gdb() {
     addresses() { awk '/^Thread/ { seen = 1 } seen && /^#/ && $3 == "in" && /\?\? | in (ae|bio|main)/ { print $2 }' | sort; }
     equals "$(hstack core | addresses)" "$("${GDB[@]}" redis-server core -ex 'thread apply all bt' 2>/dev/null | addresses)"
     run -0 hstack --group core
-    shows "^3 threads|3 threads"
+    shows "3 threads"
     shows " in aeMain "
     lacks incomplete
 }

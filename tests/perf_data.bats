@@ -7,9 +7,12 @@ load saved/helpers
 FAULTS=(-e page-faults:u -c 1)
 DWARF=(--call-graph 'dwarf,2048')
 
+setup_file() {
+    needs_perf_events
+}
+
 # record ARGUMENT...: perf record, with a build-id cache of the test's own. Threads for BPF would cost a second.
 record() {
-    needs_perf_events
     export HOME=$PWD
     perf record -q --no-bpf-event -m 1024 "$@"
 }
@@ -148,7 +151,6 @@ hstack_stacks() {
 
 @test "the whole machine's recording has kernel frames, and processes that were running before" {
     needs_root
-    needs_perf_events
     needs_namespaces
     HOME=$PWD unshare --pid --fork --mount-proc --kill-child bash -c "
         $(program syscall_mix) >target.out &
@@ -169,7 +171,6 @@ hstack_stacks() {
 }
 
 @test "what a killed perf wrote is shown" {
-    needs_perf_events
     spawn perf record -q --no-bpf-event -e cpu-clock -F 4000 --call-graph dwarf "$(program split)"
     eventually bash -c '(($(stat -c %s perf.data 2>/dev/null || echo 0) > 500000))'
     kill -KILL -- "-$PID"

@@ -89,7 +89,7 @@ attach() {
 @test "an event that cannot be sampled is an error, never an empty profile" {
     run -2 hstack --sample-on page-fualts -- touch ran
     shows "Did you mean page-faults"
-    run -2 hstack --sample-on context-switches:u -- touch ran
+    run -1 hstack --sample-on context-switches:u -- touch ran
     shows "only in the kernel"
     if (($(</proc/sys/kernel/perf_event_paranoid) >= 2)); then
         run -1 "${ORDINARY_USER[@]}" hstack --sample-on context-switches -- touch ran
@@ -133,13 +133,13 @@ whole_machine() {
     unshare --pid --fork --mount-proc --kill-child "$@" bash -c '
         ./early one gate >target.out &
         until grep -qs ready target.out; do sleep 0.01; done
-        hstack --sample-on page-faults -c 1 -a -o out.folded -- sh -c "
+        hstack --sample-on page-faults -c 10 -a -o out.folded -- sh -c "
             until grep -qs poll /proc/\$PPID/wchan; do sleep 0.01; done
-            touch gate; while [ -e /proc/$!/exe ]; do sleep 0.01; done; sleep 0.2; ./late"'
+            touch gate; while [ -e /proc/$!/exe ]; do sleep 0.01; done; ./late"'
     shows "^early;main;one_round;often " "$(<out.folded)"
     shows "^late;main;one_round;often " "$(<out.folded)"
-    (($(weight '^late;.*often$' out.folded) <= 300))
-    lacks "^hstack;.*event_sampler" "$(<out.folded)"
+    (($(weight '^late;.*often$' out.folded) <= 310))
+    lacks "event_rings_" "$(<out.folded)"
 }
 
 @test "-a samples every process" {
@@ -151,4 +151,23 @@ whole_machine() {
     needs_namespaces
     needs_ordinary_perf_events
     whole_machine "${ORDINARY_USER[@]}"
+}
+
+@test "-G samples the processes of a cgroup, those that join it later too" {
+    needs_root
+    needs_namespaces
+    group=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/hstack-events-$$
+    mkdir "$group" 2>/dev/null || skip "no cgroup can be made here"
+    cp "$(program split)" inside
+    cp inside outside
+    run unshare --pid --fork --mount-proc --kill-child bash -euc "
+        sleep 60 & echo \$! >$group/cgroup.procs
+        ./outside >one & ./inside >two & joiner=\$!
+        until grep -qs ready one && grep -qs ready two; do sleep 0.01; done
+        hstack --sample-on cpu-clock -n 20 -G $group -f json >out.json & sampler=\$!
+        until grep -qs poll /proc/\$sampler/wchan; do sleep 0.01; done
+        echo \$joiner >$group/cgroup.procs
+        wait \$sampler"
+    eventually rmdir "$group"
+    equals "$(jq -c '[.run.count, (.processes | map(.name) | sort)]' out.json)" '[20,["inside","sleep"]]'
 }

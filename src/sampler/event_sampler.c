@@ -21,6 +21,7 @@ struct event_sampler {
     struct source source;
     const struct selection *selection;
     struct census census;
+    struct id_list commands; /* children of hstack that wait to exec */
     struct event_rings *rings;
     struct replay replay;
     bool watches_all;
@@ -92,7 +93,7 @@ static struct error *watch_thread(struct event_sampler *sampler, const struct ce
 {
     const struct selection *selection = sampler->selection;
     bool is_whole = entry->only.ids.count == 0;
-    bool from_exec = selection->starts_at_exec && entry->pid == selection->pids.items[0];
+    bool from_exec = id_list_has(&sampler->commands, entry->pid);
     struct watch watch = {
         .samples = is_whole || id_list_has(&entry->only, tid),
         .new_threads = is_whole,
@@ -237,6 +238,7 @@ static void free_sampler(struct event_sampler *sampler)
     event_rings_close(sampler->rings);
     replay_free(&sampler->replay);
     census_close(&sampler->census);
+    VECTOR_FREE(&sampler->commands.ids);
     VECTOR_FOR_EACH (failure, &sampler->source.failures)
         error_free(*failure);
     VECTOR_FREE(&sampler->source.failures);
@@ -254,12 +256,37 @@ static void close_sampler(struct source *source)
     if (losses.throttled)
         profile_note(profile,
                      "the kernel throttled the sampling, so totals are too low; a greater -c avoids that");
+    if (losses.misses_cores)
+        profile_note(profile, "some of the cores have no such event, and what ran on them is left out");
     if (losses.changes)
         profile_note(profile,
                      "%" PRIu64 " records of new threads and mappings were lost, and samples with them; "
                      "a greater ulimit -l avoids that",
                      losses.changes);
     free_sampler(sampler);
+}
+
+/* To the census a command is hstack itself until its exec, and by then its first children may be gone. */
+static void add_command(struct event_sampler *sampler)
+{
+    const struct selection *selection = sampler->selection;
+    char children[64] = "";
+    if (selection->starts_at_exec)
+        VECTOR_PUSH(&sampler->commands.ids, selection->pids.items[0]);
+    if (!selection->all ||
+        procfs_read((struct task_id){getpid(), getpid()}, "children", children, sizeof children) <= 0)
+        return;
+    struct id_list all = {0};
+    id_list_parse(children, &all);
+    VECTOR_FOR_EACH (pid, &all.ids) {
+        struct task_stat stat;
+        if (procfs_stat((struct task_id){*pid, *pid}, &stat) && stat.forked_without_exec) {
+            VECTOR_PUSH(&sampler->commands.ids, *pid);
+            VECTOR_PUSH(&sampler->census.found, (struct census_entry){.pid = *pid});
+        }
+    }
+    VECTOR_FREE(&all.ids);
+    id_list_sort(&sampler->commands);
 }
 
 static struct error *start(struct event_sampler *sampler, const char *event, uint64_t period)
@@ -281,6 +308,7 @@ static struct error *start(struct event_sampler *sampler, const char *event, uin
     VECTOR_FOR_EACH (failure, &sampler->census.failures)
         VECTOR_PUSH(&sampler->source.failures, *failure);
     sampler->census.failures.count = 0;
+    add_command(sampler);
     error = adopt_found(sampler);
     sampler->source.finished = is_finished(sampler);
     return error;

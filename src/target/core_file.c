@@ -184,7 +184,8 @@ static struct error *read_core(struct reader *reader)
     if (!gelf_getehdr(reader->elf, &header))
         return error_new(ENOEXEC, "its ELF header is damaged or cut short");
     if (header.e_type != ET_CORE)
-        return error_new(ENOEXEC, "it is a program or a library, not a core file. To run a program, put -- before it.");
+        return error_new(
+            ENOEXEC, "it is a program or a library, not a core file. To run a program, put -- before it.");
     reader->machine = header.e_machine;
     reader->word = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
     if (header.e_ident[EI_DATA] != ELFDATA2LSB)

@@ -4,8 +4,8 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"
+#include "hstack/target/counter.h"
 #include "hstack/target/perf_record.h"
-#include "pmu.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,6 +39,7 @@ struct opened_event {
 
 struct event_rings {
     struct perf_event_attr attributes[CONTENTS];
+    struct counter_plan plan;
     bool can_follow_threads_alone;
     VECTOR(struct cpu_ring) rings;
     VECTOR(struct pollfd) polled;
@@ -64,7 +65,8 @@ static uint64_t usual_period(const struct perf_event_attr *event)
     enum { FAULTS_PER_SAMPLE = 17 }; /* a prime keeps step with few loops */
     if (event->type != PERF_TYPE_SOFTWARE || event_is_clock(event))
         return event->type == PERF_TYPE_TRACEPOINT;
-    bool is_frequent = event->config == PERF_COUNT_SW_PAGE_FAULTS || event->config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
+    bool is_frequent =
+        event->config == PERF_COUNT_SW_PAGE_FAULTS || event->config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
     return is_frequent ? FAULTS_PER_SAMPLE : 1;
 }
 
@@ -83,6 +85,7 @@ static void ask_for_snapshots(struct perf_event_attr *event, uint64_t period)
         event->sample_type |= PERF_SAMPLE_PERIOD;
     event->sample_regs_user = arch_native()->perf_registers;
     event->exclude_callchain_user = true;
+    event->exclude_callchain_kernel = event->exclude_kernel; /* newer kernels ask the same rights for both */
     event->exclude_idle = event_is_clock(event);
     event->sample_id_all = event->use_clockid = true;
     event->clockid = CLOCK_MONOTONIC;
@@ -97,19 +100,26 @@ static bool can_open(struct perf_event_attr event)
 }
 
 /* Tries the event on hstack itself, to learn what this kernel and this user can have. */
-static struct error *settle_attributes(struct event_rings *rings, const char *name)
+static struct error *settle_attributes(struct event_rings *rings, const char *name, uint64_t period)
 {
-    struct perf_event_attr *event = &rings->attributes[SAMPLES];
-    if (event->exclude_kernel && event_needs_kernel(event) && event->type == PERF_TYPE_SOFTWARE)
-        return error_new(EINVAL, "cannot sample on %s: it happens only in the kernel. Leave out the :u.",
-                         name);
-    if (!can_open(*event) && (errno == EACCES || errno == EPERM) && !event_needs_kernel(event) &&
-        !event->exclude_user)
+    struct perf_event_attr *event = &rings->attributes[SAMPLES], counted = *event;
+    if (event_is_clock(event)) /* it counts both sides, but can sample one */
+        counted.exclude_user = counted.exclude_kernel = false;
+    rings->plan = counter_plan_make(&counted);
+    if (rings->plan.refusal)
+        return error_new(0, "cannot sample on %s: %s", name, rings->plan.refusal);
+    if (rings->plan.attributes.exclude_kernel && !event->exclude_user)
         event->exclude_kernel = event->exclude_hv = true;
-    /* Newer kernels ask the same rights for the kernel's frames. */
-    event->exclude_callchain_kernel = event->exclude_kernel;
-    if (!can_open(*event))
-        return error_new(errno, "cannot sample on %s: %s", name, event_explain_refusal(event, errno));
+    event->type = rings->plan.parts[0].type;
+    event->config = rings->plan.parts[0].config;
+
+    ask_for_snapshots(event, period);
+    if (!can_open(*event)) {
+        bool only_counts = errno == EOPNOTSUPP || errno == EINVAL;
+        return error_new(0, "cannot sample on %s: %s", name,
+                         only_counts ? "it can only be counted here. Use -e."
+                                     : event_explain_refusal(event, errno));
+    }
 
     struct perf_event_attr newer = *event;
     newer.read_format = FORMAT_LOST;
@@ -195,10 +205,8 @@ struct error *event_rings_open(const char *event, uint64_t period, struct event_
 {
     struct event_rings *rings = xcalloc(1, sizeof *rings);
     struct error *error = event_name_parse(event, &rings->attributes[SAMPLES]);
-    if (!error) {
-        ask_for_snapshots(&rings->attributes[SAMPLES], period);
-        error = settle_attributes(rings, event);
-    }
+    if (!error)
+        error = settle_attributes(rings, event, period);
     if (!error)
         error = make_rings(rings);
     if (error)
@@ -231,15 +239,13 @@ const struct perf_event_attr *event_rings_attributes(const struct event_rings *r
     return &rings->attributes[SAMPLES];
 }
 
-/* Where there are two kinds of core, a generic event must name the kind that this CPU is. */
-static int open_on_cpu(struct perf_event_attr event, pid_t tid, int cpu)
+/* Where there are several kinds of core, only the event of this CPU's kind opens. */
+static int open_sampling(const struct counter_plan *plan, struct perf_event_attr event, pid_t tid, int cpu)
 {
-    int fd = perf_event_open(&event, tid, cpu, -1);
-    if (fd >= 0 || errno != ENOENT || (event.type != PERF_TYPE_HARDWARE && event.type != PERF_TYPE_HW_CACHE))
-        return fd;
-    struct core_pmus cores = pmu_cores(PMU_FOLDER);
-    for (size_t i = 0; i < cores.count && fd < 0; i++) {
-        event.config = (uint32_t)event.config | (uint64_t)cores.types[i] << 32;
+    int fd = -1;
+    for (size_t i = 0; i < plan->part_count && fd < 0 && (i == 0 || errno == ENOENT); i++) {
+        event.type = plan->parts[i].type;
+        event.config = plan->parts[i].config;
         fd = perf_event_open(&event, tid, cpu, -1);
     }
     return fd;
@@ -251,7 +257,12 @@ static int feed_ring(struct event_rings *rings, const struct cpu_ring *ring, pid
     event.inherit = tid >= 0 && (ring->content == CHANGES || watch.new_threads);
     event.inherit_thread = event.inherit && !watch.children && rings->can_follow_threads_alone;
     event.disabled = event.enable_on_exec = watch.from_exec;
-    int fd = open_on_cpu(event, tid, ring->cpu);
+    int fd = ring->content == SAMPLES ? open_sampling(&rings->plan, event, tid, ring->cpu)
+                                      : perf_event_open(&event, tid, ring->cpu, -1);
+    if (fd < 0 && errno == ENOENT && rings->plan.attributes.type != PERF_TYPE_SOFTWARE) {
+        rings->losses.misses_cores = true;
+        return 0;
+    }
     if (fd < 0)
         return errno;
     VECTOR_PUSH(&rings->events, (struct opened_event){fd, ring->content});

@@ -41,6 +41,7 @@ struct ring_record event_rings_next(struct event_rings *rings, uint64_t horizon)
 struct ring_losses {
     uint64_t samples, changes;
     bool throttled;
+    bool misses_cores; /* some kind of core has no such event */
 };
 
 /* Up to the last record that was handed out. */

@@ -1,0 +1,43 @@
+# Core files and perf.data. The inputs take 4.5 GB, and stay in $WORK for the next run.
+# shellcheck source=../helpers.bash
+source "$BENCH/helpers.bash"
+
+PERFPARSER=$(find /usr/lib /usr/libexec -name hotspot-perfparser -print -quit)
+
+if (($(df --output=avail -BG . | tr -dc 0-9) < 6)) && [[ ! -s big.core ]]; then
+    echo "core files and perf.data: skipped, as they need 6 GB of disk"
+    exit
+fi
+
+if [[ ! -s big.core ]]; then
+    cp "$(program crash)" crashed
+    gdb -q -nx -batch -readnever -ex run -ex 'gcore partial' --args ./crashed segv 4096 &>>messages.log
+    mv partial big.core
+fi
+ours=$(measure 11 hstack big.core)
+peer=$(measure 11 eu-stack --core big.core -i -s)
+row "4 GB core: ms" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "eu-stack -i -s" 1
+row "4 GB core: MB of memory" "$(calculate "$(figure rss_kb "$ours") / 1024")" 100 "limit" 1
+
+# The work that is recorded is hstack's own: many short processes, deep in inlined calls.
+# shellcheck disable=SC2016 # for the inner shell
+record() {
+    HOME=$WORK perf record -q -e cpu-clock:u -F 10000 --call-graph dwarf -m 2048 -o partial -- bash -c '
+        until (($(stat -c %s partial) >= $0 * 1000000)); do ./recorded big.core >/dev/null; done' "$1"
+    mv partial "$2"
+}
+
+if [[ ! -s big.data ]]; then
+    cp "$BUILD/hstack" recorded
+    record 50 small.data
+    record 500 big.data
+fi
+ours=$(measure 3 hstack -f folded big.data)
+small=$(measure 3 hstack -f folded small.data)
+# perf script can take many minutes. Where it is cut off, the true ratio is better than the one shown.
+peer=$(measure 1 bash -c 'timeout 45 perf script --inline -i big.data || true')
+row "500 MB perf.data to folded: ms" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "perf script (<= 45 s)" 0.1
+peer=$(measure 1 "$PERFPARSER" --input big.data --output /dev/null)
+row "500 MB perf.data to folded: ms" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "hotspot-perfparser" 0.333
+row "500 MB perf.data: MB of memory" "$(calculate "$(figure rss_kb "$ours") / 1024")" \
+    "$(calculate "$(figure rss_kb "$small") / 1024")" "the same on 50 MB" 2
