@@ -37,24 +37,36 @@ with_tracefs() {
     unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' sh "$@"
 }
 
-@test "CPU and faults of each thread agree with pidstat and with the program's design" {
-    start "$(program duty)"
-    hstack --threads -o t.json "$PID" -- env LC_ALL=C pidstat -h -t -u -r -p "$PID" 2 1 >pidstat.txt
-    pidstat_of() {
-        awk -v thread="|__$1" -v title="$2" '/^#/ { for (i = 1; i <= NF; i++) if ($i == title) column = i - 1 }
-            $NF == thread { print $column }' pidstat.txt
-    }
-    for thread in busy60 busy20 faulter sleeper; do
-        within "$(of $thread .cpu_percent)" "$(pidstat_of $thread %CPU)" 3
+pidstat_of() {
+    awk -v thread="|__$1" -v title="$2" '/^#/ { for (i = 1; i <= NF; i++) if ($i == title) column = i - 1 }
+        $NF == thread { print $column }' pidstat.txt
+}
+
+# The program makes up for time spent waiting for a CPU, but not always within the run.
+cpu_is_as_designed() {
+    local waited
+    waited=$(awk '{ print $2 / 2e7 }' "/proc/$PID/task/$(of "$1" .tid)/schedstat")
+    within "$(of "$1" .cpu_percent)" "$2" "$(jq -n "3 + $waited")"
+}
+
+@test "CPU and faults of each thread agree with pidstat and with the program's design, for any user" {
+    start "${ORDINARY_USER[@]}" "$(program duty)"
+    hstack --threads -o outer.json "$PID" -- "${ORDINARY_USER[@]}" hstack --threads -o ordinary.json "$PID" -- \
+        env LC_ALL=C pidstat -h -t -u -r -p "$PID" 2 1 >pidstat.txt
+    for result in outer ordinary; do
+        cp $result.json t.json
+        # hstack also sees the time that pidstat takes to start and to end.
+        local beyond
+        beyond=$(total '100 * (1 - 2e9 / .wall_ns) | fabs')
+        for thread in busy60 busy20 faulter sleeper; do
+            within "$(of $thread .cpu_percent)" "$(pidstat_of $thread %CPU)" "$(jq -n "3 + $beyond")"
+        done
+        close "$(of faulter .faults_per_second)" "$(pidstat_of faulter minflt/s)" "$(jq -n "3 + 3 * $beyond")"
+        cpu_is_as_designed busy60 60
+        cpu_is_as_designed busy20 20
+        [[ $(of sleeper '[.cpu_percent < 0.1, .state, .hottest_line, .verdict] | @csv') == 'true,"S",,' ]]
+        [[ $(jq '[.threads[].cpu_ns] | . == (sort | reverse)' t.json) == true ]]
     done
-    close "$(of faulter .faults_per_second)" "$(pidstat_of faulter minflt/s)" 10
-    [[ $(of sleeper '[.cpu_ns, .switches, .state, .hottest_line, .verdict] | @csv') == '0,0,"S",,' ]]
-    [[ $(jq -r '.threads[0].name' t.json) == busy60 ]]
-    # The design holds only while the threads get the CPU that they ask for.
-    if [[ $(total '.queued_percent < 10') == true ]]; then
-        within "$(of busy60 .cpu_percent)" 60 3
-        within "$(of busy20 .cpu_percent)" 20 3
-    fi
 }
 
 @test "the table leads from the busy thread to its line, in one second unless told" {
@@ -159,8 +171,9 @@ with_tracefs() {
 
 @test "tracepoints are counted and listed" {
     with_tracefs test -d /sys/kernel/tracing/events/syscalls 2>/dev/null || skip "cannot mount tracefs with syscalls"
-    with_tracefs hstack --threads -e syscalls:sys_enter_getppid -o t.json -- "$(program counted)" job
+    with_tracefs hstack --threads -e 'syscalls:*_getppid' -o t.json -- "$(program counted)" job
     [[ $(of counted '.counts["syscalls:sys_enter_getppid"].value') == 5000 ]]
+    [[ $(total '.counts["syscalls:sys_exit_getppid"].value') == 5000 ]]
     run -0 with_tracefs hstack --list-events
     shows '^  syscalls:sys_enter_getppid$'
     run -2 with_tracefs hstack --threads -e syscalls:sys_enter_getpppid -- true
@@ -252,6 +265,14 @@ with_tracefs() {
         "$(program counted)"
     close "$(jq .counts.faults.mean t.json)" 15000 3
     close "$(jq .counts.faults.stddev t.json)" 7071 3
+}
+
+@test "-r ends at an interrupt, and leaves the run that was cut short out of the means" {
+    spawn hstack --threads -r 9 -- sh -c '[ ! -e once ] || { echo ready; exec sleep 100; }; : >once'
+    eventually grep -q '^ready' target.out
+    kill -TERM "$PID"
+    wait "$PID" && fail "it ended as if all runs were done"
+    shows ': 1 run$' "$(<target.out)"
 }
 
 @test "-r passes on a command's failure, and stops if it cannot start" {

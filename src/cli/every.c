@@ -48,9 +48,9 @@ struct error *every_show(struct live_run *run, FILE *out, const struct view_opti
         meter_read(run->meter);
         const struct profile *part = window_advance(window);
         if (wants_json(run->options))
-            write_json(out, part, run->profile->total.wall_ns);
+            write_json(out, part, now - start);
         else
-            write_text(out, part, run->profile->total.wall_ns, view);
+            write_text(out, part, now - start, view);
         if (fflush(out))
             error = error_from_errno("cannot write the table");
     }

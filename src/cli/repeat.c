@@ -7,12 +7,30 @@
 #include "process_state.h"
 
 #include <inttypes.h>
+#include <signal.h>
+
+#define LONGER_THAN_ANY_RUN (1000000 * SECOND)
 
 struct tries {
     struct run_table *table;
     uint64_t count, failures;
     int status; /* of the last run that failed */
 };
+
+/* Unlike live_run_advance, this notices the end at once even if it comes just before the wait. */
+static void await_end(const struct live_run *run)
+{
+    sigset_t child, before;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, &before);
+    for (uint64_t now;
+         !command_has_ended(&run->command) && !interrupt_signal() && (now = clock_now()) < run->deadline;) {
+        struct timespec pause = clock_timespec(MIN(run->deadline - now, SECOND / 10));
+        sigtimedwait(&child, NULL, &pause);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
 
 /* False if there should be no more runs. One that was cut short would spoil the means, and is left out. */
 static bool run_once(const struct options *options, struct tries *tries)
@@ -22,8 +40,12 @@ static bool run_once(const struct options *options, struct tries *tries)
     struct live_run run;
     bool started = live_run_start(&run, options, store);
     if (started) {
-        live_run_advance(&run, NEVER);
+        meter_keep_totals_only(run.meter);
+        await_end(&run);
+        meter_read(run.meter);
+        uint64_t elapsed = profile->total.wall_ns;
         live_run_finish(&run);
+        profile->total.wall_ns = elapsed; /* without hstack's own clearing up */
     }
     bool counts = started && !interrupt_signal();
     if (counts) {
@@ -66,7 +88,10 @@ static void write_json(FILE *out, const struct tries *tries)
 int repeat_show(const struct options *options, FILE *out, const struct view_options *view)
 {
     struct tries tries = {.table = run_table_new()};
-    while (tries.count < options->repeat && run_once(options, &tries))
+    /* No stack is shown, and taking them would only disturb the runs. */
+    struct options unsampled = *options;
+    unsampled.sampler.interval = LONGER_THAN_ANY_RUN;
+    while (tries.count < options->repeat && run_once(&unsampled, &tries))
         continue;
     if (tries.count && wants_json(options))
         write_json(out, &tries);

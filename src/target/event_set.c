@@ -5,6 +5,7 @@
 #include "hstack/base/text.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/resource.h>
 
 enum { EVENT_LIMIT = 256 };
@@ -61,6 +62,23 @@ static struct error *add_event(struct event_set *set, const char *name)
     return NULL;
 }
 
+/* As in perf, a pattern such as "sched:*" stands for the tracepoints that match it. */
+static struct error *add_matches(struct event_set *set, const char *pattern)
+{
+    struct event_names names = {0};
+    struct error *error = error_wrap(event_names_list(EVENT_TRACEPOINT, &names), "cannot expand %s", pattern);
+    bool found = false;
+    VECTOR_FOR_EACH (known, &names.list) {
+        if (!error && fnmatch(pattern, known->name, 0) == 0) {
+            error = add_event(set, known->name);
+            found = true;
+        }
+    }
+    VECTOR_FREE(&names.list);
+    return error || found ? error
+                          : error_new(EINVAL, "no tracepoint matches %s. See hstack --list-events.", pattern);
+}
+
 /* perf's braces only part names here, as hstack forms the groups. Commas between slashes part terms. */
 static const char *const separators = ", \t\r\n{}";
 
@@ -80,7 +98,9 @@ static struct error *add_events(struct event_set *set, const char *names)
         const char *brace = at + strcspn(at, "{}"), *modifier = *brace == '}' ? brace + 1 : "";
         bool is_group_modifier = at > names && at[-1] == '}' && *at == ':';
         AUTO_FREE char *name = text_format("%.*s%.*s", (int)length, at, (int)name_length(modifier), modifier);
-        struct error *error = is_group_modifier ? NULL : add_event(set, text_intern(name));
+        struct error *error = is_group_modifier     ? NULL
+                              : strpbrk(name, "*?") ? add_matches(set, name)
+                                                    : add_event(set, text_intern(name));
         if (error)
             return error;
         at += length;
@@ -116,7 +136,7 @@ static void note_gap(struct event_set *set, size_t index, const char *reason)
 
 struct counter *event_set_attach(struct event_set *set, struct counter_target target)
 {
-    if (set->descriptors_each == 0)
+    if (set->descriptors_each == 0 || set->attaches_no_more)
         return NULL;
     if (set->descriptors_used + set->descriptors_each > set->descriptor_budget) {
         for (size_t i = 0; i < set->list.count; i++)
@@ -157,7 +177,8 @@ static struct event_count count_without_counter(struct event_set *set, size_t in
         return exact_count(planned->stand_in(usage));
     if (usage->known && planned->plan.part_count && usage->cpu_ns == 0 && usage->switches == 0)
         return exact_count(0);
-    note_gap(set, index, event_explain_refusal(&planned->plan.attributes, ESRCH));
+    note_gap(set, index,
+             set->deferral ? set->deferral : event_explain_refusal(&planned->plan.attributes, ESRCH));
     return (struct event_count){0};
 }
 

@@ -15,6 +15,8 @@ struct event_set {
     VECTOR(struct planned_event) list; /* in step with the profile's events */
     size_t descriptors_each;           /* that one thread's counters take */
     size_t descriptors_used, descriptor_budget;
+    bool attaches_no_more;
+    const char *deferral; /* why some threads were not given counters at once; or NULL */
 };
 
 /* Adds the events to the profile. `names` is a list as for -e. */

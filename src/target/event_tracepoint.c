@@ -60,7 +60,7 @@ struct error *tracepoint_list(struct event_names *names)
 {
     AUTO_FREE char *folder = NULL;
     struct error *error = find_events_folder(&folder);
-    if (error)
+    if (!folder)
         return error;
     /* ftrace's own records have an id too, but cannot be enabled or counted. */
     AUTO_FREE char *pattern = text_format("%s/*/*/enable", folder);

@@ -33,28 +33,37 @@ struct reading {
     struct schedstat schedstat;
     struct usage lifetime;
     uint64_t time;
+    bool has_kinds; /* of switches */
 };
 
-static bool read_task(struct task_id task, struct reading *reading)
+/* `status` costs as much as the other two files, and a sleeper has left a CPU as often as it was put on one.
+ */
+static bool read_task(struct task_id task, bool sparing, struct reading *reading)
 {
     /* schedstat comes first: whatever the thread does after this will show as a change in it. */
-    struct task_status status;
     reading->time = clock_now();
     if (!procfs_schedstat(task, &reading->schedstat))
         reading->schedstat = (struct schedstat){0};
-    if (!procfs_stat(task, &reading->stat) || !procfs_status(task, &status))
+    if (!procfs_stat(task, &reading->stat))
         return false;
 
     struct usage *usage = &reading->lifetime;
     *usage = stat_usage(&reading->stat);
-    usage->voluntary_switches = status.voluntary_switches;
-    usage->involuntary_switches = status.involuntary_switches;
-    usage->switches = status.voluntary_switches + status.involuntary_switches;
     usage->queued_known = reading->schedstat.runs > 0;
     if (usage->queued_known) {
         usage->cpu_ns = reading->schedstat.cpu_ns;
         usage->queued_ns = reading->schedstat.queued_ns;
+        usage->switches = reading->schedstat.runs;
     }
+    reading->has_kinds = !(sparing && usage->queued_known && reading->stat.state == 'S');
+    if (!reading->has_kinds)
+        return true;
+    struct task_status status;
+    if (!procfs_status(task, &status))
+        return false;
+    usage->voluntary_switches = status.voluntary_switches;
+    usage->involuntary_switches = status.involuntary_switches;
+    usage->switches = status.voluntary_switches + status.involuntary_switches;
     return true;
 }
 
@@ -62,6 +71,11 @@ static void publish(struct gauge *gauge, const struct reading *reading)
 {
     struct thread *thread = gauge->thread;
     uint64_t throttled_ns = thread->usage.throttled_ns;
+    if (gauge->lacks_kinds && reading->has_kinds) {
+        gauge->baseline.voluntary_switches = reading->lifetime.voluntary_switches;
+        gauge->baseline.involuntary_switches = reading->lifetime.involuntary_switches;
+        gauge->lacks_kinds = false;
+    }
     thread->usage = usage_since(&reading->lifetime, &gauge->baseline);
     thread->usage.wall_ns = reading->time - gauge->since;
     thread->usage.throttled_ns = throttled_ns;
@@ -70,10 +84,10 @@ static void publish(struct gauge *gauge, const struct reading *reading)
     gauge->last_seen = reading->schedstat;
 }
 
-void gauge_start(struct gauge *gauge, uint64_t born_from)
+void gauge_start(struct gauge *gauge, uint64_t born_from, bool sparing)
 {
     struct reading reading;
-    gauge->lost = !read_task(task_of(gauge), &reading);
+    gauge->lost = !read_task(task_of(gauge), sparing, &reading);
     if (gauge->lost)
         return;
     gauge->start_ticks = reading.stat.start_ticks;
@@ -84,6 +98,7 @@ void gauge_start(struct gauge *gauge, uint64_t born_from)
         gauge->since -= uptime - MIN(uptime, birth);
     } else {
         gauge->baseline = reading.lifetime;
+        gauge->lacks_kinds = !reading.has_kinds;
     }
     publish(gauge, &reading);
 }
@@ -105,7 +120,7 @@ void gauge_refresh(struct gauge *gauge)
     struct reading reading;
     if (gauge->lost)
         return;
-    if (!read_task(task_of(gauge), &reading))
+    if (!read_task(task_of(gauge), false, &reading))
         gauge->lost = errno == ENOENT || errno == ESRCH;
     else if (reading.stat.start_ticks != gauge->start_ticks)
         gauge->lost = true;

@@ -9,6 +9,7 @@ struct gauge {
     uint64_t start_ticks; /* tells it from a later thread with its id */
     uint64_t since;       /* when its figures begin */
     struct usage baseline;
+    bool lacks_kinds; /* the baseline has only the sum of the switches */
     struct schedstat last_seen;
 
     struct counter *counters; /* NULL until they are attached */
@@ -23,8 +24,9 @@ struct gauge {
     uint64_t due; /* for a watched one, the next refresh */
 };
 
-/* A thread that started at `born_from` or later, in procfs's ticks, counts from its birth. */
-void gauge_start(struct gauge *gauge, uint64_t born_from);
+/* A thread that started at `born_from` or later, in procfs's ticks, counts from its birth. If `sparing`,
+ * the kinds of a sleeper's switches are told apart only from its next reading on. */
+void gauge_start(struct gauge *gauge, uint64_t born_from, bool sparing);
 
 /* Whether it has run since it was last read. One that has not is up to date after this. */
 bool gauge_has_run(struct gauge *gauge);

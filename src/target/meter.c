@@ -1,8 +1,11 @@
 #include "hstack/target/meter.h"
 
+#include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "throttle.h"
 #include "totals.h"
+
+#include <errno.h>
 
 #define USUAL_EVENTS "cycles,instructions,cache-references,cache-misses,branches,branch-misses"
 
@@ -11,9 +14,9 @@
 #define LARGEST_CREDIT (2 * MILLISECOND)
 #define SWEEP_GAP (10 * MILLISECOND)
 enum {
-    TIME_SHARE = 50,  /* the budget is this fraction of the run */
-    AGE_SHARE = 16,   /* a thread that ends loses at most this fraction of its figures */
-    EAGER_LIMIT = 64, /* beyond so many threads, sleepers get the usual counters only once they run */
+    TIME_SHARE = 50, /* the budget is this fraction of the run */
+    AGE_SHARE = 16,  /* a thread that ends loses at most this fraction of its figures */
+    CROWD = 128,     /* beyond so many, sleepers are read sparingly, and get the usual counters late */
 };
 
 struct meter {
@@ -61,11 +64,16 @@ static void read_throttle(struct gauge *gauge, uint64_t now)
     gauge->thread->usage.throttled_ns = throttle_time(gauge->throttle, now) - gauge->throttle_baseline;
 }
 
-/* When descriptors may run out, half of them are kept for the threads that turn out to run. */
-static bool attaches_to_sleepers(const struct meter *meter)
+/* Why a sleeper gets counters only once it is seen to run; NULL if it gets them now. When descriptors may run
+ * out, half of them are kept for the threads that turn out to need them. */
+static const char *reason_to_defer(const struct meter *meter)
 {
-    return (meter->events_were_named || meter->gauges.count <= EAGER_LIMIT) &&
-           meter->events.descriptors_used < meter->events.descriptor_budget / 2;
+    if (meter->events.descriptors_used > meter->events.descriptor_budget / 2)
+        return event_explain_refusal(&(struct perf_event_attr){0}, EMFILE);
+    if (!meter->events_were_named && meter->living.count > CROWD)
+        return "among so many threads, only those seen running are counted. Name events with -e to count "
+               "all.";
+    return NULL;
 }
 
 /* Start times are coarse: of those in the very tick of the opening, only latecomers are taken as newborn. */
@@ -81,13 +89,16 @@ static void thread_added(struct listener *listener, struct thread *thread)
     struct meter *meter = meter_of(listener);
     struct gauge *gauge = VECTOR_PUSH(&meter->gauges, (struct gauge){.thread = thread});
     VECTOR_PUSH(&meter->living, thread->id);
-    gauge_start(gauge, born_from(meter, thread));
+    gauge_start(gauge, born_from(meter, thread), meter->living.count > CROWD);
     totals_add_thread(meter->totals, gauge);
     gauge->throttle = process_throttle(meter, thread->process);
     gauge->throttle_baseline = throttle_time(gauge->throttle, meter->last_tick);
 
     bool is_command = thread->tid == meter->command && thread->id == 0;
-    if (is_command || thread->state_letter == 'R' || attaches_to_sleepers(meter))
+    const char *deferral = is_command || thread->state_letter == 'R' ? NULL : reason_to_defer(meter);
+    if (deferral)
+        meter->events.deferral = deferral;
+    else
         gauge_attach(gauge, &meter->events, is_command);
     if (is_command || thread->state_letter == 'R' || gauge->born)
         watch(meter, gauge);
@@ -101,8 +112,7 @@ static void thread_ended(struct listener *listener, struct thread *thread)
     gauge->lost = true;
     read_throttle(gauge, meter->last_tick);
     gauge_count(gauge, &meter->events);
-    event_set_detach(&meter->events, gauge->counters);
-    gauge->counters = NULL;
+    event_set_detach(&meter->events, TAKE(gauge->counters));
 }
 
 static void sample_added(struct listener *listener, const struct sample *sample)
@@ -211,6 +221,13 @@ void meter_read(struct meter *meter)
         gauge_count(gauge, &meter->events);
     }
     totals_publish(meter->totals);
+}
+
+void meter_keep_totals_only(struct meter *meter)
+{
+    VECTOR_FOR_EACH (gauge, &meter->gauges)
+        event_set_detach(&meter->events, TAKE(gauge->counters));
+    meter->events.attaches_no_more = true;
 }
 
 void meter_close(struct meter *meter)

@@ -146,11 +146,13 @@ void totals_read(struct totals *totals)
 
 static void raise_to(struct usage *usage, const struct usage *other)
 {
-    if (other->cpu_ns > usage->cpu_ns) {
-        const struct usage *divided = other->user_ns + other->system_ns ? other : usage;
-        usage->cpu_ns = other->cpu_ns;
+    const struct usage *divided =
+        other->user_ns + other->system_ns > usage->user_ns + usage->system_ns ? other : usage;
+    usage->cpu_ns = MAX(usage->cpu_ns, other->cpu_ns);
+    if (divided->user_ns + divided->system_ns >= usage->cpu_ns / 2)
         usage_divide_cpu(usage, divided->user_ns, divided->system_ns);
-    }
+    else /* too small a part to speak for the whole */
+        usage_divide_cpu(usage, 0, 0);
     usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
     usage->major_faults = MAX(usage->major_faults, other->major_faults);
     usage->voluntary_switches = MAX(usage->voluntary_switches, other->voluntary_switches);

@@ -66,7 +66,6 @@ void run_table_add(struct run_table *table, const struct profile *profile)
     add(table, "cpu_ns", "CPU", UNIT_TIME, if_known(known, usage->cpu_ns));
     add(table, "user_ns", "user", UNIT_TIME, if_known(divided, usage->user_ns));
     add(table, "system_ns", "system", UNIT_TIME, if_known(divided, usage->system_ns));
-    add(table, "queued_ns", "waiting for a CPU", UNIT_TIME, if_known(usage->queued_known, usage->queued_ns));
     add(table, "cpu_percent", "CPU%", UNIT_RATIO, figures.cpu_percent);
     add(table, "minor_faults", "minor faults", UNIT_COUNT, if_known(known, usage->minor_faults));
     add(table, "major_faults", "major faults", UNIT_COUNT, if_known(known, usage->major_faults));

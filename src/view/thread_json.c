@@ -52,8 +52,10 @@ static void put_usage(struct json_object *object, const struct usage *usage, con
     PUT_USAGE(minor_faults, usage->known);
     PUT_USAGE(major_faults, usage->known);
     PUT_USAGE(switches, usage->known);
-    PUT_USAGE(voluntary_switches, usage->known);
-    PUT_USAGE(involuntary_switches, usage->known);
+    bool kinds_known = usage->known && usage->voluntary_switches + usage->involuntary_switches >=
+                                           usage->switches - usage->switches / 50;
+    PUT_USAGE(voluntary_switches, kinds_known);
+    PUT_USAGE(involuntary_switches, kinds_known);
 #undef PUT_USAGE
 #undef PUT_FIGURE
 }

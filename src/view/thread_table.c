@@ -166,13 +166,13 @@ static const char *reason_of(const struct event *event)
 /* Events that share a reason share a line, which the first of them writes. */
 static void write_reason(const struct paper *paper, const struct profile *profile, const struct event *event)
 {
-    AUTO_FREE char *names = NULL;
+    AUTO_FREE char *names = xstrdup("");
     VECTOR_FOR_EACH (other, &profile->events) {
         if (reason_of(other) != reason_of(event) || !other->unavailable != !event->unavailable)
             continue;
         if (other < event)
             return;
-        names = reconcat(names, names ? names : "", names ? ", " : "", other->name, NULL);
+        names = reconcat(names, names, *names ? ", " : "", other->name, NULL);
     }
     bool is_every_usual_one =
         !event->named && strcmp(event->name, "cycles") == 0 && strstr(names, "branch-misses");
@@ -229,6 +229,10 @@ static void write_notes(const struct paper *paper, const struct layout *layout, 
         paper_line(paper, 2, INK_FAINT, "~ is an estimate: events took turns on the CPU's counters.");
     if (layout->shows_partial)
         paper_line(paper, 2, INK_FAINT, "+ means at least: some work was done where no counter saw it.");
+    uint64_t stops = layout->profile->run.ptrace_reads;
+    if (layout->has_usage && stops > layout->profile->total.switches / 50)
+        paper_line(paper, 2, INK_FAINT, "Switches include one or two for each of hstack's %" PRIu64 " stops.",
+                   stops);
     if (!layout->has_usage)
         paper_line(paper, 2, INK_FAINT,
                    "CPU and counters n/a: they are measured only while a process is sampled.");

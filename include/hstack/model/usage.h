@@ -15,7 +15,7 @@ struct usage {
     uint64_t throttled_ns;       /* its cgroup was out of quota */
     uint64_t minor_faults, major_faults;
     uint64_t voluntary_switches, involuntary_switches;
-    uint64_t switches; /* both kinds; in a total, also those whose kind is not known */
+    uint64_t switches; /* both kinds, and those whose kind is not known */
 };
 
 /* Below this, a count is shown as an estimate. */

@@ -14,4 +14,8 @@ struct error *meter_open(struct profile *profile, const struct selection *select
 /* Brings every thread's usage, counts, name and state letter up to date. They are totals for the run. */
 void meter_read(struct meter *meter);
 
+/* Leaves the CPU's counters to a command's totals, so that fewer take turns. Threads get no more of their
+ * own. */
+void meter_keep_totals_only(struct meter *meter);
+
 void meter_close(struct meter *meter);
