@@ -226,6 +226,10 @@ struct error *perf_file_next(struct perf_file *file, const struct perf_event_hea
         uint64_t time = perf_record_time(&(*event)->attributes, *record);
         if (time == 0 || time == UINT64_MAX)
             return NULL;
-        perf_order_add(&reader->order, *record, *event, time);
+        struct held_record later = {*record, *event, time,
+                                    .is_copy = !perf_stream_keeps(reader->stream, *record)};
+        if (later.is_copy)
+            later.record = xmemdup(*record, (*record)->size, (*record)->size);
+        perf_order_add(&reader->order, later);
     }
 }

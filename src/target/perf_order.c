@@ -3,6 +3,8 @@
 /* For files without rounds. It is twice what perf's rings on 256 CPUs hold. */
 #define BYTE_LIMIT (UINT64_C(256) << 20)
 
+enum { PREFETCHED = 1536 };
+
 static int compare_records(const void *left, const void *right)
 {
     const struct held_record *a = left, *b = right;
@@ -21,13 +23,19 @@ static uint64_t cost_of(const struct perf_event_header *record)
     return record->size + 2 * sizeof(struct held_record);
 }
 
-void perf_order_add(struct perf_order *order, const struct perf_event_header *record,
-                    struct perf_file_event *event, uint64_t time)
+static void let_go(struct held_record *held)
 {
-    void *copy = memcpy(xmalloc(record->size), record, record->size);
-    VECTOR_PUSH(&order->held, (struct held_record){time, order->sequence++, copy, event});
-    order->bytes += cost_of(record);
-    order->newest = MAX(order->newest, time);
+    if (held->is_copy)
+        free((void *)held->record);
+    held->is_copy = false;
+}
+
+void perf_order_add(struct perf_order *order, struct held_record held)
+{
+    held.sequence = order->sequence++;
+    VECTOR_PUSH(&order->held, held);
+    order->bytes += cost_of(held.record);
+    order->newest = MAX(order->newest, held.time);
     if (order->bytes > BYTE_LIMIT) {
         VECTOR_SORT(&order->held, compare_records);
         order->ready = (order->held.count + 1) / 2;
@@ -50,9 +58,11 @@ const struct held_record *perf_order_take(struct perf_order *order)
     if (order->given) {
         struct held_record *last = &order->held.items[order->given - 1];
         order->bytes -= cost_of(last->record);
-        free(last->record);
-        last->record = NULL;
+        let_go(last);
     }
+    /* It has left the caches since it was added, and a walk of its stack would wait for each line in turn. */
+    for (size_t at = 0; order->given + 1 < order->ready && at < PREFETCHED; at += 64)
+        __builtin_prefetch((const char *)order->held.items[order->given + 1].record + at);
     if (order->given < order->ready)
         return &order->held.items[order->given++];
     if (order->ready) {
@@ -67,6 +77,6 @@ const struct held_record *perf_order_take(struct perf_order *order)
 void perf_order_free(struct perf_order *order)
 {
     VECTOR_FOR_EACH (held, &order->held)
-        free(held->record);
+        let_go(held);
     VECTOR_FREE(&order->held);
 }

@@ -6,9 +6,11 @@
 #include "hstack/target/perf_file.h"
 
 struct held_record {
-    uint64_t time, sequence;
-    struct perf_event_header *record;
+    const struct perf_event_header *record;
     struct perf_file_event *event;
+    uint64_t time;
+    bool is_copy; /* then the order frees it */
+    uint64_t sequence;
 };
 
 /* All zeros is an empty one. */
@@ -19,9 +21,8 @@ struct perf_order {
     uint64_t newest, newest_of_last_round;
 };
 
-/* Copies the record. Call these three only once perf_order_take has given NULL. */
-void perf_order_add(struct perf_order *order, const struct perf_event_header *record,
-                    struct perf_file_event *event, uint64_t time);
+/* Call these three only once perf_order_take has given NULL. */
+void perf_order_add(struct perf_order *order, struct held_record held);
 void perf_order_end_round(struct perf_order *order);
 void perf_order_end(struct perf_order *order);
 

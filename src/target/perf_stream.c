@@ -7,15 +7,17 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
 /* A record's size has 16 bits, so a window always has room for the rest of one. */
-enum { WINDOW_SIZE = 256 << 10 };
+enum { WINDOW_SIZE = 256 << 10, KEPT_MAPPED = 4 << 20 };
 
 struct window {
     size_t start, end;
-    _Alignas(uint64_t) uint8_t bytes[WINDOW_SIZE];
+    uint8_t *bytes;
 };
 
 struct perf_stream {
@@ -23,6 +25,7 @@ struct perf_stream {
     uint64_t offset, unread; /* the first is where the next record starts */
     uint64_t payload;        /* bytes that follow the last record without being part of it */
     struct window file, unpacked;
+    size_t mapped, released; /* where the first window is the whole file */
 
     ZSTD_DStream *decoder;
     ZSTD_inBuffer packed;
@@ -38,20 +41,62 @@ static struct {
     LIBRARY_FUNCTION(ZSTD_isError);
 } zstd;
 
+/* Most of a file is copies of stacks, and most of each is never looked at: mapping it beats reading it. */
+static bool map_file(struct perf_stream *stream)
+{
+    struct stat status;
+    if (fstat(stream->fd, &status) || !S_ISREG(status.st_mode) || (uint64_t)status.st_size <= stream->offset)
+        return false;
+    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, stream->fd, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    stream->mapped = (size_t)status.st_size;
+    madvise(bytes, stream->mapped, MADV_SEQUENTIAL);
+    size_t size = MIN(stream->unread, stream->mapped - stream->offset);
+    stream->file = (struct window){stream->offset, stream->offset + size, bytes};
+    if (stream->unread != UINT64_MAX)
+        stream->unread -= size;
+    return true;
+}
+
+/* A record that is still held comes back by itself when it is read. */
+static void release_pages(struct perf_stream *stream)
+{
+    if (!stream->mapped || stream->file.start < stream->released + 2 * KEPT_MAPPED)
+        return;
+    stream->released += KEPT_MAPPED;
+    madvise(stream->file.bytes, stream->released, MADV_DONTNEED);
+}
+
 struct perf_stream *perf_stream_new(int fd, uint64_t offset, uint64_t size)
 {
     struct perf_stream *stream = xcalloc(1, sizeof *stream);
     stream->fd = fd;
     stream->offset = offset;
     stream->unread = size;
+    stream->unpacked.bytes = xmalloc(WINDOW_SIZE);
+    if (!map_file(stream))
+        stream->file.bytes = xmalloc(WINDOW_SIZE);
     return stream;
 }
 
 void perf_stream_free(struct perf_stream *stream)
 {
-    if (stream && stream->decoder)
+    if (!stream)
+        return;
+    if (stream->decoder)
         zstd.ZSTD_freeDStream(stream->decoder);
+    if (stream->mapped)
+        munmap(stream->file.bytes, stream->mapped);
+    else
+        free(stream->file.bytes);
+    free(stream->unpacked.bytes);
     free(stream);
+}
+
+bool perf_stream_keeps(const struct perf_stream *stream, const struct perf_event_header *record)
+{
+    return (uintptr_t)record - (uintptr_t)stream->file.bytes < stream->mapped;
 }
 
 static size_t window_used(const struct window *window)
@@ -93,9 +138,12 @@ static struct error *take_record(struct perf_stream *stream, struct window *wind
 static struct error *read_more(struct perf_stream *stream, bool *ended)
 {
     struct window *file = &stream->file;
-    window_compact(file);
-    size_t room = MIN(WINDOW_SIZE - file->end, stream->unread);
-    ssize_t got = TEMP_FAILURE_RETRY(read(stream->fd, file->bytes + file->end, room));
+    ssize_t got = 0;
+    if (!stream->mapped) {
+        window_compact(file);
+        got = TEMP_FAILURE_RETRY(
+            read(stream->fd, file->bytes + file->end, MIN(WINDOW_SIZE - file->end, stream->unread)));
+    }
     if (got < 0)
         return error_from_errno("cannot read on from byte %" PRIu64, stream->offset);
     file->end += (size_t)got;
@@ -103,15 +151,16 @@ static struct error *read_more(struct perf_stream *stream, bool *ended)
         stream->unread -= (size_t)got;
 
     *ended = got == 0;
-    bool expects_more = file->end || stream->payload || window_used(&stream->unpacked) ||
+    bool expects_more = window_used(file) || stream->payload || window_used(&stream->unpacked) ||
                         (stream->unread && stream->unread != UINT64_MAX);
     if (*ended && expects_more)
-        return error_new(ENODATA, "it is cut short at byte %" PRIu64, stream->offset + file->end);
+        return error_new(ENODATA, "it is cut short at byte %" PRIu64, stream->offset + window_used(file));
     return NULL;
 }
 
 static struct error *next_in_file(struct perf_stream *stream, const struct perf_event_header **record)
 {
+    release_pages(stream);
     for (bool ended = false; !ended;) {
         size_t skipped = MIN(stream->payload, window_used(&stream->file));
         stream->file.start += skipped;

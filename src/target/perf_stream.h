@@ -4,6 +4,7 @@
 #include "hstack/base/error.h"
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The record types that perf adds to the kernel's. */
@@ -28,3 +29,6 @@ void perf_stream_free(struct perf_stream *stream);
 
 /* The record is aligned, and valid until the next call. It is NULL at the end, and with an error. */
 struct error *perf_stream_next(struct perf_stream *stream, const struct perf_event_header **record);
+
+/* Whether this record stays valid until the stream is freed. */
+bool perf_stream_keeps(const struct perf_stream *stream, const struct perf_event_header *record);

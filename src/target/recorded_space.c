@@ -17,6 +17,18 @@ struct recorded_space {
     struct space *live;
 };
 
+/* Thousands of processes map the same few files, so each is looked for once. */
+struct opened_file {
+    struct file_identity {
+        uint64_t device, inode;
+        const char *path;
+        struct build_id build_id;
+    } identity;
+    int fd;
+    const char *why_not;
+    UT_hash_handle hh;
+};
+
 #define SELF(pointer) CONTAINER_OF(pointer, struct recorded_space, space)
 
 /* hstack's own vdso, as a file. */
@@ -60,6 +72,13 @@ void recorded_machine_close(struct recorded_machine *machine)
 {
     if (machine->vdso_tried)
         guard_close(&machine->vdso);
+    struct opened_file *file = machine->opened;
+    HASH_CLEAR(hh, machine->opened);
+    for (void *next; file; file = next) {
+        next = file->hh.next;
+        guard_close(&file->fd);
+        free(file);
+    }
 }
 
 /* Devices are renumbered by a boot, and overlayfs adds high bits to inode numbers: neither is compared. */
@@ -81,7 +100,7 @@ static enum file_verdict judge(const struct wanted_file *wanted, int fd)
     return is_old && is_mapped_inode(wanted->mapping, fd) ? FILE_IS_SAME : FILE_IS_UNSURE;
 }
 
-static int open_saved(struct saved_files *files, const struct mapping *mapping, const char **why_not)
+static int find_saved(struct saved_files *files, const struct mapping *mapping, const char **why_not)
 {
     AUTO_CLOSE int fd = saved_files_open(files, &(struct wanted_file){mapping, false, judge, files}, why_not);
     /* perf reads build ids when it ends, from whatever has the path by then. */
@@ -92,6 +111,26 @@ static int open_saved(struct saved_files *files, const struct mapping *mapping, 
         return -1;
     }
     return take_fd(&fd);
+}
+
+static int open_saved(struct recorded_machine *machine, const struct mapping *mapping, const char **why_not)
+{
+    struct file_identity identity;
+    memset(&identity, 0, sizeof identity); /* its padding is hashed too */
+    identity.device = mapping->device;
+    identity.inode = mapping->inode;
+    identity.path = mapping->path;
+    identity.build_id = mapping->build_id;
+    struct opened_file *file;
+    HASH_FIND(hh, machine->opened, &identity, sizeof identity, file);
+    if (!file) {
+        file = xcalloc(1, sizeof *file);
+        memcpy(&file->identity, &identity, sizeof identity);
+        file->fd = find_saved(&machine->files, mapping, &file->why_not);
+        HASH_ADD(hh, machine->opened, identity, sizeof identity, file);
+    }
+    *why_not = file->why_not;
+    return file->fd < 0 ? -1 : fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 }
 
 static int open_live(struct recorded_space *self, const struct mapping *mapping, const char **why_not)
@@ -121,7 +160,7 @@ static int open_mapping(struct space *space, const struct mapping *mapping, cons
     /* A JIT's code, which its perf map may name. */
     if (text_starts_with(mapping->path, "/memfd:"))
         return -1;
-    return open_saved(&machine->files, mapping, why_not);
+    return open_saved(machine, mapping, why_not);
 }
 
 static size_t read_memory(struct space *space, uint64_t address, void *buffer, size_t size)

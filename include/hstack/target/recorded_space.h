@@ -9,6 +9,7 @@
 struct recorded_machine {
     struct saved_files files;      /* a live run sets only its profile */
     struct recorded_kernel kernel; /* its facts are NULL in a live run */
+    struct opened_file *opened;
     bool vdso_tried;
     int vdso;
 };
