@@ -207,7 +207,7 @@ static struct error *read_core(struct reader *reader)
 
 struct error *core_file_open(int fd, struct core_file *core)
 {
-    *core = (struct core_file){.uid = UNKNOWN_USER, .name = text_intern("")};
+    *core = (struct core_file){.fd = fd, .uid = UNKNOWN_USER, .name = text_intern("")};
     struct stat status;
     if (fstat(fd, &status) || !S_ISREG(status.st_mode))
         return error_new(ESPIPE, "a core cannot be read from a pipe. Save it to a file first.");
@@ -216,8 +216,7 @@ struct error *core_file_open(int fd, struct core_file *core)
         return error_from_errno("cannot map it");
     core->bytes = bytes;
     core->size = (uint64_t)status.st_size;
-    /* Else each stack that is touched brings megabytes of its neighbours in from the disk. */
-    madvise(core->bytes, core->size, MADV_RANDOM);
+    core_file_release_pages(core);
 
     elf_version(EV_CURRENT);
     struct reader reader = {.core = core, .elf = elf_memory(bytes, core->size)};
@@ -237,7 +236,11 @@ void core_file_close(struct core_file *core)
 
 void core_file_release_pages(const struct core_file *core)
 {
-    madvise(core->bytes, core->size, MADV_DONTNEED);
+    /* Unlike MADV_DONTNEED, this drops the page tables too, which each later call would have to walk. */
+    if (mmap(core->bytes, core->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, core->fd, 0) == MAP_FAILED)
+        xmalloc_failed(core->size);
+    /* Else each stack that is touched brings megabytes of its neighbours in from the disk. */
+    madvise(core->bytes, core->size, MADV_RANDOM);
 }
 
 static int locate_in_segment(const void *key, const void *item)

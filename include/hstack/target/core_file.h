@@ -31,6 +31,7 @@ struct core_file {
     VECTOR(struct mapping) files;
     uint64_t entry, vdso;
 
+    int fd; /* the caller's */
     uint8_t *bytes;
     uint64_t size, full_size; /* the second is greater if it was cut short */
 };
