@@ -108,6 +108,13 @@ hstack_stacks() {
     shows 'no event "cycles".*page-faults.*, minor-faults'
 }
 
+@test "a group's member is weighed by what it counted between the leader's samples" {
+    record -e '{page-faults:u,minor-faults:u}:S' -c 10 taskset -c 0 "$(program faults)"
+    within "$(folded -e minor-faults perf.data | weight 'often$')" 300 10
+    equals "$(folded -e minor-faults perf.data | weight .)" \
+        "$(perf script -F period,event | awk '/minor/ { sum += $1 } END { print sum }')"
+}
+
 @test "pipes and -z give the same stacks" {
     record "${FAULTS[@]}" "${DWARF[@]}" -o - "$(program faults)" | tee piped.data | folded - >live
     equals "$(weight '^main;one_round;often$' live)" 300

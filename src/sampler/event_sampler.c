@@ -69,7 +69,7 @@ static void take_sample(struct event_sampler *sampler, struct ring_record record
         return;
     /* If it has ended by now, its files are found by their paths. */
     error_free(attach_program(program));
-    replay_sample(&sampler->replay, task, attributes, &sample);
+    replay_sample(&sampler->replay, task, attributes, &sample, replay_weight(attributes, &sample));
 }
 
 static void drain(struct event_sampler *sampler)

@@ -114,13 +114,19 @@ static struct error *take_sample(struct loader *loader, const struct perf_event_
         loader->unparsed++;
         return NULL;
     }
+    uint64_t weight = replay_weight(&event->attributes, &sample);
+    if (perf_event_reads_group(&event->attributes)) {
+        weight = perf_facts_take_counts(&loader->file.facts, &event->attributes, record);
+        if (weight == 0)
+            return NULL;
+    }
     struct task *task =
         task_table_add_task(&replay->table, task_table_add_program(&replay->table, sample.pid), sample.tid);
     if (!task->selected)
         return NULL;
     if (sample.pid == 0 && !*task->name)
         task_table_rename(task, text_intern("swapper"));
-    replay_sample(replay, task, &event->attributes, &sample);
+    replay_sample(replay, task, &event->attributes, &sample, weight);
     struct run_facts *run = &replay->profile->run;
     run->duration = MAX(run->duration, sample.time - MIN(sample.time, replay->start_time));
     return replay->samples % SAMPLES_PER_TICK == 0 ? profile_end_tick(replay->profile) : NULL;
@@ -141,7 +147,7 @@ static struct error *read_records(struct loader *loader)
             continue;
         /* In a pipe, the events are known only by now. */
         error = loader->first_chosen ? NULL : choose_event(loader);
-        if (!error && event->chosen)
+        if (!error && (event->chosen || perf_event_reads_group(&event->attributes)))
             error = take_sample(loader, record, event);
         if (error)
             return error;
@@ -151,7 +157,6 @@ static struct error *read_records(struct loader *loader)
 /* Since Linux 6.0 perf ends with each event's own total, which holds the losses told of before. */
 static uint64_t count_lost(const struct perf_file *file)
 {
-    enum { FORMAT_LOST = 1 << 4 };
     uint64_t chosen = 0;
     bool has_totals = false;
     for (size_t i = 0; i < file->facts.events.count; i++) {

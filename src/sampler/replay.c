@@ -137,7 +137,7 @@ static void limit_new_modules(struct replay *replay, const struct program *progr
     }
 }
 
-static uint64_t weight_of(const struct perf_event_attr *attributes, const struct perf_sample *sample)
+uint64_t replay_weight(const struct perf_event_attr *attributes, const struct perf_sample *sample)
 {
     if (attributes->sample_type & PERF_SAMPLE_PERIOD)
         return sample->period;
@@ -145,7 +145,7 @@ static uint64_t weight_of(const struct perf_event_attr *attributes, const struct
 }
 
 void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,
-                   const struct perf_sample *sample)
+                   const struct perf_sample *sample, uint64_t weight)
 {
     struct walk *walk = &replay->walk;
     walk->frames.count = 0;
@@ -160,7 +160,7 @@ void replay_sample(struct replay *replay, struct task *task, const struct perf_e
         .trace = profile_trace(replay->profile, walk->frames.items, walk->frames.count, walk->end),
         .state = STATE_RUNNING};
     uint64_t time = sample->time - MIN(sample->time, replay->start_time);
-    profile_add_sample(replay->profile, key, time, weight_of(attributes, sample));
+    profile_add_sample(replay->profile, key, time, weight);
 }
 
 const char *replay_short_name(const char *name)

@@ -24,7 +24,10 @@ void replay_init(struct replay *replay, struct image_store *store, const struct 
 void replay_free(struct replay *replay);
 
 void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,
-                   const struct perf_sample *sample);
+                   const struct perf_sample *sample, uint64_t weight);
+
+/* The number of events that the sample stands for. */
+uint64_t replay_weight(const struct perf_event_attr *attributes, const struct perf_sample *sample);
 
 /* "cycles" for "cycles:ppp", "cycles/period=9/" and "cpu_core/cycles/P". Interned. */
 const char *replay_short_name(const char *name);

@@ -18,7 +18,6 @@ enum {
     SMALLEST_RING = 64 * KIB,
     ALL_RINGS = 256 * MIB,
     USUAL_FREQUENCY = 1000,
-    FORMAT_LOST = 1 << 4, /* since Linux 6.0 */
 };
 
 enum content { CHANGES, SAMPLES, CONTENTS };

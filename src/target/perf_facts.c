@@ -19,6 +19,7 @@ enum { BUILD_ID_HAS_SIZE = 1 << 15, UPDATE_OF_NAME = 2, EVENT_LIMIT = 1 << 16 };
 
 struct perf_event_id {
     uint64_t id;
+    uint64_t count; /* the latest that a sample held */
     struct perf_file_event *event;
     UT_hash_handle hh;
 };
@@ -81,6 +82,39 @@ struct perf_file_event *perf_facts_event_of(const struct perf_facts *facts,
     uint64_t id = perf_record_id(&first->attributes, record);
     struct perf_file_event *event = event_with_id(facts, id);
     return event || (id && record->type == PERF_RECORD_SAMPLE) ? event : first;
+}
+
+bool perf_event_reads_group(const struct perf_event_attr *attributes)
+{
+    /* An inherited event's counts are each thread's own, under one id. */
+    return attributes->sample_type & PERF_SAMPLE_READ && attributes->read_format & PERF_FORMAT_GROUP &&
+           attributes->read_format & PERF_FORMAT_ID && !attributes->inherit;
+}
+
+uint64_t perf_facts_take_counts(struct perf_facts *facts, const struct perf_event_attr *attributes,
+                                const struct perf_event_header *sample)
+{
+    enum {
+        FIELDS_BEFORE = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                        PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
+                        PERF_SAMPLE_PERIOD,
+        TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+    };
+    struct cursor body = record_body(sample);
+    cursor_bytes(&body, 8 * (size_t)__builtin_popcountll(attributes->sample_type & FIELDS_BEFORE));
+    uint64_t members = cursor_number(&body, 8), growth = 0;
+    cursor_bytes(&body, 8 * (size_t)__builtin_popcountll(attributes->read_format & TIMES));
+    while (members-- && body.left) {
+        uint64_t count = cursor_number(&body, 8), id = cursor_number(&body, 8);
+        cursor_bytes(&body, attributes->read_format & FORMAT_LOST ? 8 : 0);
+        struct perf_event_id *entry;
+        HASH_FIND(hh, facts->ids, &id, sizeof id, entry);
+        if (entry && entry->event->chosen && count > entry->count) {
+            growth += count - entry->count;
+            entry->count = count;
+        }
+    }
+    return growth;
 }
 
 struct build_id perf_facts_build_id(const struct perf_facts *facts, const char *interned_path)
@@ -167,7 +201,7 @@ void perf_facts_add_feature(struct perf_facts *facts, uint64_t feature, struct c
 
 void perf_facts_add_record(struct perf_facts *facts, const struct perf_event_header *record)
 {
-    struct cursor body = {(const uint8_t *)(record + 1), record->size - sizeof *record};
+    struct cursor body = record_body(record);
     if (record->type == RECORD_ATTRIBUTES) {
         struct cursor ids = body;
         cursor_bytes(&body, offsetof(struct perf_event_attr, size));

@@ -6,11 +6,6 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-static struct cursor body_of(const struct perf_event_header *record)
-{
-    return (struct cursor){(const uint8_t *)(record + 1), record->size - sizeof *record};
-}
-
 static void read_file_identity(const struct perf_event_header *record, struct cursor *body,
                                struct mapping *mapping)
 {
@@ -49,7 +44,7 @@ static void read_mapping(const struct perf_event_header *record, struct cursor *
 
 bool perf_change_parse(const struct perf_event_header *record, struct perf_change *change)
 {
-    struct cursor body = body_of(record);
+    struct cursor body = record_body(record);
     *change = (struct perf_change){.pid = (pid_t)cursor_number(&body, 4)};
     switch (record->type) {
     case PERF_RECORD_MMAP:
@@ -78,7 +73,7 @@ bool perf_change_parse(const struct perf_event_header *record, struct perf_chang
 
 uint64_t perf_record_lost(const struct perf_event_header *record)
 {
-    struct cursor body = body_of(record);
+    struct cursor body = record_body(record);
     cursor_bytes(&body, record->type == PERF_RECORD_LOST ? 8 : 0);
     return cursor_number(&body, 8);
 }
@@ -92,7 +87,7 @@ static size_t size_of_fields(const struct perf_event_attr *attributes, uint64_t 
 static uint64_t field_of(const struct perf_event_attr *attributes, const struct perf_event_header *record,
                          uint64_t before, uint64_t after)
 {
-    struct cursor body = body_of(record);
+    struct cursor body = record_body(record);
     if (record->type == PERF_RECORD_SAMPLE)
         cursor_bytes(&body, size_of_fields(attributes, before));
     else if (attributes->sample_id_all)

@@ -227,7 +227,7 @@ struct error *perf_stream_next(struct perf_stream *stream, const struct perf_eve
             return error;
 
         uint32_t type = (*record)->type;
-        struct cursor body = {(const uint8_t *)(*record + 1), (*record)->size - sizeof **record};
+        struct cursor body = record_body(*record);
         stream->offset += (*record)->size;
         if (type == RECORD_TRACING_DATA || type == RECORD_HARDWARE_TRACE)
             stream->payload = cursor_number(&body, type == RECORD_TRACING_DATA ? 4 : 8);

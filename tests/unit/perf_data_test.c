@@ -3,6 +3,7 @@
 #include "hstack/base/text.h"
 #include "hstack/sampler/saved.h"
 #include "hstack/symbol/resolve.h"
+#include "hstack/target/perf_record.h"
 
 #include <linux/perf_event.h>
 #include <setjmp.h>
@@ -219,7 +220,6 @@ static void losses_of_the_ring_and_of_the_hardware_add_up(void **state)
 
 static void a_final_total_of_losses_is_not_counted_twice(void **state)
 {
-    enum { FORMAT_LOST = 1 << 4 };
     struct fixture *file = *state;
     put_losses(file, FORMAT_LOST);
     assert_int_equal(file->profile->run.lost_samples, 9);

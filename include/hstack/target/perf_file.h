@@ -45,3 +45,10 @@ struct error *perf_file_next(struct perf_file *file, const struct perf_event_hea
 
 /* Its size is 0 if the file has none for that path. */
 struct build_id perf_facts_build_id(const struct perf_facts *facts, const char *interned_path);
+
+/* With `perf record -e '{a,b}:S'`, the leader's samples hold the counts of the whole group. */
+bool perf_event_reads_group(const struct perf_event_attr *attributes);
+
+/* How much the chosen events have grown since the sample before. */
+uint64_t perf_facts_take_counts(struct perf_facts *facts, const struct perf_event_attr *attributes,
+                                const struct perf_event_header *sample);

@@ -6,6 +6,9 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
+/* Of read_format, since Linux 6.0: each event counts its lost samples. */
+enum { FORMAT_LOST = 1 << 4 };
+
 enum change_kind {
     CHANGE_MAPPING,
     CHANGE_KERNEL_MAPPING,
@@ -19,6 +22,9 @@ enum change_kind {
 enum { GENERATION_SHIFT = 32 };
 
 struct perf_change {
+    /* Of read_format, since Linux 6.0: each event counts its lost samples. */
+    enum { FORMAT_LOST = 1 << 4 };
+
     enum change_kind kind;
     pid_t pid, tid;
     pid_t parent_pid, parent_tid; /* of a birth */
