@@ -130,7 +130,7 @@ static struct error *open_seekable(struct perf_file *file)
         reader->damage = error_new(ENODATA, "it is cut short: the build ids at its end are missing");
     if (file->facts.has_more_files)
         return error_new(ENOTSUP,
-                         "its samples are in other files. Join them with `perf inject -i FOLDER -o FILE`.");
+                         "its samples are in other files. Use `perf inject -i FOLDER -o - | hstack -`.");
     reader->stream = perf_stream_new(reader->fd, header.data.offset, header.data.size ?: UINT64_MAX);
     return NULL;
 }

@@ -22,9 +22,6 @@ enum change_kind {
 enum { GENERATION_SHIFT = 32 };
 
 struct perf_change {
-    /* Of read_format, since Linux 6.0: each event counts its lost samples. */
-    enum { FORMAT_LOST = 1 << 4 };
-
     enum change_kind kind;
     pid_t pid, tid;
     pid_t parent_pid, parent_tid; /* of a birth */
