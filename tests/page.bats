@@ -8,6 +8,19 @@ in_chromium() {
     node "$ROOT/tests/page/$1.test.js" 3>&-
 }
 
+three_threads_pause() {
+    (($(hstack "$PID" | grep -c '^#0 .*pause') == 3))
+}
+
+# On a busy machine, a short run may never find the thread on a CPU.
+record_on_cpu() {
+    hstack -n 150 -i 2ms -o "$1" "$PID" && [[ $(hstack --on-cpu -f folded "$1") == *"$2"* ]]
+}
+
+has_deadlocked() {
+    [[ $(hstack "$PID") == *'deadlock of'* ]]
+}
+
 @test "the page's summary, flame graph, tables, source and timeline give the known figures" {
     in_chromium views
 }
@@ -20,12 +33,12 @@ in_chromium() {
     cp "$ROOT/tests/programs/split.c" .
     gcc -D_GNU_SOURCE -O2 -g -pthread split.c -o split
     start ./split
+    eventually three_threads_pause
     hstack -n 150 -i 2ms -e page-faults -o split.html "$PID"
-    hstack -n 150 -i 2ms -o split.hstack "$PID"
+    eventually record_on_cpu split.hstack heavy
     kill "$PID"
 
     start "$(program deadlock)"
-    has_deadlocked() { hstack "$PID" | grep -q 'deadlock of'; }
     eventually has_deadlocked
     hstack -o deadlock.html "$PID"
     in_chromium live

@@ -12,7 +12,7 @@ enum { WIDTH = 1200, MARGIN = 16, GRAPH_WIDTH = WIDTH - 2 * MARGIN, HEADER = 66,
 enum { TITLE_LETTERS = 100, LEAST_LETTERS = 3 };
 
 static const double letter_width = 7.25; /* of the widest usual monospace font, at 12 pixels */
-static const double least_width = 0.4;
+static const double least_width = 1;
 
 /* A box's class is its kind and a shade. */
 enum { SHADES = 4 };

@@ -1,7 +1,6 @@
 // Hostile, empty, unusual and large profiles.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { test } from 'node:test';
 import {
     everyTab,
     flameTooltip,
@@ -10,6 +9,7 @@ import {
     record,
     rowsOf,
     takeComplaints,
+    test,
     textsOf,
     writePage,
 } from './support.js';

@@ -1,11 +1,17 @@
 // Pages of real processes. page.bats has taken the profiles.
 import assert from 'node:assert/strict';
 import { readFileSync, rmSync, utimesSync } from 'node:fs';
-import { test } from 'node:test';
-import { everyTab, hstack, open, rowsOf, textsOf, writePage } from './support.js';
+import { everyTab, hstack, open, rowsOf, test, textsOf, writePage } from './support.js';
 
-test('a page written as the run ends shows its hot line, its threads and their counters', async () => {
+test('a page written as the run ends shows its waits, its threads and their counters', async () => {
     await open('split.html');
+    assert.match((await rowsOf('Waiting')).join('\n'), /idle_worker .* 3 threads, waiting in pause/);
+    assert.equal((await textsOf('.track')).length, 5);
+    assert.match((await everyTab()).Counters, /CPU %.*page-faults/);
+});
+
+test('hot lines, shares and margins are those of the other views', async () => {
+    await open(writePage('split.hstack'));
     const line =
         readFileSync('split.c', 'utf8')
             .split('\n')
@@ -14,13 +20,6 @@ test('a page written as the run ends shows its hot line, its threads and their c
         (await rowsOf('Hot lines')).join('\n'),
         RegExp(`heavy split\\.c:${line} x = x \\* x \\+ 1;`),
     );
-    assert.match((await rowsOf('Waiting')).join('\n'), /idle_worker .* 3 threads, waiting in pause/);
-    assert.equal((await textsOf('.track')).length, 5);
-    assert.match((await everyTab()).Counters, /CPU %.*page-faults/);
-});
-
-test('shares and margins are those of the other views', async () => {
-    await open(writePage('split.hstack'));
     const rows = await rowsOf('Hot lines');
     const wanted = JSON.parse(hstack('-f', 'json', 'split.hstack')).hot_lines.slice(0, 3);
     assert.ok(wanted.length > 0);

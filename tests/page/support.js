@@ -3,21 +3,35 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { after, afterEach } from 'node:test';
+import { test as nodeTest } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { launchChromium } from './browser.js';
 
 const browser = await launchChromium();
 const page = await browser.newPage();
 page.setDefaultTimeout(30_000);
-after(() => browser.close());
 
 /** No test passes if its page threw, broke its security policy, or asked for anything but itself. */
 const complaints = [];
 page.on('pageerror', (error) => complaints.push(error.stack));
 page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()));
 page.on('request', (request) => request.isNavigationRequest() || complaints.push(request.url()));
-afterEach(() => assert.deepEqual(takeComplaints(), []));
+
+let unfinished = 0;
+
+/** Node 18 runs a file's `after` hook only when nothing is left open, so the last test closes the browser. */
+export function test(name, check) {
+    unfinished++;
+    nodeTest(name, async () => {
+        try {
+            await check();
+            assert.deepEqual(complaints, []);
+        } finally {
+            takeComplaints();
+            if (--unfinished === 0) await browser.close();
+        }
+    });
+}
 
 export function takeComplaints() {
     return complaints.splice(0);

@@ -1,7 +1,6 @@
 // Each part of the page, on a profile whose every figure is known.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { test } from 'node:test';
 import {
     colorAt,
     flameColor,
@@ -10,6 +9,7 @@ import {
     open,
     record,
     rowsOf,
+    test,
     textsOf,
     writePage,
 } from './support.js';
@@ -195,7 +195,7 @@ test('the keyboard reaches frames, rows, threads and a range', async () => {
     await press('Escape', '/', 'j', 'i', 't');
     assert.deepEqual(await textsOf('output'), ['10.0% match']);
 
-    await press('Shift+Tab', '3', 'ArrowDown', 'ArrowLeft', 'ArrowDown', '*');
+    await press('Enter', '3', 'ArrowDown', 'ArrowLeft', 'ArrowDown', '*');
     assert.deepEqual(await textsOf(':focus'), ['20.0% 20.0% walk scene.c']);
     await press('ArrowLeft', 'Enter');
     assert.deepEqual(await textsOf('[aria-label=Function] h2'), ['step']);
@@ -212,7 +212,7 @@ test('the theme follows the system and the switch, and a phone needs no sideways
     const light = await flameColor(0.5, 0);
     await page.emulateMedia({ colorScheme: 'dark' });
     await page.waitForSelector('[data-theme=dark]');
-    assert.ok((await flameColor(0.5, 0))[0] < light[0] / 2);
+    assert.ok((await flameColor(0.5, 0))[0] < light[0] - 50);
     await page.keyboard.press('t');
     assert.deepEqual(await flameColor(0.5, 0), light);
     await page.emulateMedia({ colorScheme: 'light' });

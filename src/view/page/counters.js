@@ -123,6 +123,19 @@ function showCounters(holder, columns, threadsById) {
     fill(holder, make('div', 'scrolls', make('table', 'counters', make('thead', {}, head), body)), more);
 }
 
+/** One for each reason why events have no count. */
+function absenceNotes() {
+    /** @type {Map<string, string[]>} */
+    const namesByReason = new Map();
+    for (const { name, unavailable, gap } of facts.events) {
+        const reason = unavailable ?? gap;
+        if (reason) namesByReason.set(reason, [...(namesByReason.get(reason) ?? []), name]);
+    }
+    return [...namesByReason].map(([reason, names]) =>
+        make('p', 'muted counters-note', `${names.join(', ')} n/a: ${reason}`),
+    );
+}
+
 export function countersTab() {
     if (facts.counters.length === 0) return emptyNote('No threads were seen.');
     const columns = [
@@ -131,17 +144,13 @@ export function countersTab() {
                 column.heading === 'Throttled %' ? column.value(row) : column.value(row) !== null,
             ),
         ),
-        ...facts.events.map(eventColumn),
+        ...facts.events.filter((event) => !event.unavailable).map(eventColumn),
     ];
     const holder = make('div');
     showCounters(holder, columns, new Map(facts.threads.map(({ tid }, thread) => [tid, thread])));
-    const reasons = facts.events.flatMap(({ name, unavailable, gap }) => {
-        const reason = unavailable ?? gap;
-        return reason ? make('p', 'muted counters-note', `${name}: ${reason}`) : [];
-    });
     const remark =
         state.range || state.states !== 'all'
             ? 'for the whole run: counters are not kept by time or state'
             : null;
-    return card('Counters', remark, holder, ...reasons);
+    return card('Counters', remark, holder, ...absenceNotes());
 }

@@ -44,22 +44,22 @@ function shadeOf(name) {
 
 /** @param {TreeNode} node @param {boolean} isDark @returns {string | null} Null for the neutral colour. */
 function boxColor(node, isDark) {
+    /** @type {(hue: number, saturation: number, lightness: number) => string} */
+    const color = (hue, saturation, lightness) =>
+        isDark
+            ? `hsl(${hue} ${saturation * 0.8}% ${26 + lightness / 2}%)`
+            : `hsl(${hue} ${saturation}% ${lightness}%)`;
     if (facts.options.diff) {
         const { points, isReal } = shareChange(node.total, selection().whole);
         const strength = Math.min(Math.sqrt(Math.abs(points) / 40), 1);
-        const lightness = isDark ? 26 + 16 * strength : 88 - 22 * strength;
-        return isReal ? `hsl(${points > 0 ? 4 : 212} ${isDark ? 62 : 88}% ${lightness}%)` : null;
+        return isReal ? color(points > 0 ? 4 : 212, 88, 88 - 22 * strength) : null;
     }
     const module = node.parent && frameModule(node.frame);
     if (!module) return null;
     const shade = shadeOf(frameName(node.frame));
-    if (node.total.asleep * 2 > node.total.weight) {
-        const lightness = isDark ? 31 + 5 * shade : 84 - 6 * shade;
-        return `hsl(${204 + 12 * shade} ${(module.system ? 26 : 70) - (isDark ? 14 : 0)}% ${lightness}%)`;
-    }
-    const hue = 14 + 28 * shade;
-    if (isDark) return module.system ? `hsl(${hue} 24% 31%)` : `hsl(${hue} 66% ${40 - 7 * shade}%)`;
-    return module.system ? `hsl(${hue} 48% 84%)` : `hsl(${hue} 92% ${74 - 6 * shade}%)`;
+    if (node.total.asleep * 2 > node.total.weight)
+        return color(204 + 12 * shade, module.system ? 26 : 70, 84 - 6 * shade);
+    return module.system ? color(14 + 28 * shade, 40, 84) : color(14 + 28 * shade, 92, 74 - 6 * shade);
 }
 
 /**

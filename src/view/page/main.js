@@ -46,16 +46,24 @@ function showTab(changes) {
         (panel.querySelector('.source .current') ?? byId('tabs')).scrollIntoView({ block: 'nearest' });
 }
 
+function focusPanel() {
+    const first = byId('panel').querySelector('[tabindex="0"]');
+    (first instanceof HTMLElement ? first : byId('panel')).focus({ preventScroll: true });
+}
+
 /** @param {KeyboardEvent} event */
 function pressAnywhere(event) {
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     const help = /** @type {HTMLDialogElement} */ (byId('help'));
-    if (event.target instanceof HTMLInputElement || help.open) return;
+    if (event.target instanceof HTMLInputElement) {
+        if (event.target.type === 'search' && event.key === 'Enter') focusPanel();
+        return;
+    }
+    if (help.open) return;
     const tab = TABS[Number(event.key) - 1];
     if (tab) {
         change({ tab: tab.id });
-        const first = byId('panel').querySelector('[tabindex="0"]');
-        (first instanceof HTMLElement ? first : byId('panel')).focus({ preventScroll: true });
+        focusPanel();
     } else if (event.key === '/') {
         if (!byId('panel').querySelector('input')) change({ tab: 'flame' });
         byId('panel').querySelector('input')?.select();

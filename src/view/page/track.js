@@ -36,18 +36,17 @@ function binWeights(thread, { start, step, count }) {
     return weights;
 }
 
-/** @type {{ key: string, peak: number }} */
-let knownPeak = { key: '', peak: 0 };
+/** @type {{ key: string, weights: Float64Array[] }} */
+let lastOverall = { key: '', weights: [] };
 
 /**
- * The most that all threads together had on CPU in one bin. Tracks of events share it as their scale.
+ * The same for all threads together. It is kept, as it reads every sample and is the scale of other tracks.
  * @param {{ start: number, step: number, count: number }} bins
  */
-function peakWeight(bins) {
+function overallWeights(bins) {
     const key = JSON.stringify(bins);
-    if (knownPeak.key !== key)
-        knownPeak = { key, peak: Math.max(1, ...binWeights(ALL_THREADS, bins)[RUNNING]) };
-    return knownPeak.peak;
+    if (lastOverall.key !== key) lastOverall = { key, weights: binWeights(ALL_THREADS, bins) };
+    return lastOverall.weights;
 }
 
 /**
@@ -63,9 +62,9 @@ export function drawTrack(canvas, thread, [from, to]) {
     const step = Math.ceil(((to - from) * LEAST_BIN_WIDTH) / width / unit) * unit;
     const start = Math.floor(from / step) * step;
     const bins = { start, step, count: Math.ceil((to - start) / step) };
-    const weights = binWeights(thread, bins);
+    const weights = thread === ALL_THREADS ? overallWeights(bins) : binWeights(thread, bins);
     const showsStates = thread !== ALL_THREADS && facts.run.event === null;
-    const peak = showsStates ? 0 : peakWeight(bins);
+    const peak = showsStates ? 0 : Math.max(1, ...overallWeights(bins)[RUNNING]);
     const colors = ['--running', '--runnable', '--waiting'].map(themeValue).slice(0, showsStates ? 3 : 1);
     const edge = (/** @type {number} */ bin) =>
         Math.round(((start + bin * step - from) / (to - from)) * width);

@@ -27,7 +27,7 @@ function nodeRow(node) {
         ? functionLink(node.frame, node.label)
         : make('span', 'name', node.label);
     const place = placeLink(node.frame, node.home);
-    name.tabIndex = place.tabIndex = -1;
+    for (const link of [name, place]) if (link instanceof HTMLButtonElement) link.tabIndex = -1;
     const expanded = node.children.length ? 'false' : undefined;
     const row = make(
         'tr',
