@@ -59,6 +59,19 @@ hstack_shows() {
     shows ' in take_job \(\) at pool.c:'
 }
 
+@test "damaged locations, types and call sites cost values at most" {
+    SRC=$ROOT/tests/cases/moved_values.c OUT=moved "$ROOT/tests/cases/build-stripped"
+    mkdir store
+    cp it.debug store/moved.debug
+    start ./moved
+    eventually hstack_shows 'spin \(ratio=' --debug-dir store "$PID"
+    for seed in $(seq "${HSTACK_ROUNDS:-20}"); do
+        "$ROOT/tests/cases/damage.py" it.debug "$seed" >store/moved.debug
+        run -0 hstack --strings --debug-dir store "$PID"
+        shows '^#4 '
+    done
+}
+
 agrees_with_gdb() {
     [[ $BUILD != */sanitized ]] || skip "gdb takes the time, and the cases put the same code before the sanitizers"
     run -0 "$ROOT/tests/differential/run" 5 "$1"

@@ -3,8 +3,7 @@
 //
 // Build normal: GOCACHE=${SUITE:-$PWD}/go-cache GOPATH=$PWD/go GOPROXY=off go build -o $OUT $SRC
 // Build stripped: GOCACHE=${SUITE:-$PWD}/go-cache GOPATH=$PWD/go GOPROXY=off go build -ldflags '-s -w' -o $OUT $SRC
-// Build pie: GOCACHE=${SUITE:-$PWD}/go-cache GOPATH=$PWD/go GOPROXY=off go build -buildmode=pie -ldflags '-s -w' -o $OUT $SRC
-// Build external: GOCACHE=${SUITE:-$PWD}/go-cache GOPATH=$PWD/go GOPROXY=off go build -buildmode=pie -ldflags '-s -w -linkmode=external -extldflags=-fuse-ld=lld' -o $OUT $SRC
+// Build pie: GOCACHE=${SUITE:-$PWD}/go-cache GOPATH=$PWD/go GOPROXY=off go build -buildmode=pie -ldflags '-s -w -linkmode=external -extldflags=-fuse-ld=lld' -o $OUT $SRC
 // Start: GODEBUG=asyncpreemptoff=1 GOMAXPROCS=2 exec $OUT
 // Stack: main.spin@SPIN < main.(*engine).run@RUN < main.inlined@INLINED < main.main@MAIN < runtime.main < runtime.goexit
 
