@@ -62,42 +62,61 @@ static void advise(const void *bytes, size_t size, int advice)
         madvise((void *)start, end - start, advice);
 }
 
+void section_redirect(struct packed_section *section, void *bytes, size_t size)
+{
+    section->data->d_buf = section->raw->d_buf = bytes;
+    section->data->d_size = section->raw->d_size = size;
+}
+
 static bool make_room(struct packed_section *section, size_t size)
 {
     void *room = mmap(NULL, room_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
         return false;
     madvise(room, room_size(size), MADV_NOHUGEPAGE);
-    section->packed = (const uint8_t *)section->data->d_buf + section->data->d_size - section->packed_size;
-    section->data->d_buf = room;
-    section->data->d_size = size;
+    section->packed = (const uint8_t *)section->raw->d_buf + section->raw->d_size - section->packed_size;
+    section_redirect(section, room, size);
     section->filled = 0;
     return true;
 }
 
-/* Only this handle's private copy of the header changes. */
-static Elf_Data *mark_as_inflated(Elf_Scn *scn, GElf_Shdr *header)
+/* Each of these two gives the size once inflated, or 0 if the section is not compressed. */
+static uint64_t take_standard_header(Elf *elf, Elf_Scn *scn, GElf_Shdr *header,
+                                     struct packed_section *section)
 {
-    if (header->sh_flags & SHF_COMPRESSED) {
-        header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-        gelf_update_shdr(scn, header);
-    }
-    return elf_getdata(scn, NULL);
+    GElf_Chdr packing;
+    if (!gelf_getchdr(scn, &packing))
+        return 0;
+    /* Only this handle's private copy of the header changes. */
+    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    gelf_update_shdr(scn, header);
+    section->method = packing.ch_type;
+    section->packed_size = section->raw->d_size - gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+    return packing.ch_size;
 }
 
-static bool adopt(struct dwarf_file *file, struct packed_section *section, Elf_Scn *scn, GElf_Shdr *header)
+/* The GNU format that came before: "ZLIB", and the size with its high byte first. */
+static uint64_t take_legacy_header(struct packed_section *section)
 {
-    GElf_Chdr packing = {0};
-    if (header->sh_flags & SHF_COMPRESSED && !gelf_getchdr(scn, &packing))
-        return false;
-    Elf_Data *data = mark_as_inflated(scn, header);
-    if (!data || !data->d_buf)
+    uint64_t size;
+    if (section->raw->d_size < 4 + sizeof size || memcmp(section->raw->d_buf, "ZLIB", 4))
+        return 0;
+    memcpy(&size, (const char *)section->raw->d_buf + 4, sizeof size);
+    section->method = ELFCOMPRESS_ZLIB;
+    section->packed_size = section->raw->d_size - 4 - sizeof size;
+    return be64toh(size);
+}
+
+static bool adopt(Elf *elf, struct packed_section *section, Elf_Scn *scn, GElf_Shdr *header, bool is_legacy)
+{
+    Elf_Data *data = elf_getdata(scn, NULL), *raw = elf_rawdata(scn, NULL);
+    if (!data || !raw || !raw->d_buf)
         return header->sh_size == 0;
-    *section = (struct packed_section){.data = data, .filled = data->d_size, .method = packing.ch_type};
-    if (!packing.ch_type)
+    *section = (struct packed_section){.data = data, .raw = raw, .filled = data->d_size};
+    if (!is_legacy && !(header->sh_flags & SHF_COMPRESSED))
         return true;
-    section->packed_size = data->d_size - gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    return !is_inflation_bomb(section->packed_size, packing.ch_size) && make_room(section, packing.ch_size);
+    uint64_t size = is_legacy ? take_legacy_header(section) : take_standard_header(elf, scn, header, section);
+    return size && !is_inflation_bomb(section->packed_size, size) && make_room(section, size);
 }
 
 /* libdw passes over an empty section. It must neither inflate what is not needed, nor see the links that
@@ -106,19 +125,6 @@ static void hide(Elf_Scn *scn, GElf_Shdr *header)
 {
     header->sh_type = SHT_NOBITS;
     gelf_update_shdr(scn, header);
-}
-
-/* The GNU format that came before SHF_COMPRESSED: "ZLIB", and the size with its high byte first. */
-static bool adopt_legacy(struct packed_section *section, Elf_Scn *scn)
-{
-    Elf_Data *data = elf_getdata(scn, NULL);
-    uint64_t size;
-    if (!data || !data->d_buf || data->d_size < 12 || memcmp(data->d_buf, "ZLIB", 4))
-        return false;
-    memcpy(&size, (const char *)data->d_buf + 4, sizeof size);
-    *section =
-        (struct packed_section){.data = data, .packed_size = data->d_size - 12, .method = ELFCOMPRESS_ZLIB};
-    return !is_inflation_bomb(section->packed_size, be64toh(size)) && make_room(section, be64toh(size));
 }
 
 static bool adopt_sections(struct dwarf_file *file)
@@ -136,7 +142,7 @@ static bool adopt_sections(struct dwarf_file *file)
         struct packed_section *section = is_dwarf ? section_named(file, strchr(name, '_') + 1) : NULL;
         if (!section)
             hide(scn, &header);
-        else if (!(is_legacy ? adopt_legacy(section, scn) : adopt(file, section, scn, &header)))
+        else if (!adopt(file->elf, section, scn, &header, is_legacy))
             return give_up(file);
     }
     return true;

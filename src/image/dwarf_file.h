@@ -29,7 +29,7 @@ enum dwarf_section {
 };
 
 struct packed_section {
-    Elf_Data *data; /* what libdw reads; NULL if the file has no such section */
+    Elf_Data *data, *raw; /* libdw reads one or the other, by its version; NULL if there is no such section */
     size_t filled;
     uint64_t whole_units;  /* in a chain: the units that end by here are filled */
     const uint8_t *packed; /* NULL if it is not compressed */
@@ -68,6 +68,9 @@ Dwarf *dwarf_file_lone_root(struct dwarf_file *file, uint64_t offset, Dwarf_Die 
 
 size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section);
 bool dwarf_file_is_filled(const struct dwarf_file *file, enum dwarf_section section);
+
+/* Changes what libdw takes for the section's content. */
+void section_redirect(struct packed_section *section, void *bytes, size_t size);
 
 /* Reads the length that starts a unit at `*offset`, and moves past it. False unless it lies below `size`. */
 bool dwarf_read_length(const uint8_t *bytes, size_t size, uint64_t *offset, uint64_t *length, size_t *width);

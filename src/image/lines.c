@@ -18,10 +18,33 @@ struct row {
     bool is_statement, ends_sequence, ends_prologue;
 };
 
+/* The rows of a function that the linker dropped start at address 0, and libdw would sort those of a long one
+ * in among real code. In our private copy, each DW_LNE_set_address to 0 is moved out of the way. */
+static void banish_dropped_rows(struct unit *unit, uint64_t offset)
+{
+    const Elf_Data *data = unit->file->sections[SECTION_LINE].data;
+    uint8_t address_size = 0;
+    uint64_t length;
+    size_t width;
+    dwarf_diecu(&unit->root, &(Dwarf_Die){0}, &address_size, NULL);
+    if (!data || address_size > 8 || !dwarf_read_length(data->d_buf, data->d_size, &offset, &length, &width))
+        return;
+    const uint8_t operation[3 + 8] = {0, 1 + address_size, DW_LNE_set_address};
+    uint8_t *at = (uint8_t *)data->d_buf + offset, *end = at + MIN(length, data->d_size - offset);
+    while ((at = memmem(at, end - at, operation, 3 + address_size))) {
+        at += 3 + address_size;
+        at[-1] = 0xfe;
+    }
+}
+
 static bool open_table(struct unit *unit, struct table *table)
 {
-    return dwarf_file_fill_through(unit->file, SECTION_LINE, die_number(&unit->root, DW_AT_stmt_list)) &&
-           dwarf_getsrclines(&unit->root, &table->rows, &table->count) == 0;
+    uint64_t offset = die_number(&unit->root, DW_AT_stmt_list);
+    if (!unit->has_lines && dwarf_file_fill_through(unit->file, SECTION_LINE, offset)) {
+        banish_dropped_rows(unit, offset);
+        unit->has_lines = true;
+    }
+    return unit->has_lines && dwarf_getsrclines(&unit->root, &table->rows, &table->count) == 0;
 }
 
 static struct row row_at(const struct table *table, size_t index)

@@ -28,28 +28,29 @@ static bool has_unit(struct image *candidate, void *wanted_id)
     return found && !elf_find_section(candidate->elf, ".gnu_debugaltlink", &header);
 }
 
-static Elf_Data *section_holding(const struct dwarf_file *file, const char *text)
+static struct packed_section *section_holding(struct dwarf_file *file, const char *text)
 {
     for (enum dwarf_section section = SECTION_STR; section <= SECTION_LINE_STR; section++) {
         Elf_Data *data = file->sections[section].data;
         if (data && (uintptr_t)text - (uintptr_t)data->d_buf < data->d_size)
-            return data;
+            return &file->sections[section];
     }
     return NULL;
 }
 
-static void join(struct unit *unit, Elf_Data *strings, const char *name, int fd)
+static void join(struct unit *unit, struct packed_section *strings, const char *name, int fd)
 {
     enum { PATH_ROOM = 32 };
-    void *real_strings = strings->d_buf;
-    AUTO_FREE char *stand_in = xcalloc(strings->d_size + PATH_ROOM, 1);
+    void *real_strings = strings->data->d_buf;
+    size_t size = strings->data->d_size;
+    AUTO_FREE char *stand_in = xcalloc(size + PATH_ROOM, 1);
     snprintf(stand_in + (name - (const char *)real_strings), PATH_ROOM, "/proc/self/fd/%d", fd);
 
     Dwarf_Die tree;
-    strings->d_buf = stand_in;
+    section_redirect(strings, stand_in, size);
     unit->is_split =
         dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &tree, NULL, NULL, NULL) == 0 && tree.addr;
-    strings->d_buf = real_strings;
+    section_redirect(strings, real_strings, size);
     if (unit->is_split)
         unit->tree = tree;
 }
@@ -61,7 +62,7 @@ void unit_join_split(struct unit *unit, const struct image *image)
     if (dwarf_cu_info(unit->root.cu, NULL, &type, NULL, NULL, &id, NULL, NULL) || type != DW_UT_skeleton)
         return;
     const char *name = die_text(&unit->root, DW_AT_dwo_name) ?: die_text(&unit->root, DW_AT_GNU_dwo_name);
-    Elf_Data *strings = name ? section_holding(unit->file, name) : NULL;
+    struct packed_section *strings = name ? section_holding(unit->file, name) : NULL;
     if (!strings)
         return;
     struct image *split =

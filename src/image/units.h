@@ -13,7 +13,7 @@ struct unit {
     Dwarf *lone_handle;
     Dwarf_Die root; /* owns the line table */
     Dwarf_Die tree; /* owns the functions: the root, or its other half in a .dwo file */
-    bool is_split;
+    bool is_split, has_lines;
     struct range_table functions;
     UT_hash_handle hh;
 };

@@ -30,7 +30,7 @@
  * Build zdebug: gcc -O2 -g $SRC -o $OUT && objcopy --compress-debug-sections=zlib-gnu $OUT
  * Build zstd: gcc -O2 -g $SRC -o $OUT && objcopy --compress-debug-sections=zstd $OUT
  * Build mixed: echo 'int other(void) { return 1; }' >other.c && gcc -g -c other.c && clang -O2 -g other.o $SRC -o $OUT
- * Build dropped: echo 'void dropped(void) { __asm__(".fill 65536"); }' >other.c && gcc -O2 -g -ffunction-sections -Wl,--gc-sections -include other.c $SRC -o $OUT
+ * Build dropped: (echo 'void dropped(void) {'; yes '__asm__("nop");' | head -n 9000; echo '}') >other.c && gcc -O2 -g -ffunction-sections -Wl,--gc-sections -include other.c $SRC -o $OUT
  * Lacks: incomplete|hstack:
  * Stack: spin@SPIN < inner@INNER < outer@OUTER < work@WORK < main@MAIN
  */
