@@ -13,7 +13,7 @@ check_waiters() {
     shows "waiting for mutex 0x[0-9a-f]+, $main" "$(stack_of heap)"
     shows "waiting for rwlock table_lock, $main" "$(stack_of reader)"
     shows "waiting for rwlock table_lock, $main" "$(stack_of writer)"
-    shows 'waiting on semaphore tokens' "$(stack_of semaphore)"
+    shows "waiting on ${1:-semaphore} tokens" "$(stack_of semaphore)"
     shows 'waiting at barrier meeting' "$(stack_of barrier)"
     shows 'waiting to join thread [0-9]+ "mutex"' "$(stack_of joiner)"
     shows 'waiting in read on fd [0-9]+ \(pipe [0-9]+\)' "$(stack_of piper)"
@@ -31,7 +31,8 @@ check_waiters() {
 @test "so it does in a 32-bit program, whose libc has no debug file" {
     [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
     start "$(program waiters -O2 -g -m32)"
-    check_waiters
+    # sem_wait jumps to a function that has no name there.
+    check_waiters '(semaphore|futex)'
 }
 
 @test "so it does in a static program" {
@@ -58,7 +59,7 @@ check_deadlock() {
 
 @test "owners are found in another PID namespace, where locks hold other ids" {
     needs_root
-    start unshare --pid --fork --kill-child "$(program deadlock)"
+    start unshare --pid --fork --mount-proc --kill-child "$(program deadlock)"
     run -0 hstack "$(pgrep -P "$PID")"
     check_deadlock
 }

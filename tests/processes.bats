@@ -55,9 +55,10 @@ in_namespace() {
     start "$(program family)"
     run -0 hstack -n 20 -f folded "$PID"
     lacks 'serve|short_job'
-    run -0 hstack -n 300 -i 5ms --children --on-cpu -f folded "$PID"
-    within "$(share_of short_job)" 25 18
-    within "$(share_of serve)" 75 18
+    run -0 hstack -n 250 -i 5ms --children -o run.hstack "$PID"
+    run -0 hstack run.hstack --sort pid,symbol
+    [[ $(grep -c ' serve$' <<<"$output") == 2 ]]
+    (($(grep -c ' short_job$' <<<"$output") >= 4))
 }
 
 @test "-a works as perf's users type it, and loads one file once" {

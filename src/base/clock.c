@@ -1,6 +1,10 @@
 #include "hstack/base/clock.h"
 
+#include <sched.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 uint64_t clock_nanoseconds(struct timespec time)
 {
@@ -28,6 +32,25 @@ void clock_sleep_until(uint64_t time)
 {
     struct timespec end = clock_timespec(time);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
+}
+
+void clock_wake_promptly(void)
+{
+    enum { RESET_ON_FORK = 1 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t time_slice, deadline, period;
+    } attributes;
+    prctl(PR_SET_TIMERSLACK, 1);
+    /* Since Linux 6.12, a task that wakes takes the CPU from one with a longer time slice. */
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 && attributes.policy == SCHED_OTHER) {
+        attributes.time_slice = 100 * MICROSECOND;
+        attributes.flags |= attributes.nice >= 0 ? RESET_ON_FORK : 0;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
 }
 
 struct duration_text duration_format(uint64_t nanoseconds)

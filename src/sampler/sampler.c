@@ -8,7 +8,7 @@
 #include "tick.h"
 
 #include <errno.h>
-#include <sys/prctl.h>
+
 
 #define OWED_DEADLINE (250 * MILLISECOND)
 
@@ -189,7 +189,7 @@ struct error *sampler_open(struct image_store *store, const struct selection *se
     sampler->ticker.reader = &sampler->reader;
     profile->run.single = options->single;
     profile->run.interval = options->single ? 0 : options->interval;
-    prctl(PR_SET_TIMERSLACK, 1);
+    clock_wake_promptly();
 
     struct error *error = choose_method(sampler);
     if (!error)

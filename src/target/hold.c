@@ -9,7 +9,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,23 +23,6 @@ enum { MOST_MOVES = 3, LARGEST_REGSET = 1024 };
 
 static cpu_set_t own_cpus;
 static bool is_pinned;
-
-/* Since Linux 6.12, the shorter time slice runs first when a task wakes. */
-static void ask_for_short_slices(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER) {
-        attributes.runtime = 100 * MICROSECOND;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
 
 static void move_to(int cpu)
 {
@@ -191,7 +173,7 @@ void hold_prepare(struct hold_exchange *exchange)
     enum { USUAL_COPY = 32 << 10 };
     sched_getaffinity(0, sizeof own_cpus, &own_cpus);
     is_pinned = false;
-    ask_for_short_slices();
+    clock_wake_promptly();
 
     /* A dry run, so that no page of code or buffer is faulted in while a thread is held. */
     siginfo_t news;

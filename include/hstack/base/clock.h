@@ -17,6 +17,9 @@ uint64_t clock_read(clockid_t clock);
 /* Returns early if a signal is handled. */
 void clock_sleep_until(uint64_t time);
 
+/* Asks the kernel to end this thread's sleeps on time, and to give it a CPU at once. */
+void clock_wake_promptly(void);
+
 struct timespec clock_timespec(uint64_t nanoseconds);
 uint64_t clock_nanoseconds(struct timespec time);
 

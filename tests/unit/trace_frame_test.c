@@ -1,0 +1,102 @@
+/* What is worked out from machine code must agree with the compiler's own unwind table, all over libc. */
+#include "hstack/base/cleanup.h"
+#include "hstack/image/unwind_table.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+enum { PROBES = 1500, LARGEST_FUNCTION = 4096 };
+
+/* The distance from its base register to the CFA; false for an expression. */
+static bool table_cfa(struct image *image, uint64_t address, unsigned *base, int64_t *distance)
+{
+    AUTO_FREE Dwarf_Frame *frame = NULL;
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_cfi_addrframe(unwind_table_cfi(image), address, &frame) || dwarf_frame_cfa(frame, &operations, &count) || count != 1 || operations->atom != DW_OP_bregx)
+        return false;
+    *base = (unsigned)operations->number;
+    *distance = (int64_t)operations->number2;
+    return true;
+}
+
+/* Only calls matter, as only callers are traced for their frame pointer. */
+static bool find_call(struct image *image, uint64_t *address, uint64_t *start, uint64_t *end)
+{
+    unsigned base;
+    int64_t distance, jump;
+    size_t size;
+    uint64_t callee, callee_end;
+    for (int i = 0; i < 64; i++, ++*address) {
+        const uint8_t *code = image_bytes(image, *address - 8, &size);
+        if (code && size >= 8 && image->arch->ends_with_call(code + 8, 8, &jump) && jump != CALL_INDIRECT &&
+            unwind_table_function(image, *address + (uint64_t)jump, &callee, &callee_end) && callee == *address + (uint64_t)jump)
+            return unwind_table_function(image, *address - 1, start, end) && *end - *start <= LARGEST_FUNCTION &&
+                   table_cfa(image, *start, &base, &distance) && base == image->arch->sp && distance <= image->arch->word_size;
+    }
+    return false;
+}
+
+static void traced_frames_agree_with_the_unwind_table(void **state)
+{
+    (void)state;
+    Dl_info libc;
+    assert_true(dladdr(gnu_get_libc_version(), &libc));
+    struct image *image = image_open(open(libc.dli_fname, O_RDONLY));
+    GElf_Shdr text;
+    assert_non_null(elf_find_section(image->elf, ".text", &text));
+    if (!image->arch->trace_frame) {
+        image_close(image);
+        skip(); /* this instruction set's unwind tables are based on sp */
+    }
+
+    size_t calls = 0, agreed = 0, disagreed = 0;
+    srand48(1);
+    while (calls < PROBES) {
+        uint64_t address = text.sh_addr + (uint64_t)lrand48() % text.sh_size, start, end;
+        unsigned base;
+        int64_t distance;
+        size_t size;
+        struct frame_layout layout;
+        if (!find_call(image, &address, &start, &end) || !table_cfa(image, address - 1, &base, &distance))
+            continue;
+        calls++;
+        bool by_sp = base == image->arch->sp;
+        if (!image->arch->trace_frame(image_bytes(image, start, &size), end - start, address - 1 - start, &layout) || !(by_sp ? layout.sp_known : layout.fp_known))
+            continue;
+        ++*((by_sp ? layout.sp_distance : layout.fp_distance) == distance ? &agreed : &disagreed);
+    }
+    assert_int_equal(disagreed, 0);
+    assert_in_range(agreed, PROBES * 9 / 10, PROBES);
+    image_close(image);
+}
+
+static void random_bytes_are_traced_without_harm(void **state)
+{
+    (void)state;
+    const struct arch *arch = arch_native();
+    srand48(2);
+    for (int round = 0; round < 500 && arch->trace_frame; round++) {
+        size_t size = 1 + (size_t)lrand48() % 200;
+        AUTO_FREE uint8_t *code = xmalloc(size);
+        for (size_t i = 0; i < size; i++)
+            code[i] = (uint8_t)lrand48();
+        struct frame_layout layout;
+        arch->trace_frame(code, size, (size_t)lrand48() % size, &layout);
+        assert_false(arch->trace_frame(code, size, size, &layout));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(traced_frames_agree_with_the_unwind_table),
+        cmocka_unit_test(random_bytes_are_traced_without_harm),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
