@@ -46,7 +46,8 @@ void clock_wake_promptly(void)
     } attributes;
     prctl(PR_SET_TIMERSLACK, 1);
     /* Since Linux 6.12, a task that wakes takes the CPU from one with a longer time slice. */
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 && attributes.policy == SCHED_OTHER) {
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+        attributes.policy == SCHED_OTHER) {
         attributes.time_slice = 100 * MICROSECOND;
         attributes.flags |= attributes.nice >= 0 ? RESET_ON_FORK : 0;
         syscall(SYS_sched_setattr, 0, &attributes, 0);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 int file_reopen_regular(int path_fd)
@@ -68,4 +69,18 @@ char *file_read_all(int folder, const char *path, size_t limit, size_t *length)
 {
     AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? NULL : file_read_rest(fd, limit, length);
+}
+
+int file_keep_if_spare(int fd)
+{
+    enum { RESERVE = 64 };
+    static struct rlimit limit;
+    if (!limit.rlim_cur)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    /* The kernel gives out the lowest free number. */
+    if (fd < 0 || (rlim_t)fd < limit.rlim_cur - MIN(RESERVE, limit.rlim_cur / 4))
+        return fd;
+    close(fd);
+    errno = EMFILE;
+    return -1;
 }

@@ -4,6 +4,8 @@
 #include "hstack/recording/recording.h"
 #include "hstack/sampler/saved.h"
 
+#include "process_state.h"
+
 #include <errno.h>
 #include <fcntl.h>
 
@@ -69,6 +71,13 @@ struct error *file_target_load(struct image_store *store, const char *path, cons
                          path, path);
     if (fd < 0)
         return error_from_errno("cannot open %s", path);
+    if (faccessat(fd, "data", F_OK, 0) == 0)
+        return error_new(EISDIR,
+                         "%s is a folder from perf record --threads. Use: perf inject -i %s -o - | hstack -",
+                         path, path);
+    /* Ctrl-C ends the program that writes to the pipe, and what it wrote is still to be shown. */
+    if (lseek(fd, 0, SEEK_CUR) < 0 && !isatty(fd))
+        process_state_catch_interrupts(false);
     struct magic magic = {0};
     struct error *error = read_magic(fd, path, &magic);
     if (error)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio_ext.h>
 #include <sys/stat.h>
 
 enum { BUFFER_SIZE = 64 << 10 };
@@ -62,6 +63,7 @@ struct error *output_open(struct output *output, const char *name, FILE *standar
     if (!name) {
         if (standard == stdout)
             setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+        __fsetlocking(standard, FSETLOCKING_BYCALLER);
         return NULL;
     }
     struct stat status;

@@ -13,6 +13,12 @@ struct binding {
     uint64_t confirmed_in; /* the call of code_map_confirm that last looked */
 };
 
+/* By the start of a file's first mapping. */
+struct loaded_file {
+    uint64_t start;
+    struct module *module;
+};
+
 struct code_map {
     struct image_store *store;
     struct profile *profile;
@@ -22,6 +28,7 @@ struct code_map {
     unsigned generation;
     VECTOR(struct binding) bindings; /* sorted; only those that were asked for */
     struct binding *latest;
+    VECTOR(struct loaded_file) files;
 
     uint64_t missed_address, missed_at;
     uint64_t confirmations;
@@ -34,8 +41,10 @@ struct code_map *code_map_new(struct image_store *store, struct space *space)
 
 void code_map_free(struct code_map *map)
 {
-    if (map)
-        VECTOR_FREE(&map->bindings);
+    if (!map)
+        return;
+    VECTOR_FREE(&map->bindings);
+    VECTOR_FREE(&map->files);
     free(map);
 }
 
@@ -95,6 +104,24 @@ static const GElf_Phdr *loaded_segment(const struct image *image, uint64_t addre
     return NULL;
 }
 
+static void forget_bindings(struct code_map *map)
+{
+    map->bindings.count = map->files.count = 0;
+    map->latest = NULL;
+    map->generation = map->space->generation;
+}
+
+static struct module *module_starting_at(struct code_map *map, const struct mapping *mapping)
+{
+    if (map->generation != map->space->generation)
+        forget_bindings(map);
+    VECTOR_FOR_EACH (file, &map->files)
+        if (file->start == mapping->start)
+            return file->module;
+    struct loaded_file file = {mapping->start, image_store_module(map->store, map->space, mapping)};
+    return VECTOR_PUSH(&map->files, file)->module;
+}
+
 struct module *code_map_data_module(struct code_map *map, uint64_t address, uint64_t *bias)
 {
     enum { MOST_MAPPINGS_OF_A_FILE = 16 };
@@ -112,7 +139,7 @@ struct module *code_map_data_module(struct code_map *map, uint64_t address, uint
         bool has_code = false;
         for (const struct mapping *part = mapping; part <= at && !has_code; part++)
             has_code = part->executable;
-        struct module *module = has_code ? image_store_module(map->store, map->space, mapping) : NULL;
+        struct module *module = has_code ? module_starting_at(map, mapping) : NULL;
         if (module && module->image && mapping_bias(module->image, mapping, bias) &&
             loaded_segment(module->image, address - *bias))
             return module;
@@ -148,13 +175,6 @@ static struct code_region bind(struct code_map *map, const struct mapping *mappi
         !memory_equals_file(map, region.module->image, region.bias, mapping->start - region.bias))
         region = (struct code_region){mapping->start, mapping->end, 0, anonymous_module(map)};
     return region;
-}
-
-static void forget_bindings(struct code_map *map)
-{
-    map->bindings.count = 0;
-    map->latest = NULL;
-    map->generation = map->space->generation;
 }
 
 static const struct mapping *find_code(struct code_map *map, uint64_t address)

@@ -91,12 +91,16 @@ static struct image *copy_segments(struct space *space, const struct image *head
         if (segment->p_type == PT_LOAD)
             size = MAX(size, segment->p_offset + segment->p_filesz);
     }
-    uint8_t *bytes = xcalloc(1, size);
-    VECTOR_FOR_EACH (segment, &headers->segments)
-        if (segment->p_type == PT_LOAD)
-            space_read(space, bias + segment->p_vaddr, bytes + segment->p_offset, segment->p_filesz);
+    AUTO_FREE uint8_t *bytes = xcalloc(1, size);
+    VECTOR_FOR_EACH (segment, &headers->segments) {
+        bool is_lost =
+            segment->p_type == PT_LOAD &&
+            !space_read(space, bias + segment->p_vaddr, bytes + segment->p_offset, segment->p_filesz);
+        if (is_lost && segment->p_flags & PF_X) /* a core file holds only the first page */
+            return NULL;
+    }
     drop_section_headers(bytes);
-    return image_in_memory(bytes, size);
+    return image_in_memory(TAKE(bytes), size);
 }
 
 /* The vdso is mapped whole, with its section headers. */

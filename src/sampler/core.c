@@ -85,11 +85,24 @@ static bool was_waiting(const struct snapshot *snapshot)
 {
     enum { FIRST_RESTART_CODE = 512, LAST_RESTART_CODE = 516 };
     const struct arch *arch = snapshot->arch;
-    if (!snapshot->call.active || arch->syscall_result_register == arch->syscall_registers[0])
-        return snapshot->call.active;
+    if (!snapshot->call.active)
+        return false;
     uint64_t result = snapshot->registers.values[arch->syscall_result_register];
     uint64_t code = arch->word_size == 4 ? (uint32_t)-result : -result;
     return code == EINTR || (code >= FIRST_RESTART_CODE && code <= LAST_RESTART_CODE);
+}
+
+static void find_call(struct snapshot *snapshot, const struct trace *trace)
+{
+    const struct site *site = trace->depth ? trace->frames[0].site : NULL;
+    if (!snapshot->arch->find_call || !site || !site->module->image)
+        return;
+    size_t size, before = CALL_CONTEXT;
+    const uint8_t *code;
+    while (!(code = image_bytes(site->module->image, site->address - before, &size)) && before)
+        before /= 2;
+    if (code)
+        snapshot->arch->find_call(code, MIN(size, before + CALL_CONTEXT), before, snapshot);
 }
 
 static void read_thread(struct loader *loader, const struct member *member, struct detail_options detail)
@@ -98,6 +111,7 @@ static void read_thread(struct loader *loader, const struct member *member, stru
     walk_stack(loader, &snapshot);
     struct tally_key key = {.thread = member->thread, .state = STATE_RUNNING};
     key.trace = portrait_take(member->thread, loader->map, &snapshot, &loader->walk, detail);
+    find_call(&snapshot, key.trace);
     if (was_waiting(&snapshot)) {
         struct wait wait = wait_explain(loader->map, &snapshot, key.trace, &loader->finder);
         key.wait = profile_wait(loader->profile, &wait);

@@ -8,7 +8,7 @@
 #include "tick.h"
 
 #include <errno.h>
-
+#include <sched.h>
 
 #define OWED_DEADLINE (250 * MILLISECOND)
 
@@ -108,9 +108,10 @@ static struct error *take_single(struct sampler *sampler)
 static struct error *take_tick(struct sampler *sampler, uint64_t began)
 {
     struct run_facts *run = &sampler->profile->run;
+    sampler->ticker.now = began;
+    sampler->ticker.cpu = sched_getcpu();
     census_update(&sampler->census);
     watch_found(sampler);
-    sampler->ticker.now = began;
     VECTOR_FOR_EACH (process, &sampler->processes)
         tick_process(&sampler->ticker, *process);
     tick_finish(&sampler->ticker);

@@ -76,7 +76,7 @@ static const struct hold_result *hold(struct reader *reader, struct watched_thre
         .even_asleep = asleep_in,
         .asleep_in = asleep_in ? asleep_in->number : 0,
         .wants_vectors = reader->options->single && reader->options->detail.arguments,
-        .from_its_cpu = thread->makes_system_calls && !asleep_in,
+        .from_its_cpu = thread->makes_system_calls && !asleep_in && !thread->is_queued,
     };
     const struct maps *maps = &thread->process->space->maps;
     const struct hold_result *result = holder_copy(reader->holder, &request, maps);
@@ -118,8 +118,8 @@ enum reading study_stopped(struct reader *reader, struct watched_thread *thread,
 
         /* Only a thread that makes system calls is misread from another CPU, and only it pays for the cure.
          */
-        bool is_biased = !reader->options->single && !asleep_in && !thread->makes_system_calls &&
-                         result->snapshot.call.active;
+        bool is_biased = !reader->options->single && !asleep_in && !thread->is_queued &&
+                         !thread->makes_system_calls && result->snapshot.call.active;
         thread->makes_system_calls |= is_biased;
         bool will_do = study(reader, thread, *snapshot) && !is_biased;
         if (will_do || attempt == MOST_ATTEMPTS || (thread->risk.was_cut && !reader->options->may_harm))

@@ -44,10 +44,12 @@ struct watched_thread {
     VECTOR(uint64_t) owed_ticks; /* times at which it was running, and that wait for the timer's shot */
     struct schedstat progress_when_armed;
     uint64_t armed_at;
+    uint64_t prompt_shots; /* in a row */
 
     bool makes_system_calls;
-    double cpu_share; /* of late */
-    uint64_t looked_at;
+    bool was_seen;
+    bool is_queued; /* it was waiting for a CPU at the first of the owed ticks */
+    uint64_t involuntary_switches;
     struct stop_risk risk;
 };
 

@@ -115,11 +115,6 @@ static void take_newcomers(struct census *census, struct newcomer *newcomers, si
     }
 }
 
-static bool is_own(pid_t pid, const struct task_stat *stat)
-{
-    return pid == getpid() || (stat->parent == getpid() && stat->forked_without_exec);
-}
-
 static void count_processes(struct census *census)
 {
     struct census_state *state = census->state;
@@ -131,13 +126,20 @@ static void count_processes(struct census *census)
     id_list_sort(&present);
 
     VECTOR(struct newcomer) newcomers = {0};
+    size_t seen = 0;
     VECTOR_FOR_EACH (pid, &present.ids) {
         struct task_stat stat;
-        if (!id_list_has(&state->seen, *pid) && !id_list_has(&state->members, *pid) &&
-            procfs_stat((struct task_id){*pid, *pid}, &stat) && !stat.is_kernel_thread &&
-            !is_own(*pid, &stat))
+        bool is_new = !id_list_has(&state->seen, *pid) && !id_list_has(&state->members, *pid) &&
+                      procfs_stat((struct task_id){*pid, *pid}, &stat) && !stat.is_kernel_thread &&
+                      *pid != getpid();
+        /* A child of ours that has not execed is the holder, or a command that has yet to start. */
+        if (is_new && stat.parent == getpid() && stat.forked_without_exec)
+            continue;
+        if (is_new)
             VECTOR_PUSH(&newcomers, (struct newcomer){*pid, stat.parent});
+        present.ids.items[seen++] = *pid;
     }
+    present.ids.count = seen;
     take_newcomers(census, newcomers.items, newcomers.count);
     VECTOR_FREE(&newcomers);
 
@@ -186,7 +188,7 @@ struct error *census_open(struct census *census, const struct selection *selecti
 
     if (can_grow(selection)) {
         state->load_average = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-        ids_were_given_out(state);
+        state->had_births = ids_were_given_out(state);
         count_processes(census);
     }
     return NULL;

@@ -18,8 +18,9 @@
 /* A thread on another CPU stops sooner than we could sleep and wake. */
 #define SPIN_TIME (60 * MICROSECOND)
 #define NAP_TIME (30 * MICROSECOND)
+#define APPROACH_TIME (500 * MICROSECOND)
 
-enum { MOST_MOVES = 3, LARGEST_REGSET = 1024 };
+enum { LARGEST_REGSET = 1024 };
 
 static cpu_set_t own_cpus;
 static bool is_pinned;
@@ -40,14 +41,15 @@ static bool approach(const struct hold_request *request, struct task_stat *stat)
         is_pinned = sched_setaffinity(0, sizeof own_cpus, &own_cpus) != 0;
     if (!procfs_stat(request->task, stat))
         return false;
-    for (int moves = 0; request->from_its_cpu && moves < MOST_MOVES; moves++) {
+    /* If it has just gone to sleep, the start of its next burst of work stands in for the end of this one. */
+    for (uint64_t end = clock_now() + APPROACH_TIME; request->from_its_cpu;) {
         int cpu = stat->cpu;
         move_to(cpu);
         uint64_t now = clock_now();
         clock_sleep_until(now + NAP_TIME + now % NAP_TIME);
         if (!procfs_stat(request->task, stat))
             return false;
-        if (stat->cpu == cpu || stat->state != 'R')
+        if ((stat->cpu == cpu && stat->state == 'R') || now > end)
             break;
     }
     return true;
@@ -96,6 +98,17 @@ static struct address_span mapping_around(const struct hold_exchange *exchange, 
     return (struct address_span){0};
 }
 
+static void find_call(const struct hold_exchange *exchange, pid_t tid, struct snapshot *snapshot)
+{
+    uint8_t code[2 * CALL_CONTEXT];
+    uint64_t pc = snapshot->registers.values[snapshot->arch->pc];
+    uint64_t start = MAX(mapping_around(exchange, pc).start, pc - CALL_CONTEXT);
+    struct iovec ours = {code, sizeof code}, theirs = {(void *)start, sizeof code};
+    ssize_t size = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+    if (size > 0)
+        snapshot->arch->find_call(code, (size_t)size, pc - start, snapshot);
+}
+
 static bool copy_stopped(struct hold_exchange *exchange, pid_t tid, bool may_restart)
 {
     struct snapshot *snapshot = &exchange->result.snapshot;
@@ -108,6 +121,8 @@ static bool copy_stopped(struct hold_exchange *exchange, pid_t tid, bool may_res
     if (!arch)
         return true;
     arch->read_regset(regset, snapshot);
+    if (arch->find_call)
+        find_call(exchange, tid, snapshot);
 
     /* A call that it was asleep in has a timeout under way; any other it has only just entered. */
     bool is_new_call = !exchange->request.even_asleep || snapshot->call.number != exchange->request.asleep_in;

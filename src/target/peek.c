@@ -42,8 +42,9 @@ static bool read_file(struct peephole *peephole, enum peek_file file, char *text
 {
     static const char *const names[PEEK_FILE_COUNT] = {"schedstat", "syscall", "stat"};
     int *fd = &peephole->files[file];
-    if (*fd < 0 && file<peephole->kept && * spare_descriptors()> 0) {
-        *fd = procfs_open(peephole->task, names[file]);
+    bool is_kept = file < peephole->kept;
+    if (*fd < 0 && is_kept && *spare_descriptors() > 0) {
+        *fd = file_keep_if_spare(procfs_open(peephole->task, names[file]));
         *spare_descriptors() -= *fd >= 0;
     }
     return (*fd >= 0 ? file_reread_small(*fd, text, size)
@@ -76,6 +77,11 @@ bool peek_stat(struct peephole *peephole, struct task_stat *stat)
 {
     char text[1536];
     return read_file(peephole, PEEK_STAT, text, sizeof text) && procfs_parse_stat(text, stat);
+}
+
+bool peek_is_awake(struct peephole *peephole)
+{
+    return peek_registers(peephole, NULL, &(struct snapshot){0}) == PEEK_RUNNING;
 }
 
 enum peek_result peek_registers(struct peephole *peephole, const struct arch *arch, struct snapshot *snapshot)

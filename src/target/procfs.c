@@ -121,7 +121,9 @@ bool procfs_status(struct task_id task, struct task_status *status)
     AUTO_FREE char *text = procfs_read_all(task, "status");
     if (!text)
         return false;
+    const char *state = procfs_field(text, "State");
     *status = (struct task_status){
+        .state = state[strspn(state, "\t ")],
         .pid = (pid_t)last_number(text, "Tgid"),
         .tracer = (pid_t)last_number(text, "TracerPid"),
         .inner_pid = (pid_t)(last_number(text, "NStgid") ?: last_number(text, "Tgid")),

@@ -3,6 +3,7 @@
 #include "hstack/arch/arch.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/base/file.h"
 #include "hstack/base/memory.h"
 
 #include <sys/ioctl.h>
@@ -41,7 +42,7 @@ struct timer *timer_open(pid_t tid, struct timer_options options)
         .watermark = true,
         .wakeup_watermark = RING_SIZE,
     };
-    AUTO_CLOSE int fd = perf_event_open(&attributes, tid, -1, -1);
+    AUTO_CLOSE int fd = file_keep_if_spare(perf_event_open(&attributes, tid, -1, -1));
     struct perf_ring ring;
     if (fd < 0 || !perf_ring_map(&ring, fd, MAX(RING_SIZE, (size_t)getpagesize())))
         return NULL;

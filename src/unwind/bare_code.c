@@ -177,6 +177,20 @@ static void trace_fp(struct site *site)
         site->rule->fp_distance = (int32_t)(layout.sp_distance - layout.fp_distance);
 }
 
+void cursor_correct_sp(struct cursor *cursor, struct site *site)
+{
+    const struct arch *arch = cursor->arch;
+    uint64_t fp;
+    if (arch->return_address == arch->pc)
+        return;
+    if (site->rule->fp_state == FP_NOT_TRACED && image_is_intact(site->module->image))
+        trace_fp(site);
+    if (site->rule->fp_state == FP_AT_DISTANCE && registers_get(&cursor->registers, arch->fp, &fp))
+        registers_set(&cursor->registers, arch->sp, fp - (uint64_t)site->rule->fp_distance);
+    else
+        cursor->registers.known &= ~REGISTER_BIT(arch->sp);
+}
+
 bool cursor_recover_fp(struct cursor *cursor, struct site *site)
 {
     const struct arch *arch = cursor->arch;

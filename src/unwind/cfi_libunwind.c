@@ -94,8 +94,9 @@ bool cfi_step_with_libunwind(struct image *image, uint64_t address, struct cfi_s
 {
     uint64_t header, entries;
     size_t count;
-    if (image->arch != arch_native() || !unwind_table_index(image, &header, &entries, &count) ||
-        address >= IMAGE_LIMIT)
+    /* libunwind 1.6 takes Arm's mark of a signed return address for SPARC's window save, and misplaces sp. */
+    if (image->arch != arch_native() || image->arch->code_address_mask != UINT64_MAX ||
+        !unwind_table_index(image, &header, &entries, &count) || address >= IMAGE_LIMIT)
         return false;
     struct context context = {
         .image = image,

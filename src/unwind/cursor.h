@@ -27,6 +27,10 @@ enum trace_end cursor_step_bare(struct cursor *cursor, struct site *site);
 /* Works out the frame pointer of a thread that was read asleep, from the code of the function. */
 bool cursor_recover_fp(struct cursor *cursor, struct site *site);
 
+/* Arm keeps the saved frame pointer anywhere in a frame, so following it gives only a bound for the caller's
+ * sp. This works sp out from the caller's own frame pointer, or marks it unknown. */
+void cursor_correct_sp(struct cursor *cursor, struct site *site);
+
 /* The site of a frame that returns to `pc`; NULL if no call can have left that address. */
 struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_call);
 

@@ -44,6 +44,8 @@ static enum trace_end step(struct cursor *cursor, struct site *site, struct fram
 {
     if (site->rule->kind >= RULE_TRACED)
         return cursor_step_bare(cursor, site);
+    if (cursor->came_by_chain)
+        cursor_correct_sp(cursor, site);
     cursor->came_by_chain = false;
     if (site->rule->kind == RULE_STUB)
         return cursor_step_stub(cursor);

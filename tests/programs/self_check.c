@@ -30,9 +30,16 @@ static long now(void)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
+/* Not random(), whose lock a forked child could find held for good. */
+static int pick(int limit)
+{
+    static _Thread_local unsigned seed;
+    return rand_r(&seed) % limit;
+}
+
 __attribute__((noinline)) static void work(void)
 {
-    for (long end = now() + random() % (60 * MICROSECOND); now() < end;)
+    for (long end = now() + pick(60 * MICROSECOND); now() < end;)
         continue;
 }
 
@@ -71,7 +78,7 @@ static void read_with_timeout(void)
          setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 1000}, sizeof(struct timeval))))
         err(1, "socket");
     char byte;
-    expect((random() & 1 ? recv(ends[0], &byte, 1, 0) : read(ends[0], &byte, 1)) < 0 && errno == EAGAIN,
+    expect((pick(2) ? recv(ends[0], &byte, 1, 0) : read(ends[0], &byte, 1)) < 0 && errno == EAGAIN,
            "a read with a timeout failed");
 }
 
@@ -85,7 +92,7 @@ static void nap(void)
 
 static void reap_child(void)
 {
-    int wanted = (int)(random() % 100), status = 0;
+    int wanted = pick(100), status = 0;
     pid_t child = fork();
     if (child == 0) {
         work();

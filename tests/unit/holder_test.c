@@ -45,14 +45,17 @@ static void a_running_thread_is_copied_and_released(void **state)
         int copied = 0;
         struct task_status status;
         assert_int_equal(result->status, HOLD_COPIED);
-        assert_true(snapshot_read(&result->snapshot, (uintptr_t)mark, &copied, sizeof copied) && copied == MARK);
+        assert_true(snapshot_read(&result->snapshot, (uintptr_t)mark, &copied, sizeof copied) &&
+                    copied == MARK);
         assert_true(procfs_status(request.task, &status) && status.tracer == 0);
     }
 
     int status;
     kill(pid, SIGTERM);
     assert_true(waitpid(pid, &status, 0) == pid && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
-    assert_int_equal(holder_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status, HOLD_GONE);
+    assert_int_equal(
+        holder_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status,
+        HOLD_GONE);
     holder_free(holder);
 }
 
@@ -64,7 +67,9 @@ static void a_sleeping_thread_is_left_alone(void **state)
     while (procfs_stat((struct task_id){pid, pid}, &stat) && stat.state != 'S')
         usleep(1000);
     struct holder *holder = holder_new(false);
-    assert_int_equal(holder_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status, HOLD_ASLEEP);
+    assert_int_equal(
+        holder_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status,
+        HOLD_ASLEEP);
     holder_free(holder);
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);

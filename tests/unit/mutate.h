@@ -14,10 +14,17 @@ static inline char *mutated_text(const char *text)
     for (long edits = 1 + lrand48() % 4; edits > 0 && length; edits--) {
         size_t at = (size_t)lrand48() % length;
         switch (lrand48() % 4) {
-        case 0: copy[at] = awkward[lrand48() % (long)(sizeof awkward - 1)]; break;
-        case 1: copy[at] = (char)(1 + lrand48() % 255); break;
-        case 2: memmove(copy + at, copy + at + 1, length-- - at); break;
-        default: copy[length = at] = '\0';
+        case 0:
+            copy[at] = awkward[lrand48() % (long)(sizeof awkward - 1)];
+            break;
+        case 1:
+            copy[at] = (char)(1 + lrand48() % 255);
+            break;
+        case 2:
+            memmove(copy + at, copy + at + 1, length-- - at);
+            break;
+        default:
+            copy[length = at] = '\0';
         }
     }
     /* Exactly its size, so that AddressSanitizer sees any read beyond. */

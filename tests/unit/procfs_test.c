@@ -10,7 +10,8 @@
 
 enum { ROUNDS = 20000 };
 
-static const char stat_text[] = "41 (a) Z 1 (b\n)) S 7 41 41 0 -1 4194368 120 0 3 0 55 9 0 0 20 0 4 0 8800 1 2 3 4 5 6 0 0 0 0 0 0 1 0 0 -1 5 0 0\n";
+static const char stat_text[] = "41 (a) Z 1 (b\n)) S 7 41 41 0 -1 4194368 120 0 3 0 55 9 0 0 20 0 4 0 8800 1 "
+                                "2 3 4 5 6 0 0 0 0 0 0 1 0 0 -1 5 0 0\n";
 static const char syscall_text[] = "202 0x10 0x80 0x2 0x0 0x0 0xffffffffffffffff 0x7ffc10 0x7f00ab\n";
 static const char maps_text[] = "00400000-00401000 r-xp 00001000 fe:01 77     /opt/my app (1)/run (deleted)\n"
                                 "7f0000000000-7f0000021000 rw-p 00000000 00:00 0 \n"
@@ -32,8 +33,10 @@ static void the_syscall_file_has_three_forms(void **state)
     (void)state;
     struct task_syscall syscall;
     assert_true(procfs_parse_syscall("running\n", &syscall) && syscall.running);
-    assert_true(procfs_parse_syscall("-1 0x7ffc10 0x401000\n", &syscall) && !syscall.call.active && syscall.pc == 0x401000);
-    assert_true(procfs_parse_syscall(syscall_text, &syscall) && syscall.call.active && syscall.call.number == 202);
+    assert_true(procfs_parse_syscall("-1 0x7ffc10 0x401000\n", &syscall) && !syscall.call.active &&
+                syscall.pc == 0x401000);
+    assert_true(procfs_parse_syscall(syscall_text, &syscall) && syscall.call.active &&
+                syscall.call.number == 202);
     assert_true(syscall.call.arguments[5] == UINT64_MAX && syscall.sp == 0x7ffc10 && syscall.pc == 0x7f00ab);
     assert_false(procfs_parse_syscall("202 0x10\n", &syscall));
 }
@@ -56,7 +59,8 @@ static void a_path_keeps_its_spaces_and_loses_its_mark(void **state)
 static void assert_in_order(const struct maps *maps)
 {
     for (size_t i = 0; i < maps->list.count; i++)
-        assert_true(maps->list.items[i].start < maps->list.items[i].end && (i == 0 || maps->list.items[i - 1].end <= maps->list.items[i].start));
+        assert_true(maps->list.items[i].start < maps->list.items[i].end &&
+                    (i == 0 || maps->list.items[i - 1].end <= maps->list.items[i].start));
 }
 
 static void damaged_text_gives_well_formed_results_or_none(void **state)
@@ -86,7 +90,8 @@ static void a_new_mapping_replaces_what_it_overlaps(void **state)
     struct maps maps = {0};
     srand48(2);
     for (uint64_t round = 1; round < 2000; round++) {
-        uint64_t start = (uint64_t)lrand48() % PAGES, length = 1 + (uint64_t)lrand48() % 8, end = MIN(start + length, PAGES);
+        uint64_t start = (uint64_t)lrand48() % PAGES, length = 1 + (uint64_t)lrand48() % 8,
+                 end = MIN(start + length, PAGES);
         maps_insert(&maps, &(struct mapping){start, end, 100 * round});
         for (uint64_t page = start; page < end; page++)
             offsets[page] = 100 * round + page - start;
@@ -110,13 +115,16 @@ static void assert_explained(struct access_facts facts, const char *words)
 static void each_refusal_names_its_cause(void **state)
 {
     (void)state;
-    assert_explained((struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .yama_scope = 1}, "ptrace_scope is 1. Run with sudo, or start it with");
-    assert_explained((struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .yama_scope = 2}, "ptrace_scope is 2. Run with sudo.");
+    assert_explained((struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .yama_scope = 1},
+                     "ptrace_scope is 1. Run with sudo, or start it with");
+    assert_explained((struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .yama_scope = 2},
+                     "ptrace_scope is 2. Run with sudo.");
     assert_explained((struct access_facts){.may_trace_all = true, .yama_scope = 3}, "until the next boot");
     assert_explained((struct access_facts){.is_dumpable = true, .yama_scope = 1}, "--cap-add SYS_PTRACE");
     assert_explained((struct access_facts){.owner = 0, .own_uid = 7, .yama_scope = 1}, "belongs to root");
     assert_explained((struct access_facts){.owner = 7, .own_uid = 7}, "asked not to be read");
-    assert_explained((struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .is_filtered = true}, "seccomp");
+    assert_explained(
+        (struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .is_filtered = true}, "seccomp");
 }
 
 int main(void)

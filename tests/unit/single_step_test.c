@@ -8,6 +8,7 @@
 #include <libunwind-ptrace.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -23,7 +24,8 @@ static pid_t start(const char *compiler, char *folder)
 {
     assert_non_null(mkdtemp(folder));
     AUTO_FREE char *path = text_format("%s/stepped", folder);
-    AUTO_FREE char *build = text_format("%s -g -D_GNU_SOURCE -Wl,-z,lazy tests/programs/stepped.c -o %s", compiler, path);
+    AUTO_FREE char *build =
+        text_format("%s -g -D_GNU_SOURCE -Wl,-z,lazy tests/programs/stepped.c -o %s", compiler, path);
     assert_int_equal(system(build), 0);
     pid_t pid = fork();
     if (pid == 0)
@@ -44,7 +46,8 @@ static void take_snapshot(pid_t pid, bool like_timer, struct snapshot *snapshot)
     *snapshot = (struct snapshot){0};
     arch->read_regset(regset, snapshot);
     struct address_span from_sp = {snapshot->registers.values[arch->sp], UINT64_MAX};
-    stack_copy(pid, &(struct stack_plan){0}, like_timer ? from_sp : (struct address_span){0}, buffer, snapshot);
+    stack_copy(pid, &(struct stack_plan){0}, like_timer ? from_sp : (struct address_span){0}, buffer,
+               snapshot);
 }
 
 static void compare_with_oracle(pid_t pid, const struct walk *walk)
@@ -77,9 +80,11 @@ static void check_stack(const struct call_list *calls, size_t *in_handler)
 {
     const struct call *top = calls->list.items;
     bool skips_caller = (has_function(calls, "realigned") && !has_function(calls, "on_signal")) ||
-                        ((has_function(calls, "on_signal") || has_function(calls, "compare")) && !has_function(calls, "walk"));
+                        ((has_function(calls, "on_signal") || has_function(calls, "compare")) &&
+                         !has_function(calls, "walk"));
     if (calls->end != TRACE_COMPLETE || !has_function(calls, "main") || skips_caller)
-        fail_msg("a wrong stack from %s+%#llx, ending for reason %d", top->site->module->path, (unsigned long long)top->site->address, calls->end);
+        fail_msg("a wrong stack from %s+%#llx, ending for reason %d", top->site->module->path,
+                 (unsigned long long)top->site->address, calls->end);
     *in_handler += has_function(calls, "on_signal");
 }
 
@@ -101,7 +106,8 @@ static void stack_reaches_main_from_every_instruction(void **state)
         struct snapshot snapshot;
         take_snapshot(pid, variant->like_timer, &snapshot);
         unwind(map, &snapshot, &walk);
-        check_stack(trace_calls(profile_trace(profile, walk.frames.items, walk.frames.count, walk.end)), &in_handler);
+        check_stack(trace_calls(profile_trace(profile, walk.frames.items, walk.frames.count, walk.end)),
+                    &in_handler);
         if (variant->has_oracle && steps % 16 == 0)
             compare_with_oracle(pid, &walk);
         ptrace(PTRACE_SINGLESTEP, pid, 0, WSTOPSIG(status) == SIGUSR1 ? SIGUSR1 : 0);
@@ -120,7 +126,14 @@ static void stack_reaches_main_from_every_instruction(void **state)
     profile_free(profile);
 }
 
-#define VARIANT(name, ...) {"the stack reaches main from every instruction: " name, stack_reaches_main_from_every_instruction, NULL, NULL, &(struct variant){__VA_ARGS__}}
+#define VARIANT(name, ...) \
+    { \
+        "the stack reaches main from every instruction: " name, stack_reaches_main_from_every_instruction, \
+            NULL, NULL, &(struct variant) \
+        { \
+            __VA_ARGS__ \
+        } \
+    }
 
 int main(void)
 {

@@ -55,7 +55,8 @@ static void times_are_read_as_people_type_them(void **state)
     assert_int_equal(time_of(".5"), SECOND / 2);
     assert_int_equal(time_of("1.5s"), 1500 * MILLISECOND);
     assert_int_equal(time_of("2m"), 120 * SECOND);
-    static const char *const wrong[] = {"", "0", "-1s", "1,5s", "1e3", "nan", "inf", "0x10", "1.2.3", "99999999999h"};
+    static const char *const wrong[] = {"",    "0",   "-1s",  "1,5s",  "1e3",
+                                        "nan", "inf", "0x10", "1.2.3", "99999999999h"};
     for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
         assert_int_equal(time_of(wrong[i]), 0);
 }

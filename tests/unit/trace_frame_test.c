@@ -18,7 +18,8 @@ static bool table_cfa(struct image *image, uint64_t address, unsigned *base, int
     AUTO_FREE Dwarf_Frame *frame = NULL;
     Dwarf_Op *operations;
     size_t count;
-    if (dwarf_cfi_addrframe(unwind_table_cfi(image), address, &frame) || dwarf_frame_cfa(frame, &operations, &count) || count != 1 || operations->atom != DW_OP_bregx)
+    if (dwarf_cfi_addrframe(unwind_table_cfi(image), address, &frame) ||
+        dwarf_frame_cfa(frame, &operations, &count) || count != 1 || operations->atom != DW_OP_bregx)
         return false;
     *base = (unsigned)operations->number;
     *distance = (int64_t)operations->number2;
@@ -35,9 +36,11 @@ static bool find_call(struct image *image, uint64_t *address, uint64_t *start, u
     for (int i = 0; i < 64; i++, ++*address) {
         const uint8_t *code = image_bytes(image, *address - 8, &size);
         if (code && size >= 8 && image->arch->ends_with_call(code + 8, 8, &jump) && jump != CALL_INDIRECT &&
-            unwind_table_function(image, *address + (uint64_t)jump, &callee, &callee_end) && callee == *address + (uint64_t)jump)
-            return unwind_table_function(image, *address - 1, start, end) && *end - *start <= LARGEST_FUNCTION &&
-                   table_cfa(image, *start, &base, &distance) && base == image->arch->sp && distance <= image->arch->word_size;
+            unwind_table_function(image, *address + (uint64_t)jump, &callee, &callee_end) &&
+            callee == *address + (uint64_t)jump)
+            return unwind_table_function(image, *address - 1, start, end) &&
+                   *end - *start <= LARGEST_FUNCTION && table_cfa(image, *start, &base, &distance) &&
+                   base == image->arch->sp && distance <= image->arch->word_size;
     }
     return false;
 }
@@ -67,7 +70,9 @@ static void traced_frames_agree_with_the_unwind_table(void **state)
             continue;
         calls++;
         bool by_sp = base == image->arch->sp;
-        if (!image->arch->trace_frame(image_bytes(image, start, &size), end - start, address - 1 - start, &layout) || !(by_sp ? layout.sp_known : layout.fp_known))
+        if (!image->arch->trace_frame(image_bytes(image, start, &size), end - start, address - 1 - start,
+                                      &layout) ||
+            !(by_sp ? layout.sp_known : layout.fp_known))
             continue;
         ++*((by_sp ? layout.sp_distance : layout.fp_distance) == distance ? &agreed : &disagreed);
     }

@@ -16,6 +16,9 @@ struct frame_layout {
 
 #define CALL_INDIRECT INT64_MIN
 
+/* How much code `find_call` wants on each side of the pc. */
+enum { CALL_CONTEXT = 512 };
+
 struct arch {
     const char *name;
     uint16_t elf_machine;
@@ -41,6 +44,9 @@ struct arch {
     /* The registers that still hold a call's arguments; REGISTER_COUNT where one does not. */
     unsigned syscall_registers[SYSCALL_ARGUMENTS];
     unsigned syscall_result_register;
+    /* Where the regset does not tell of the call: fills it in from the code around the pc, which is at
+     * `offset`. The result register then holds what it would on x86. May be NULL. */
+    void (*find_call)(const uint8_t *code, size_t size, size_t offset, struct snapshot *snapshot);
     /* Changes the regset of a stopped thread so that its interrupted call starts afresh. */
     void (*restart_call)(void *regset, const struct system_call *call);
 

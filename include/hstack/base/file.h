@@ -17,3 +17,8 @@ ssize_t file_reread_small(int fd, char *buffer, size_t size);
 /* The whole file, ended with a NUL; or NULL and errno, which is EFBIG beyond `limit` bytes. */
 char *file_read_all(int folder, const char *path, size_t limit, size_t *length);
 char *file_read_rest(int fd, size_t limit, size_t *length);
+
+/* For a descriptor that is to stay open. If it is one of the last that the limit allows, closes it and gives
+ * -1 and EMFILE: a passing look at a file must never fail for want of one. A negative one is passed through.
+ */
+int file_keep_if_spare(int fd);

@@ -25,6 +25,9 @@ bool progress_equal(const struct schedstat *a, const struct schedstat *b);
 
 bool peek_stat(struct peephole *peephole, struct task_stat *stat);
 
+/* Running or runnable. */
+bool peek_is_awake(struct peephole *peephole);
+
 /* Of the registers, it gives sp, pc and a system call's arguments. */
 enum peek_result peek_registers(struct peephole *peephole, const struct arch *arch,
                                 struct snapshot *snapshot);

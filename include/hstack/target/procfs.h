@@ -43,6 +43,7 @@ bool procfs_schedstat(struct task_id task, struct schedstat *schedstat);
 bool procfs_parse_schedstat(const char *text, struct schedstat *schedstat);
 
 struct task_status {
+    char state;
     pid_t pid, tracer;
     pid_t inner_pid, inner_tid; /* in its own PID namespace */
     uid_t uid, filesystem_uid;
