@@ -18,7 +18,7 @@ GENERATED :=
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all clean install test test-build sanitized lint bench soak
+.PHONY: all clean test test-build sanitized lint bench soak
 
 # A part that generates files, or has targets of its own, keeps those rules beside it.
 include $(wildcard src/*/*.mk src/*/*/*.mk tests/*/*.mk scripts/*.mk)
@@ -52,10 +52,11 @@ sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' test-build
 
 test: test-build sanitized
-	tests/run $(BUILD) $(BUILD)/sanitized
+	+tests/run $(BUILD) $(BUILD)/sanitized
 
 lint: $(GENERATED)
 	COMPILE_FLAGS="$(subst ",\",$(subst ',,$(COMPILE_FLAGS)))" MACHINE=$(MACHINE) scripts/lint $(FILES)
+	scripts/check-layers
 
 bench: all
 	tests/bench/run $(BUILD) $(ROWS)

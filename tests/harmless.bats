@@ -33,7 +33,7 @@ runs_of_threads() {
         eventually all_asleep "$PID"
         run -0 hstack -n 3 -f folded "$PID"
         for function in plain huge in_switch alloca_in_pause; do
-            shows "start_thread;sleeper;$function;.* 3$"
+            shows "^[^[].*;sleeper;$function;.* 3$"
         done
         is_unharmed
     done

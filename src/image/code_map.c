@@ -32,6 +32,7 @@ struct code_map {
 
     uint64_t missed_address, missed_at;
     uint64_t confirmations;
+    bool has_seen_change;
 };
 
 struct code_map *code_map_new(struct image_store *store, struct space *space)
@@ -273,6 +274,17 @@ static bool is_still_mapped(struct code_map *map, struct binding *binding)
     return false;
 }
 
+void code_map_catch_up(struct code_map *map)
+{
+    for (size_t i = 0;
+         map->has_seen_change && map->generation == map->space->generation && i < map->bindings.count; i++) {
+        struct binding *binding = &map->bindings.items[i];
+        if (binding->region.module->image && !binding->region.module->is_system &&
+            !is_still_mapped(map, binding))
+            return;
+    }
+}
+
 bool code_map_confirm(struct code_map *map, const struct frame *frames, size_t depth)
 {
     map->confirmations++;
@@ -284,8 +296,10 @@ bool code_map_confirm(struct code_map *map, const struct frame *frames, size_t d
         if (!binding || binding->confirmed_in == map->confirmations)
             continue;
         binding->confirmed_in = map->confirmations;
-        if (binding->region.module != module || !is_still_mapped(map, binding))
+        if (binding->region.module != module || !is_still_mapped(map, binding)) {
+            map->has_seen_change = true;
             return false;
+        }
     }
     return true;
 }

@@ -7,7 +7,8 @@ static unsigned hash_frames(const struct frame *frames, size_t depth, enum trace
 {
     uint64_t hash = end;
     for (size_t i = 0; i < depth; i++)
-        hash = ((hash << 23 | hash >> 41) ^ frames[i].pc) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = ((hash << 23 | hash >> 41) ^ frames[i].pc ^ (uint64_t)frames[i].site->id << 40) *
+               UINT64_C(0x9e3779b97f4a7c15);
     return (unsigned)(hash >> 32);
 }
 

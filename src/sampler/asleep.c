@@ -134,6 +134,7 @@ enum reading read_asleep(struct reader *reader, struct watched_thread *thread)
     struct snapshot snapshot;
     thread->is_asleep = false;
     for (int attempt = 1;; attempt++) {
+        code_map_catch_up(thread->process->map);
         enum reading reading = copy_asleep(reader, thread, &snapshot);
         if (reading == READ_DONE && (study(reader, thread, &snapshot) || attempt >= MOST_ATTEMPTS))
             break;

@@ -18,6 +18,9 @@ struct reader {
     struct sitting *sitting; /* single snapshots: the copy behind the last finding */
 };
 
+/* A runnable thread may wait this long for a CPU: more than a cgroup's usual throttling period. */
+#define SHOT_DEADLINE (250 * MILLISECOND)
+
 enum reading {
     READ_DONE,
     READ_RUNNING, /* it does not sleep */

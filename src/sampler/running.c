@@ -88,7 +88,7 @@ static enum reading read_without_stop(struct reader *reader, struct watched_thre
     struct timer_shot shot;
     bool is_own = !thread->timer;
     bool was_shot = reader->options->method != METHOD_PTRACE && arm_timer(reader, thread, true) &&
-                    await_shot(thread, thread->armed_at + PROMPT, &shot);
+                    await_shot(thread, thread->armed_at + (is_own ? PROMPT : SHOT_DEADLINE), &shot);
     if (was_shot)
         read_shot(reader, thread, &shot);
     else

@@ -10,8 +10,6 @@
 #include <errno.h>
 #include <sched.h>
 
-#define OWED_DEADLINE (250 * MILLISECOND)
-
 struct sampler {
     struct source source;
     struct image_store *store;
@@ -145,7 +143,7 @@ static void close_sampler(struct source *source)
     if (sampler->ticker.run_start && !sampler->options.single)
         sampler->profile->run.duration = now - sampler->ticker.run_start;
     VECTOR_FOR_EACH (process, &sampler->processes)
-        tick_collect_owed(&sampler->ticker, *process, now + OWED_DEADLINE);
+        tick_collect_owed(&sampler->ticker, *process, now + SHOT_DEADLINE);
     deadlocks_find(sampler->profile, is_unmoved, sampler);
 
     VECTOR_FOR_EACH (process, &sampler->processes)

@@ -6,8 +6,6 @@
 #include "hstack/target/refusal.h"
 #include "hstack/target/stop_effects.h"
 
-#define SHOT_DEADLINE (20 * MILLISECOND)
-
 enum { PROBES = 8, MOST_CHANGES_OF_STATE = 50, BATCH_SIZE = 512 << 10 };
 
 struct sitter {
@@ -32,14 +30,23 @@ static bool may_be_in_kernel(const struct task_stat *stat)
 static bool shoot(struct reader *reader, struct watched_thread *thread, bool user_only,
                   struct timer_shot *shot)
 {
-    return arm_timer(reader, thread, user_only) && await_shot(thread, thread->armed_at + SHOT_DEADLINE, shot);
+    if (!arm_timer(reader, thread, user_only))
+        return false;
+    for (uint64_t deadline = thread->armed_at + SHOT_DEADLINE; clock_now() < deadline;) {
+        if (await_shot(thread, clock_now() + MILLISECOND, shot))
+            return true;
+        if (!peek_is_awake(&thread->peephole))
+            break;
+    }
+    return false;
 }
 
 static bool is_busy_in_kernel(struct reader *reader, struct watched_thread *thread)
 {
     struct timer_shot shot = {0};
-    for (int probe = 0; probe < PROBES && !shot.in_kernel && shoot(reader, thread, false, &shot);)
-        probe++;
+    for (int probe = 0; probe < PROBES && !shot.in_kernel; probe++)
+        if (!shoot(reader, thread, false, &shot))
+            break;
     return shot.in_kernel;
 }
 
@@ -56,7 +63,10 @@ static enum reading read_by_best_method(struct reader *reader, struct watched_th
     if (wants_timer && (shoot(reader, thread, false, &shot) || shoot(reader, thread, true, &shot)) &&
         (read_shot(reader, thread, &shot) == READ_DONE || method == METHOD_TIMER))
         return READ_DONE;
-    return method == METHOD_TIMER ? READ_ASLEEP : read_running(reader, thread);
+    if (!peek_is_awake(&thread->peephole))
+        return READ_ASLEEP;
+    return method == METHOD_TIMER ? read_nothing(reader, thread, TRACE_NOT_STOPPED)
+                                  : read_running(reader, thread);
 }
 
 static enum reading read_once(struct reader *reader, struct watched_thread *thread)

@@ -111,6 +111,7 @@ enum reading study_stopped(struct reader *reader, struct watched_thread *thread,
                                             [HOLD_REFUSED] = READ_REFUSED,
                                             [HOLD_TIMED_OUT] = READ_RUNNING};
     for (int attempt = 1;; attempt++) {
+        code_map_catch_up(thread->process->map);
         const struct hold_result *result = hold(reader, thread, asleep_in);
         if (result->status != HOLD_COPIED)
             return readings[result->status];

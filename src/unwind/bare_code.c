@@ -158,20 +158,29 @@ enum trace_end cursor_step_bare(struct cursor *cursor, struct site *site)
     return TRACE_NO_UNWIND_INFO;
 }
 
-static void trace_fp(struct site *site)
+static bool trace_site(const struct site *site, struct frame_layout *layout)
 {
     struct image *image = site->module->image;
     uint64_t start, end;
-    struct frame_layout layout;
     struct symbol function;
-    bool bounded = unwind_table_function(image, site->address, &start, &end);
-    if (!bounded && image_find_function(image, site->address, &function)) {
-        start = function.address;
-        end = start + function.size;
-        bounded = true;
-    }
-    bool is_fixed = bounded && image_trace_frame(image, start, end - start, site->address, &layout) &&
-                    layout.sp_known && layout.fp_known;
+    if (!image_is_intact(image))
+        return false;
+    if (unwind_table_function(image, site->address, &start, &end))
+        return image_trace_frame(image, start, end - start, site->address, layout);
+    return image_find_function(image, site->address, &function) &&
+           image_trace_frame(image, function.address, function.size, site->address, layout);
+}
+
+enum trace_end cursor_step_traced(struct cursor *cursor, const struct site *site)
+{
+    struct frame_layout layout;
+    return trace_site(site, &layout) ? try_layout(cursor, &layout, 0) : TRACE_NO_UNWIND_INFO;
+}
+
+static void trace_fp(struct site *site)
+{
+    struct frame_layout layout;
+    bool is_fixed = trace_site(site, &layout) && layout.sp_known && layout.fp_known;
     site->rule->fp_state = is_fixed ? FP_AT_DISTANCE : FP_UNKNOWABLE;
     if (is_fixed)
         site->rule->fp_distance = (int32_t)(layout.sp_distance - layout.fp_distance);
@@ -183,7 +192,7 @@ void cursor_correct_sp(struct cursor *cursor, struct site *site)
     uint64_t fp;
     if (arch->return_address == arch->pc)
         return;
-    if (site->rule->fp_state == FP_NOT_TRACED && image_is_intact(site->module->image))
+    if (site->rule->fp_state == FP_NOT_TRACED)
         trace_fp(site);
     if (site->rule->fp_state == FP_AT_DISTANCE && registers_get(&cursor->registers, arch->fp, &fp))
         registers_set(&cursor->registers, arch->sp, fp - (uint64_t)site->rule->fp_distance);
@@ -196,7 +205,7 @@ bool cursor_recover_fp(struct cursor *cursor, struct site *site)
     const struct arch *arch = cursor->arch;
     if (cursor->registers.known & REGISTER_BIT(arch->fp))
         return false;
-    if (site->rule->fp_state == FP_NOT_TRACED && image_is_intact(site->module->image))
+    if (site->rule->fp_state == FP_NOT_TRACED)
         trace_fp(site);
     if (site->rule->fp_state != FP_AT_DISTANCE)
         return false;

@@ -15,11 +15,22 @@ static inline bool read_word(const struct cursor *cursor, uint64_t address, uint
 
 /* An epilogue's rules still place the registers that it has popped, in memory that is no longer the frame's.
  */
-static bool was_popped(const struct cursor *cursor, uint64_t address, bool was_copied)
+static bool was_popped(const struct cursor *cursor, const struct places *places, const struct place *place,
+                       uint64_t address, bool was_copied)
 {
-    uint64_t sp = cursor->registers.values[cursor->arch->sp];
-    return cursor->is_interrupted && address < sp && sp - address <= 128 &&
-           (!was_copied || sp - address > cursor->arch->red_zone);
+    enum { LARGEST_SAVE_AREA = 128 };
+    const struct arch *arch = cursor->arch;
+    const uint64_t *values = cursor->registers.values;
+    if (address < values[arch->sp])
+        return values[arch->sp] - address <= LARGEST_SAVE_AREA &&
+               (!was_copied || values[arch->sp] - address > arch->red_zone);
+
+    /* gcc's realigned frames place them by the frame pointer, even when that is the caller's again. */
+    for (const struct place *cfa = places->list;
+         place->base == arch->fp && cfa < places->list + places->count; cfa++)
+        if (cfa->target == arch->sp && !cfa->in_memory)
+            return address >= values[cfa->base] + (uint64_t)cfa->offset;
+    return false;
 }
 
 enum trace_end cursor_apply(struct cursor *cursor, const struct places *places)
@@ -39,7 +50,8 @@ enum trace_end cursor_apply(struct cursor *cursor, const struct places *places)
             continue;
         }
         bool found = !place->in_memory || read_word(cursor, address, &values[i]);
-        if (place->in_memory && !(bit & needed) && was_popped(cursor, address, found))
+        if (cursor->is_interrupted && place->in_memory && !(bit & needed) &&
+            was_popped(cursor, places, place, address, found))
             found = registers_get(registers, place->target, &values[i]);
         if (found) {
             known |= bit;

@@ -24,6 +24,9 @@ enum trace_end cursor_run_stepper(struct cursor *cursor, const struct site *site
 enum trace_end cursor_step_stub(struct cursor *cursor);
 enum trace_end cursor_step_bare(struct cursor *cursor, struct site *site);
 
+/* By the function's machine code, whatever its unwind information says. */
+enum trace_end cursor_step_traced(struct cursor *cursor, const struct site *site);
+
 /* Works out the frame pointer of a thread that was read asleep, from the code of the function. */
 bool cursor_recover_fp(struct cursor *cursor, struct site *site);
 

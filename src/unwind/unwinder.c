@@ -60,6 +60,20 @@ static enum trace_end step(struct cursor *cursor, struct site *site, struct fram
     return cursor_apply(cursor, &site->rule->places);
 }
 
+/* Hand-written leaves push registers without a word in their tables, as 32-bit glibc's memcpy does. */
+static enum trace_end step_from_instruction(struct cursor *cursor, struct site *site,
+                                            struct frame_state *state)
+{
+    struct cursor by_code = *cursor;
+    enum trace_end end = step(cursor, site, state);
+    const struct unwind_rule *rule = site->rule;
+    bool is_doubtful = end == TRACE_COMPLETE && rule->kind == RULE_PLACES && !rule->is_signal_frame &&
+                       !rule->returns_anywhere && !cursor_caller_site(cursor, cursor_pc(cursor), true);
+    if (is_doubtful && cursor_step_traced(&by_code, site) == TRACE_COMPLETE)
+        *cursor = by_code;
+    return end;
+}
+
 static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
 {
     const uint64_t *sp = &cursor->registers.values[cursor->arch->sp];
@@ -75,7 +89,8 @@ static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
             return TRACE_COMPLETE;
 
         struct frame_state *state = walk->keeps_states ? &walk->states.items[walk->states.count - 1] : NULL;
-        enum trace_end end = step(cursor, site, state);
+        enum trace_end end =
+            cursor->is_interrupted ? step_from_instruction(cursor, site, state) : step(cursor, site, state);
         if (end != TRACE_COMPLETE)
             return end;
         if (state)

@@ -13,7 +13,7 @@ void entry(void);
 
 DISTINCT static unsigned long PLUGIN(unsigned long x)
 {
-    for (int n = 0; n < 5000000; n++)
+    for (int n = 0; n < 20000000; n++)
         x = x * x + 1;
     return x;
 }

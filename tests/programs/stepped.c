@@ -7,7 +7,7 @@
 #include <sys/ptrace.h>
 #include <time.h>
 
-#define DISTINCT __attribute__((noipa))
+#define DISTINCT __attribute__((noinline))
 
 static volatile long sink;
 

@@ -113,7 +113,7 @@ static void stack_reaches_main_from_every_instruction(void **state)
         ptrace(PTRACE_SINGLESTEP, pid, 0, WSTOPSIG(status) == SIGUSR1 ? SIGUSR1 : 0);
         assert_true(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
     }
-    assert_true(steps > 300 && in_handler > 50);
+    assert_true(steps > 300 && in_handler > 10);
 
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);

@@ -27,6 +27,9 @@ struct site *code_map_site(struct code_map *map, uint64_t address);
 /* The module whose code or data lies at `address`, with its bias; or NULL. */
 struct module *code_map_data_module(struct code_map *map, uint64_t address, uint64_t *bias);
 
+/* Before a snapshot of a live process that has been seen to replace its code: catches up with that. */
+void code_map_catch_up(struct code_map *map);
+
 /* For a live process: whether the files that these frames lie in are still the ones mapped. If they are
  * not, the map has been brought up to date. */
 bool code_map_confirm(struct code_map *map, const struct frame *frames, size_t depth);

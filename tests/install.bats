@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# What is installed or packaged does the main job outside the checkout.
+
+load helpers
+
+# does_main_job PREFIX
+does_main_job() {
+    start "$(program split)"
+    run -0 "$1/bin/hstack" -n 30 -i 2ms -f report "$PID"
+    shows "heavy +split\.c:$(line_of split HEAVY) +(while \(n--\) )?x = x \* x \+ 1"
+    "$1/bin/hstack" -q -n 2 "$PID" | "$1/bin/hstack-fold" | grep -q 'idle_worker.* 6$'
+    run -0 --separate-stderr env MANWIDTH=100 man --warnings -M "$1/share/man" hstack
+    shows 'EXIT STATUS'
+    [[ -z $stderr ]]
+    [[ -f $1/share/bash-completion/completions/hstack && -n $(find "$1/share/zsh" -name _hstack) ]]
+}
+
+in_checkout() {
+    env -u MAKEFLAGS -u MAKELEVEL make -s -C "$ROOT" BUILD="$(realpath --relative-to "$ROOT" "$BUILD")" "$@"
+}
+
+@test "make install honours PREFIX and DESTDIR, and make uninstall takes it all away" {
+    skip_if_sanitized
+    in_checkout install DESTDIR="$PWD/my stage" PREFIX=/opt/tools
+    does_main_job "$PWD/my stage/opt/tools"
+    in_checkout uninstall DESTDIR="$PWD/my stage" PREFIX=/opt/tools
+    [[ -z $(find "my stage" -type f) ]]
+}
+
+@test "the archive builds with clang, without a warning, and installs" {
+    skip_if_sanitized
+    in_checkout dist
+    tar -xf "$BUILD"/hstack-*.tar.gz
+    env -u MAKEFLAGS -u BUILD make -s -j "$(nproc)" -C hstack-* CC=clang CFLAGS=-O0 WERROR=1 install PREFIX="$PWD/usr"
+    does_main_job "$PWD/usr"
+}
+
+@test "the Debian package holds the program and names what it needs" {
+    skip_if_sanitized
+    in_checkout deb
+    run -0 dpkg-deb --field "$BUILD"/hstack_*.deb Depends
+    shows 'libdw1.*libunwind8.*libcapstone'
+    dpkg-deb --extract "$BUILD"/hstack_*.deb unpacked
+    does_main_job "$PWD/unpacked/usr"
+}
+
+completions_of() {
+    bash -c 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _hstack hstack "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}"' "$ROOT/scripts/completion/hstack.bash" hstack "$@"
+}
+
+@test "bash completes options, their values and process ids" {
+    [[ $(completions_of --thr) == --threads && $(completions_of -f s) == 'stacks svg speedscope' ]]
+    shows "\b$$\b" "$(completions_of "$$")"
+}
+
+@test "zsh completes options and their values" {
+    printf '%s\n' "fpath=($ROOT/scripts/completion \$fpath)" 'autoload -U compinit; compinit -u -D' "PS1='ready> '" >.zshrc
+    terminal=(tmux -S "$PWD/socket" -f /dev/null)
+    "${terminal[@]}" new-session -d "ZDOTDIR=$PWD timeout 60 zsh -d -i" 3>&-
+    screen_shows() { "${terminal[@]}" capture-pane -p | grep -q -- "$1"; }
+    eventually screen_shows 'ready>'
+    "${terminal[@]}" send-keys 'hstack --thr' Tab '-f spe' Tab
+    eventually screen_shows 'hstack --threads -f speedscope'
+    "${terminal[@]}" kill-server
+}
+
+@test "a missing optional library costs only its feature, and the message names its package" {
+    needs_root
+    start "$(program split)"
+    hidden=$(/sbin/ldconfig -p | awk '/lib(capstone|ncursesw|pfm|debuginfod)\.so\./ { print "mount --bind /dev/null", $NF ";" }')
+    without() { unshare --mount sh -c "$hidden"' exec "$@"' sh "$@"; }
+    run -0 without hstack -n 20 -i 2ms -f report "$PID"
+    shows 'heavy +split\.c'
+    run without hstack -n 20 -i 2ms --annotate heavy "$PID"
+    shows 'Install the package libcapstone[0-9]'
+    run -1 without script -qec "hstack --top $PID" /dev/null </dev/null
+    shows 'Install the package libncursesw6'
+}
