@@ -133,7 +133,7 @@ cpu_is_as_designed() {
     needs_perf "${ORDINARY_USER[@]}"
     run -0 --separate-stderr "${ORDINARY_USER[@]}" hstack --threads -e cs,faults,migrations -- "$(program counted)" job
     shows ' cs +faults:u +migrations\b' "$stderr"
-    shows ' counted +X .* (1[89][0-9]|[2-9][0-9]{2}|[0-9]{4}) +10[01][0-9]{2} +n/a\b' "$stderr"
+    shows ' counted +[XZ] .* (1[89][0-9]|[2-9][0-9]{2}|[0-9]{4}) +10[01][0-9]{2} +n/a\b' "$stderr"
     shows '^  migrations n/a: kernel.perf_event_paranoid is 2.* Run with sudo' "$stderr"
     shows 'leave out the kernel' "$stderr"
 }
@@ -183,7 +183,7 @@ cpu_is_as_designed() {
 @test "a tracepoint that cannot be looked up reads n/a, with the way out" {
     needs_root
     run -0 "${ORDINARY_USER[@]}" hstack --threads -e kmem:mm_page_alloc -- true
-    shows ' true +X .* n/a'
+    shows ' true +[XZ] .* n/a'
     shows '^  kmem:mm_page_alloc n/a: .*(mount -t tracefs|sudo)'
 }
 

@@ -12,10 +12,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum {
-    ROOT_LIMIT = 64,   /* threads whose offspring is counted */
-    EXEC_FAULTS = 200, /* procfs also sees a command's way to its exec, which takes fewer than this */
-};
+/* Of threads whose offspring is counted. */
+enum { ROOT_LIMIT = 64 };
 
 enum { BASIC_CLOCK, BASIC_MINOR_FAULTS, BASIC_MAJOR_FAULTS, BASIC_SWITCHES, BASIC_COUNT };
 
@@ -237,11 +235,26 @@ static struct event_count summed_count(const struct totals *totals, size_t index
 
     /* A counter outlives its thread, and so may have seen some of what procfs did not. */
     const struct planned_event *planned = &totals->events->list.items[index];
-    if (!planned->stand_in)
+    /* procfs keeps no sum of a process's switches. */
+    if (!planned->stand_in || event_needs_kernel(&planned->plan.attributes))
         sum.partial |= unseen->cpu_ns > profile->total.cpu_ns / 50 + 10 * MILLISECOND;
-    else if (planned->stand_in(unseen) > sum.value / 50 || planned->plan.part_count == 0)
+    if (planned->stand_in && (planned->stand_in(unseen) > sum.value / 50 || planned->plan.part_count == 0))
         sum.value = MAX(sum.value, planned->stand_in(&profile->total));
     return sum;
+}
+
+/* procfs also sees a command's way to its exec. Where no more than that parts it from the counters, they win.
+ */
+static void start_at_exec(const struct totals *totals, struct usage *total, const struct usage *inherited)
+{
+    enum { MOST_FAULTS = 200, MOST_SWITCHES = 4 };
+    if (total->minor_faults <= inherited->minor_faults + MOST_FAULTS)
+        total->minor_faults = inherited->minor_faults;
+    if (totals->basic_plans[BASIC_SWITCHES].part_count &&
+        total->switches <= inherited->switches + MOST_SWITCHES)
+        total->switches = inherited->switches;
+    total->involuntary_switches = MIN(total->involuntary_switches, total->switches);
+    total->voluntary_switches = MIN(total->voluntary_switches, total->switches - total->involuntary_switches);
 }
 
 void totals_publish(struct totals *totals)
@@ -253,9 +266,8 @@ void totals_publish(struct totals *totals)
     /* The kernel takes its counters off a program that changes its user, such as sudo. */
     bool counters_fell_off = inherited.cpu_ns + total.cpu_ns / 4 + 5 * MILLISECOND < total.cpu_ns;
     raise_to(&total, &inherited);
-    if (waited.known && inherited.minor_faults && !counters_fell_off &&
-        total.minor_faults < inherited.minor_faults + EXEC_FAULTS)
-        total.minor_faults = inherited.minor_faults;
+    if (waited.known && inherited.minor_faults && !counters_fell_off)
+        start_at_exec(totals, &total, &inherited);
     total.wall_ns = totals->read_at - totals->since;
     profile->total = total;
 

@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define DISTINCT __attribute__((noinline, disable_tail_calls))
+#define DISTINCT __attribute__((noinline, used, disable_tail_calls)) static
 
 static volatile int forever = 1, sink;
 static atomic_int arrived;
