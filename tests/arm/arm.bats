@@ -70,7 +70,9 @@ count() {
 
 @test "arm: the timer and ptrace both sample every thread in its place" {
     for method in timer ptrace; do
-        shows 'spinner;middle;leaf 40$' "$(<stacks/$method.folded)"
+        # The timer may find the kernel's frames on top.
+        [[ $(awk '/;spinner;middle;leaf[; ]/ { sum += $NF } END { print sum }' stacks/$method.folded) == 40 ]] ||
+            fail "$(<stacks/$method.folded)"
         shows 'poller;wait_for_events;epoll_p?wait 40$' "$(<stacks/$method.folded)"
     done
 }
