@@ -138,8 +138,13 @@ sum_of_last_column() {
         [[ $(show perf-script | collapse_perf_script | sum_of_last_column) == "$count" ]]
         [[ $(show perf-script | awk '/-clock:$/ { print $(NF - 1) }' | sum_of_last_column) == "$weight" ]]
         [[ $(show speedscope | jq '[.profiles[].weights[]] | add') == "$weight" ]]
+        [[ $(show json | jq -r '"\([.stacks[].count] | add) \([.stacks[].weight] | add)"') == "$count $weight" ]]
+        shows ">$count snapshots? in " "$(show svg)"
+        show html >"page$states.html"
     done
     ((counts[0] > 0 && counts[1] >= 50 && counts[0] + counts[1] == 100 && counts[2] == 100))
+    run -0 node "$ROOT/tests/page/totals.js" page--on-cpu.html page--off-cpu.html page.html 3>&-
+    [[ $(grep -oP '\(\K\d+(?= snapshot)' <<<"$output" | xargs) == "${counts[*]}" ]]
 }
 
 @test "hostile names stay text" {

@@ -10,10 +10,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
-/* Each origin may hold a descriptor. Users beyond these count as nobody. */
+/* Each origin may hold a descriptor. Users beyond these count as a stranger. */
 enum { MOST_USERS = 256 };
-
-#define NOBODY ((uid_t)-2)
 
 struct user {
     uid_t uid;
@@ -73,7 +71,7 @@ struct error *binaries_open(struct image_store *store, int fd, const struct reco
         NEW(struct binaries, .store = store, .options = options, .recording = fd);
     binaries->improves =
         options->exe || options->sysroot || (search && (search->folders.count || search->debuginfod));
-    struct error *error = add_user(binaries, NOBODY);
+    struct error *error = add_user(binaries, STRANGER);
     return error || !options->exe ? error : identify_exe(options->exe, &binaries->exe_id);
 }
 
@@ -109,7 +107,7 @@ static const char *attach_binary(struct binaries *binaries, struct module *modul
 void binaries_add_module(struct binaries *binaries, struct module *module, uid_t user, bool had_own_root)
 {
     /* Root in a container could read the container's files, which says nothing of ours. */
-    module->origin = origin_of(binaries, had_own_root && !binaries->options->sysroot ? NOBODY : user);
+    module->origin = origin_of(binaries, had_own_root && !binaries->options->sysroot ? STRANGER : user);
     while (binaries->sought.count <= module->id)
         VECTOR_PUSH(&binaries->sought, false);
     if (module->kind != MODULE_FILE || !(binaries->options->exe || binaries->options->needs_binaries))

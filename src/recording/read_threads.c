@@ -8,19 +8,19 @@ static bool is_share(double value)
 
 void read_run(struct reader *reader, struct cursor *in)
 {
-    struct run_facts run = reader->profile->run;
+    struct run_facts run = {0};
     if (reader_fields(reader, in, &run_layout, &run))
         reader->profile->run = run;
 }
 
 static void add_event(struct profile *profile)
 {
-    size_t size = profile->events.count * sizeof(struct event_count);
-    VECTOR_FOR_EACH (thread, &profile->threads) {
-        struct event_count *counts = (*thread)->counts;
-        (*thread)->counts = counts ? xmemdup(counts, size, size + sizeof *counts) : NULL;
-        free(counts);
-    }
+    size_t known = profile->events.count;
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        if ((*thread)->counts) {
+            (*thread)->counts = xrealloc((*thread)->counts, (known + 1) * sizeof(struct event_count));
+            (*thread)->counts[known] = (struct event_count){0};
+        }
     VECTOR_PUSH(&profile->events, (struct event){0});
 }
 

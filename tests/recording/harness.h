@@ -1,0 +1,98 @@
+/* What the unit tests and the fuzzer of recordings share. */
+#pragma once
+
+#include "../../src/recording/chunk.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/recording/recording.h"
+#include "hstack/view/view.h"
+
+#include <sys/mman.h>
+
+struct loaded {
+    struct profile *profile;
+    struct image_store *store;
+    struct error *error;
+};
+
+static inline void loaded_free(struct loaded *loaded)
+{
+    image_store_free(loaded->store);
+    profile_free(loaded->profile);
+    error_free(loaded->error);
+}
+
+static inline struct loaded loaded_empty(void)
+{
+    static const struct debug_search nowhere;
+    struct profile *profile = profile_new();
+    profile->keeps_samples = true;
+    return (struct loaded){profile, image_store_new(profile, &nowhere)};
+}
+
+static inline void load_into(struct loaded *loaded, int fd, const struct selection *selection)
+{
+    lseek(fd, sizeof RECORDING_MAGIC - 1, SEEK_SET);
+    loaded->error =
+        recording_load(loaded->store, fd, &(struct recording_options){"run.hstack", .selection = selection});
+}
+
+static inline struct loaded load(int fd)
+{
+    struct loaded loaded = loaded_empty();
+    load_into(&loaded, fd, NULL);
+    return loaded;
+}
+
+static inline int new_file(const void *data, size_t size)
+{
+    int fd = memfd_create("recording", MFD_CLOEXEC);
+    if (fd < 0 || (size && write(fd, data, size) != (ssize_t)size))
+        abort();
+    return fd;
+}
+
+/* A recording whose checksums are right, whatever its records hold. */
+static inline int file_of_records(const void *records, size_t size)
+{
+    CLEANUP(chunk_stream_free) struct chunk_stream stream = {.fd = new_file(NULL, 0)};
+    if (chunk_stream_write_header(&stream) ||
+        chunk_stream_write(&stream, &(struct bytes){(uint8_t *)records, size}, 0))
+        abort();
+    return stream.fd;
+}
+
+/* The output of every view, in a new string of `size` bytes. */
+static inline char *show_every_way(const struct profile *profile, size_t *size)
+{
+    static const struct {
+        view_writer *write;
+        struct view_options options;
+    } views[] = {
+        {view_stacks},
+        {view_stacks, {.group = true}},
+        {view_report},
+        {view_report, {.threads = true}},
+        {view_report, {.tree = true}},
+        {view_report, {.callers = true, .states = OFF_CPU}},
+        {view_report, {.sort = {SORT_THREAD, SORT_DSO, SORT_LINE}, .sort_count = 3}},
+        {view_report, {.annotate = "parse"}},
+        {view_folded, {.lines = true}},
+        {view_json},
+        {view_svg},
+        {view_html},
+        {view_pprof},
+        {view_speedscope},
+        {view_perf_script},
+    };
+    char *text;
+    FILE *out = open_memstream(&text, size);
+    for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+        struct view_options options = views[i].options;
+        options.source.disabled = true;
+        struct error *error = views[i].write(out, profile, &options);
+        fputs(error ? error->message : "", out);
+        error_free(error);
+    }
+    fclose(out);
+    return text;
+}
