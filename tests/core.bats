@@ -137,6 +137,7 @@ agrees_with_gdb() {
     shows " in divide "
     run -0 hstack --sysroot root core
     shows " in divide "
+    lacks "incomplete|not there"
     run -1 hstack --exe app core
     shows "--exe app is not the program that ran"
     lacks " in divide "

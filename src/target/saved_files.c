@@ -137,6 +137,11 @@ int saved_files_open(struct saved_files *files, const struct wanted_file *wanted
     if (!objection)
         return take_fd(&fd);
 
+    /* A sysroot need hold only the files that differ from this machine's. */
+    AUTO_CLOSE int own = files->origin->root >= 0 ? origin_open(NULL, mapping->path) : -1;
+    if (own >= 0 && !objection_to(files, wanted, own, false))
+        return take_fd(&own);
+
     AUTO_CLOSE int cached = build_id_cache_open(&mapping->build_id, "elf");
     if (cached >= 0 && has_build_id(cached, &mapping->build_id))
         return take_fd(&cached);

@@ -11,8 +11,8 @@
 
 #include <cmocka.h>
 
-enum { ATTRIBUTES = 64, ROUND = 68, HARDWARE_TRACE = 71, UPDATE = 78, FEATURE = 80 };
-enum { CODE = 0x400000, FIRST_ID = 11, SECOND_ID = 22 };
+enum { ATTRIBUTES = 64, BUILD_ID = 67, ROUND = 68, HARDWARE_TRACE = 71, UPDATE = 78, FEATURE = 80 };
+enum { CODE = 0x400000, FIRST_ID = 11, SECOND_ID = 22, BUILD_ID_HAS_SIZE = 1 << 15 };
 
 struct fixture {
     int fd;
@@ -269,26 +269,66 @@ static void the_registers_of_another_architecture_are_not_unwound(void **state)
     assert_non_null(strstr(file->error->message, "another architecture, riscv64"));
 }
 
-static void the_running_kernel_does_not_name_the_frames_of_another(void **state)
+#define KERNEL_TEXT UINT64_C(0xffffffff81000000)
+
+/* A sample in the kernel's code, and one in a module. */
+static void load_kernel_samples(struct fixture *file)
 {
-    struct fixture *file = *state;
-    const uint64_t text = 0xffffffff81000000;
     struct {
         int32_t pid, tid;
         uint64_t start, size, offset;
         char path[24];
         struct trailer trailer;
-    } kernel = {-1, 0, text, 0x123457, text, "[kernel.kallsyms]_text"};
+    } kernel = {-1, 0, KERNEL_TEXT, 0x123457, KERNEL_TEXT, "[kernel.kallsyms]_text"};
     put_event(file, FIRST_ID, "cycles", 0);
     put(file, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &kernel, sizeof kernel);
-    put(file, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, (uint64_t[]){text + 0x100000, 0, 1, FIRST_ID, 1},
-        40);
+    for (uint64_t offset = 0x100010; offset < 0x300000; offset += 0x100000)
+        put(file, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
+            (uint64_t[]){KERNEL_TEXT + offset, 0, 1, FIRST_ID, 1}, 40);
     load(file, NULL);
-    struct site *site = file->profile->traces.items[0]->frames[0].site;
+}
+
+static const char *function_of_trace(const struct fixture *file, size_t index)
+{
+    struct site *site = file->profile->traces.items[index]->frames[0].site;
     site_resolve(site);
     assert_int_equal(site->module->kind, MODULE_KERNEL);
-    assert_null(site->locations[0].function);
-    assert_non_null(site->module->problem);
+    return site->locations[0].function;
+}
+
+static void the_running_kernel_does_not_name_the_frames_of_another(void **state)
+{
+    struct fixture *file = *state;
+    load_kernel_samples(file);
+    assert_null(function_of_trace(file, 0));
+    assert_non_null(image_store_kernel(file->store)->problem);
+}
+
+static void cached_symbols_of_another_boot_name_the_kernel_but_not_its_modules(void **state)
+{
+    struct fixture *file = *state;
+    char cache[] = "/tmp/hstack-cache-XXXXXX";
+    assert_non_null(mkdtemp(cache));
+    setenv("PERF_BUILDID_DIR", cache, true);
+    AUTO_FREE char *fill = text_format(
+        "cd %s && mkdir -p .build-id/41/42434445464748 && printf '%%s\\n' 'ffffffff95000000 T _text' "
+        "'ffffffff95100000 T wanted' 'ffffffff95100100 T next' 'ffffffff95200000 t moved\t[module]' "
+        "'ffffffff95200100 t last\t[module]' >.build-id/41/42434445464748/kallsyms",
+        cache);
+    AUTO_FREE char *empty = text_format("rm -r %s", cache);
+    assert_int_equal(system(fill), 0);
+
+    struct {
+        int32_t pid;
+        char id[20];
+        uint32_t id_size;
+        char path[20];
+    } build_id = {-1, "ABCDEFGH", 8, "[kernel.kallsyms]"};
+    put(file, BUILD_ID, PERF_RECORD_MISC_KERNEL | BUILD_ID_HAS_SIZE, &build_id, sizeof build_id);
+    load_kernel_samples(file);
+    assert_int_equal(system(empty), 0);
+    assert_string_equal(function_of_trace(file, 0), "wanted");
+    assert_null(function_of_trace(file, 1));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -306,6 +346,7 @@ int main(void)
         TEST(a_record_of_no_size_ends_the_file_and_keeps_what_came_before),
         TEST(the_registers_of_another_architecture_are_not_unwound),
         TEST(the_running_kernel_does_not_name_the_frames_of_another),
+        TEST(cached_symbols_of_another_boot_name_the_kernel_but_not_its_modules),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,7 +28,8 @@ struct wanted_file {
 struct error *saved_files_init(struct saved_files *files, struct profile *profile, int fd,
                                uid_t recorded_user, const char *exe, const char *sysroot);
 
-/* As open_mapping. Tries --exe, the recorded path, and perf's build-id cache. */
+/* As open_mapping. Tries --exe, the recorded path within --sysroot and outside it, and perf's build-id cache.
+ */
 int saved_files_open(struct saved_files *files, const struct wanted_file *wanted, const char **why_not);
 
 /* Times of CLOCK_REALTIME; 0 where the file system keeps none. */
