@@ -23,7 +23,7 @@ folded() {
 
 # Each sample's functions, innermost first, with the number of such samples.
 perf_stacks() {
-    perf script --no-inline -F ip,sym "$@" | awk 'NF { line = line " " $2 } !NF && line { print line; line = "" }' |
+    perf script --no-inline -F ip,sym | awk 'NF { line = line " " $2 } !NF && line { print line; line = "" }' |
         sed 's/ main .*/ main/' | sort | uniq -c
 }
 
@@ -179,7 +179,8 @@ hstack_stacks() {
 
 @test "what a killed perf wrote is shown" {
     spawn perf record -q --no-bpf-event -e cpu-clock -F 4000 --call-graph dwarf "$(program split)"
-    eventually bash -c '(($(stat -c %s perf.data 2>/dev/null || echo 0) > 500000))'
+    has_grown() { [[ $(find . -name perf.data -size +500k) ]]; }
+    eventually has_grown
     kill -KILL -- "-$PID"
     run -1 hstack -f folded perf.data
     shows "^main;heavy "

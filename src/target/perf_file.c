@@ -39,7 +39,7 @@ struct perf_reader {
 /* A header points at sections all over the file, so a pipe's content is put in a file that has no name. */
 static struct error *copy_from_pipe(struct perf_reader *reader)
 {
-    const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *folder = getenv("TMPDIR") ?: "/tmp";
     reader->copy = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     loff_t end = PIPE_HEADER_SIZE;
     ssize_t moved = reader->copy < 0 ? -1 : 1;

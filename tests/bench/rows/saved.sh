@@ -1,5 +1,5 @@
 # Core files and perf.data. The inputs take 4.5 GB, and stay in $WORK for the next run.
-# shellcheck source=../helpers.bash
+# shellcheck shell=bash source=../helpers.bash
 source "$BENCH/helpers.bash"
 
 PERFPARSER=$(find /usr/lib /usr/libexec -name hotspot-perfparser -print -quit)
