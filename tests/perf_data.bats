@@ -5,7 +5,7 @@ load helpers
 load saved/helpers
 
 FAULTS=(-e page-faults:u -c 1)
-DWARF=(--call-graph 'dwarf,2048')
+DWARF=(--call-graph 'dwarf,512')
 
 setup_file() {
     needs_perf_events
@@ -14,7 +14,7 @@ setup_file() {
 # record ARGUMENT...: perf record, with a build-id cache of the test's own. Threads for BPF would cost a second.
 record() {
     export HOME=$PWD
-    perf record -q --no-bpf-event -m 1024 "$@"
+    perf record -q --no-bpf-event -m 512 "$@"
 }
 
 folded() {
@@ -119,7 +119,7 @@ hstack_stacks() {
     record "${FAULTS[@]}" "${DWARF[@]}" -o - "$(program faults)" | tee piped.data | folded - >live
     equals "$(weight '^main;one_round;often$' live)" 300
     equals "$(folded piped.data)" "$(<live)"
-    record "${FAULTS[@]}" --call-graph dwarf -z "$(program faults)"
+    record "${FAULTS[@]}" --call-graph dwarf,2048 -z "$(program faults)"
     equals "$(folded perf.data | weight '^main;one_round;often$')" 300
     equals "$(folded <(cat perf.data))" "$(folded perf.data)"
 }
@@ -150,7 +150,7 @@ hstack_stacks() {
 
 @test "a program that is replaced while perf records does not lend its names to the one before" {
     cp "$(program faults)" app
-    record "${FAULTS[@]}" "${DWARF[@]}" sh -c "./app; sleep 0.02; rm app; cp $(program faults -O0 -g) app; ./app"
+    record "${FAULTS[@]}" "${DWARF[@]}" sh -c "./app; sleep 0.02; cp $(program faults -O0 -g) new; mv new app; ./app"
     run -0 hstack -f folded perf.data
     shows "replaced while perf recorded"
     equals "$(folded perf.data | weight 'often|seldom')" 400
@@ -189,10 +189,10 @@ hstack_stacks() {
 
 @test "a cut file shows the samples before the cut" {
     record "${FAULTS[@]}" "${DWARF[@]}" "$(program faults)"
-    truncate -s 500000 perf.data
+    truncate -s 150000 perf.data
     run -1 hstack -f folded perf.data
     shows "^main;one_round;often [0-9]+$"
-    shows "cut short at byte 500000"
+    shows "cut short at byte 150000"
 }
 
 @test "root's recording of another user's program shows no source that the user could not read" {
