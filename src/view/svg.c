@@ -89,7 +89,7 @@ static void write_class(const struct graph *graph, const struct call_node *node)
     if (graph->options->baseline && change.is_real) {
         kind = change.points > 0 ? "grown" : "shrunk";
         shade = MIN((unsigned)sqrt(fabs(change.points) / 3), SHADES - 1);
-    } else if (!graph->options->baseline && node->module) {
+    } else if (!graph->options->baseline && node->label && node->module) {
         kind = node->module->is_system ? "system" : graph->options->states == OFF_CPU ? "cold" : "hot";
         shade = name_shade(node->label);
     }
@@ -193,7 +193,7 @@ struct error *view_svg(FILE *out, const struct profile *profile, const struct vi
     struct call_tree tree = call_tree_build(&set, TREE_BY_NAME, 100 * least_width / GRAPH_WIDTH);
 
     uint32_t rows = 0;
-    VECTOR_FOR_EACH (node, &tree.nodes)
+    for (const struct call_node *node = tree.nodes.items; node < tree.nodes.items + tree.nodes.count; node++)
         if (node_width(&tree, node) >= least_width)
             rows = MAX(rows, node->depth + 1);
     struct graph graph = {out, profile, options, tree.nodes.items, HEADER + (int)rows * ROW};
