@@ -12,13 +12,13 @@ test('a page written as the run ends shows its waits, its threads and their coun
 
 test('hot lines, shares and margins are those of the other views', async () => {
     await open(writePage('split.hstack'));
-    const line =
+    const heavyLine =
         readFileSync('split.c', 'utf8')
             .split('\n')
             .findIndex((text) => text.includes('@HEAVY')) + 1;
     assert.match(
         (await rowsOf('Hot lines')).join('\n'),
-        RegExp(`heavy split\\.c:${line} x = x \\* x \\+ 1;`),
+        RegExp(`heavy split\\.c:${heavyLine} x = x \\* x \\+ 1;`),
     );
     const rows = await rowsOf('Hot lines');
     const wanted = JSON.parse(hstack('-f', 'json', 'split.hstack')).hot_lines.slice(0, 3);

@@ -167,6 +167,8 @@ test('a range, a thread and a state each filter the rest', async () => {
         '20.0% jit scene',
         '10.0% strlen libc.so.6',
     ]);
+    await page.getByRole('button', { name: 'Zoom to range' }).click();
+    assert.notDeepEqual(await colorAt(worker, 0.5, 8), await colorAt(worker, 0.7, 8));
     await page.getByRole('button', { name: 'worker 101' }).click();
     assert.deepEqual(await roots(), ['60.0% futex_wait libc.so.6', '40.0% jit scene']);
     await page.getByRole('button', { name: 'On CPU' }).click();
@@ -204,7 +206,7 @@ test('the keyboard reaches frames, rows, threads and a range', async () => {
     await press('Enter');
     await page.getByRole('button', { name: 'server 100' }).focus();
     await press('ArrowDown', 'Enter');
-    assert.deepEqual(await textsOf('#filters > *'), ['10 snapshots', 'worker (101)', '100 ms from 900 ms']);
+    assert.deepEqual(await textsOf('#filters > *'), ['worker (101)', '100 ms from 900 ms', '10 snapshots']);
 });
 
 test('the theme follows the system and the switch, and a phone needs no sideways scrolling', async () => {

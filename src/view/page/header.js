@@ -1,6 +1,6 @@
 // The top of the page: what was profiled, the theme, and the filters in force.
 import { button, byId, choice, fill, make } from './dom.js';
-import { counted, durationText, threadText } from './figures.js';
+import { counted, durationText, numberText, threadText } from './figures.js';
 import { facts, samples } from './profile.js';
 import { selection } from './selection.js';
 import { change, onChange, state } from './state.js';
@@ -26,6 +26,7 @@ function showTitle() {
             run.single
                 ? 'one snapshot'
                 : counted(snapshots, 'snapshot') + (isTimed ? ` in ${durationText(run.duration)}` : ''),
+            !run.single && snapshots < samples.length && `${numberText(samples.length)} over all threads`,
             run.event !== null && `on ${run.event}`,
             typeof cpu === 'number' && `${Math.round(cpu)}% CPU`,
             run.startedAt > 0 &&
@@ -47,12 +48,12 @@ function showFilters() {
     const threadsText = threads.size === 1 ? threadText([...threads][0]) : counted(threads.size, 'thread');
     fill(
         byId('filters'),
-        count < samples.length && make('span', 'muted', counted(count, 'snapshot')),
         threads.size > 0 && filterChip(threadsText, { threads: new Set() }),
         range &&
             filterChip(`${durationText(range[1] - range[0])} from ${durationText(range[0])}`, {
                 range: null,
             }),
+        (range || threads.size > 0) && make('span', 'muted', counted(count, 'snapshot')),
     );
 }
 

@@ -135,8 +135,7 @@ export function talliesIn([from, to]) {
     return { weights, counts };
 }
 
-/** @type {[number, number]} */
-export const ALL_TIME = [-Infinity, Infinity];
+export const wholeRun = talliesIn([-Infinity, Infinity]);
 
 /** @param {number} frame */
 export function frameName(frame) {

@@ -1,6 +1,6 @@
 // The snapshots that pass the filters, summed by tally and by stack.
 import { Namesakes } from './namesakes.js';
-import { ALL_TIME, baseline, NONE, ROOT, RUNNING, stacks, tallies, talliesIn, WAITING } from './profile.js';
+import { baseline, NONE, ROOT, RUNNING, stacks, tallies, talliesIn, WAITING, wholeRun } from './profile.js';
 import { admitsState, admitsThread, onChange, state } from './state.js';
 
 /**
@@ -63,7 +63,7 @@ function withDescendants(self) {
 
 /** @returns {Selection} */
 function select() {
-    const { weights, counts } = talliesIn(state.range ?? ALL_TIME);
+    const { weights, counts } = state.range ? talliesIn(state.range) : structuredClone(wholeRun);
     const self = makeAmounts(() => new Float64Array(stacks.length));
     for (let tally = 0; tally < tallies.length; tally++) {
         if (!admitsState(tallies.state[tally]) || !admitsThread(tallies.thread[tally]))

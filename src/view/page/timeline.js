@@ -1,7 +1,7 @@
 // A track for each thread. Dragging selects a range of time, and a click selects threads.
 import { arrowKeys, button, byId, fill, make, paged, styled } from './dom.js';
 import { threadText } from './figures.js';
-import { ALL_TIME, facts, RUNNING, samples, tallies, talliesIn } from './profile.js';
+import { facts, RUNNING, samples, tallies, wholeRun } from './profile.js';
 import { admitsThread, change, onChange, pickThread, state } from './state.js';
 import { ALL_THREADS, drawTrack, runEnd } from './track.js';
 
@@ -53,10 +53,9 @@ function threadTrack(thread) {
 }
 
 function busiestThreads() {
-    const { weights } = talliesIn(ALL_TIME);
     const cpu = new Float64Array(facts.threads.length);
     for (let tally = 0; tally < tallies.length; tally++)
-        if (tallies.state[tally] === RUNNING) cpu[tallies.thread[tally]] += weights[tally];
+        if (tallies.state[tally] === RUNNING) cpu[tallies.thread[tally]] += wholeRun.weights[tally];
     return facts.threads.map((_, thread) => thread).sort((a, b) => cpu[b] - cpu[a]);
 }
 
@@ -91,11 +90,13 @@ function dragRange(press) {
     const canvas = press.target;
     if (!(canvas instanceof HTMLCanvasElement) || press.button !== 0) return;
     const { left, width } = canvas.getBoundingClientRect();
+    // Round figures, no finer than a pixel can tell.
+    const grain = 10 ** Math.max(Math.floor(Math.log10((shownSpan[1] - shownSpan[0]) / width)), 3);
     /** @param {number} x */
     const timeAt = (x) => {
         const time =
             shownSpan[0] + Math.min(Math.max((x - left) / width, 0), 1) * (shownSpan[1] - shownSpan[0]);
-        return Math.round(time / 1000) * 1000;
+        return Math.round(time / grain) * grain;
     };
     /** @param {PointerEvent} event @returns {[number, number] | null} */
     const rangeTo = ({ clientX }) => {
@@ -162,6 +163,7 @@ function showSelection() {
     shadeRange(range);
     byId('zoom-in').hidden = !range || range[0] === range[1] || range === shownSpan;
     byId('zoom-out').hidden = shownSpan[0] === 0 && shownSpan[1] === runEnd;
+    byId('hint').hidden = !byId('zoom-in').hidden || !byId('zoom-out').hidden;
     for (const [canvas, thread] of trackThreads) {
         if (thread === ALL_THREADS) continue;
         canvas.parentElement?.classList.toggle('left-out', !admitsThread(thread));

@@ -1,25 +1,29 @@
 // Draws what one thread, or all of them, did over time.
 import { freshCanvas, themeValue } from './dom.js';
-import { facts, RUNNABLE, RUNNING, samples, tallies, WAITING } from './profile.js';
+import { facts, NONE, RUNNABLE, RUNNING, samples, tallies, WAITING } from './profile.js';
 
 export const ALL_THREADS = -1;
 const LEAST_BIN_WIDTH = 2;
 
-export const runEnd = samples.time.reduce((end, time) => Math.max(end, time + 1000), facts.run.duration);
-
-/** @type {number[][] | null} */
-let samplesByThread = null;
-
-/** @param {number} thread */
-function samplesOf(thread) {
-    if (thread === ALL_THREADS) return samples.time.keys();
-    if (!samplesByThread) {
-        samplesByThread = facts.threads.map(() => []);
-        for (let sample = 0; sample < samples.length; sample++)
-            samplesByThread[tallies.thread[samples.tally[sample]]].push(sample);
+/** Each thread's samples as a linked list, and their states, worked out in one pass. */
+function indexSamples() {
+    const last = new Int32Array(facts.threads.length).fill(NONE);
+    const previous = new Int32Array(samples.length);
+    const states = new Uint8Array(samples.length);
+    let end = facts.run.duration;
+    for (let sample = 0; sample < samples.length; sample++) {
+        const tally = samples.tally[sample];
+        const thread = tallies.thread[tally];
+        previous[sample] = last[thread];
+        last[thread] = sample;
+        states[sample] = tallies.state[tally];
+        end = Math.max(end, samples.time[sample] + 1000);
     }
-    return samplesByThread[thread];
+    return { last, previous, states, end };
 }
+
+const sampleIndex = indexSamples();
+export const runEnd = sampleIndex.end;
 
 /**
  * The weight of each state in each bin.
@@ -28,10 +32,12 @@ function samplesOf(thread) {
  */
 function binWeights(thread, { start, step, count }) {
     const weights = [RUNNING, RUNNABLE, WAITING].map(() => new Float64Array(count));
-    for (const sample of samplesOf(thread)) {
+    const { last, previous, states } = sampleIndex;
+    const isAll = thread === ALL_THREADS;
+    let sample = isAll ? samples.length - 1 : last[thread];
+    for (; sample !== NONE; sample = isAll ? sample - 1 : previous[sample]) {
         const bin = Math.floor((samples.time[sample] - start) / step);
-        if (bin >= 0 && bin < count)
-            weights[tallies.state[samples.tally[sample]]][bin] += samples.weight[sample];
+        if (bin >= 0 && bin < count) weights[states[sample]][bin] += samples.weight[sample];
     }
     return weights;
 }
