@@ -64,7 +64,7 @@ char *call_list_explain_end(const struct call_list *calls)
         [TRACE_CODE_CHANGED] = "the code was unloaded while it was being read",
         [TRACE_TRACED] = "the thread is running, and another tracer holds it",
         [TRACE_NOT_STOPPED] = "the thread is busy in the kernel, and did not stop in time",
-        [TRACE_STOP_WOULD_HARM] = "a stop could cut the thread's read or write short; --stop takes that risk",
+        [TRACE_STOP_WOULD_HARM] = "a stop could cut a system call short; --stop takes that risk",
         [TRACE_NOT_RECORDED] = "no more of the stack was recorded",
         [TRACE_NO_USER_STACK] = "the thread has no user stack at this moment",
     };

@@ -26,6 +26,7 @@ enum reading {
     READ_RUNNING, /* it does not sleep */
     READ_ASLEEP,  /* it does not run */
     READ_AGAIN,   /* the copy was too short, or the code has changed */
+    READ_UNSAFE,  /* a stop could harm it just now */
     READ_GONE,
     READ_REFUSED,
 };

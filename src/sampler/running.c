@@ -130,6 +130,8 @@ enum reading read_running(struct reader *reader, struct watched_thread *thread)
         clock_sleep_until(clock_now() + PROMPT);
         reading = study_stopped(reader, thread, NULL, &snapshot);
     }
+    if (reading == READ_UNSAFE)
+        return read_without_stop(reader, thread, TRACE_STOP_WOULD_HARM);
     if (reading == READ_REFUSED)
         return read_refused(reader, thread);
     if (reading == READ_RUNNING)

@@ -76,6 +76,7 @@ static const struct hold_result *hold(struct reader *reader, struct watched_thre
         .even_asleep = asleep_in,
         .asleep_in = asleep_in ? asleep_in->number : 0,
         .wants_vectors = reader->options->single && reader->options->detail.arguments,
+        .spares_siblings = thread->process->listed_count > 1 && !reader->options->may_harm,
         .from_its_cpu = thread->makes_system_calls && !asleep_in && !thread->is_queued,
     };
     const struct maps *maps = &thread->process->space->maps;
@@ -109,7 +110,8 @@ enum reading study_stopped(struct reader *reader, struct watched_thread *thread,
     static const enum reading readings[] = {[HOLD_ASLEEP] = READ_ASLEEP,
                                             [HOLD_GONE] = READ_GONE,
                                             [HOLD_REFUSED] = READ_REFUSED,
-                                            [HOLD_TIMED_OUT] = READ_RUNNING};
+                                            [HOLD_TIMED_OUT] = READ_RUNNING,
+                                            [HOLD_WOULD_HARM] = READ_UNSAFE};
     for (int attempt = 1;; attempt++) {
         code_map_catch_up(thread->process->map);
         const struct hold_result *result = hold(reader, thread, asleep_in);

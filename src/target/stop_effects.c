@@ -1,6 +1,8 @@
 #include "hstack/target/stop_effects.h"
 
 #include "hstack/arch/arch.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/memory.h"
 #include "hstack/base/text.h"
 #include "hstack/target/census.h"
@@ -9,7 +11,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <sys/socket.h>
+
+/* Most children end within this time, or last. */
+#define YOUTH (SECOND / 2)
 
 /* The kernel's own result for "go on through restart_syscall". */
 enum { RESTART_BY_BLOCK = -516 };
@@ -120,4 +126,29 @@ bool holds_cuttable_device(struct task_id task)
         found = is_cuttable_device(task, (uint64_t)descriptors.ids.items[i]);
     VECTOR_FREE(&descriptors.ids);
     return found;
+}
+
+static bool ignores_children_by_default(struct task_id task)
+{
+    static const char *const sets[] = {"SigCgt", "SigBlk", "SigIgn"};
+    AUTO_FREE char *status = procfs_read_all(task, "status");
+    bool by_default = status;
+    for (size_t i = 0; i < ARRAY_SIZE(sets) && by_default; i++)
+        by_default = !(strtoull(procfs_field(status, sets[i]), NULL, 16) >> (SIGCHLD - 1) & 1);
+    return by_default;
+}
+
+bool awaits_ignored_signal(struct task_id task)
+{
+    char children[4096];
+    ssize_t length = procfs_read(task, "children", children, sizeof children);
+    if (length <= 1)
+        return false;
+    children[length - 1] = '\0';
+    const char *last = strrchr(children, ' ');
+    pid_t youngest = (pid_t)strtol(last ? last : children, NULL, 10);
+    struct task_stat child;
+    uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    return procfs_stat((struct task_id){youngest, youngest}, &child) &&
+           clock_read(CLOCK_BOOTTIME) < child.start_ticks * tick + YOUTH && ignores_children_by_default(task);
 }

@@ -15,12 +15,13 @@ struct hold_request {
     bool even_asleep; /* else a thread that is not running is left alone */
     long asleep_in;   /* with even_asleep: the number of the call that it was seen in */
     bool wants_vectors;
+    bool spares_siblings; /* no stop while it could fail another thread's call */
     /* A stop sent from another CPU lands at the thread's next system call. From its own CPU, woken by a
      * timer, it lands where the thread's time is spent. */
     bool from_its_cpu;
 };
 
-enum hold_status { HOLD_COPIED, HOLD_ASLEEP, HOLD_GONE, HOLD_REFUSED, HOLD_TIMED_OUT };
+enum hold_status { HOLD_COPIED, HOLD_ASLEEP, HOLD_GONE, HOLD_REFUSED, HOLD_TIMED_OUT, HOLD_WOULD_HARM };
 
 struct hold_result {
     enum hold_status status;

@@ -17,3 +17,8 @@ bool call_was_cut(struct task_id task, const struct snapshot *stopped);
 
 /* The process has a device open whose long reads are cut by any stop, such as /dev/urandom. */
 bool holds_cuttable_device(struct task_id task);
+
+/* The thread has a young child, and leaves SIGCHLD to be ignored. The kernel drops an ignored signal unless
+ * its thread is being traced; if the child ends during a stop, the signal fails another thread's call with
+ * EINTR. */
+bool awaits_ignored_signal(struct task_id task);

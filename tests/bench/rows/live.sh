@@ -1,0 +1,66 @@
+# What a live target pays, and what hstack spends, by the method of stall.c.
+# shellcheck source=../helpers.bash
+source "$BENCH/helpers.bash"
+
+cc -O2 -D_GNU_SOURCE "$BENCH/floor.c" -o floor
+
+# yardstick THREADS RUNS COMMAND...
+yardstick() {
+    local threads=$1 runs=$2
+    shift 2
+    stall -t "$threads" -r "$runs" -- "$@" 2>>messages.log
+}
+
+# The machine's own pauses, over the wall time of that result.
+noise_beside() {
+    yardstick 0 "$2" sleep "$(calculate "$(figure wall_ms "$1") / 1000")"
+}
+
+core_share() {
+    calculate "100 * $(figure cpu_ms "$1") / $(figure wall_ms "$1")"
+}
+
+# perf_cost HZ SECONDS: what the target loses under perf record, and the CPU of that and of its report.
+perf_cost() {
+    local record report
+    record=$(yardstick 0 3 perf record -q -F "$1" --call-graph dwarf -o live.data -p {} -- sleep "$2")
+    report=$(measure 3 perf report -i live.data --stdio)
+    # Its wall time includes starting and ending, when nothing is sampled.
+    echo "lost_ms=$(lost_ms "$record") wall_ms=$(figure wall_ms "$record") cpu_ms=$(calculate "$(figure cpu_ms "$record") + $(figure cpu_ms "$report")")"
+}
+
+lost_ms() {
+    calculate "$(figure lost_pct "$1") * $(figure wall_ms "$1") / 100"
+}
+
+declare -A wall
+floor=$(figure pause_us "$(yardstick 0 41 floor {} 1 0)")
+for threads in 0 1000 10000; do
+    runs=$((threads == 10000 ? 7 : 41))
+    ours=$(yardstick "$threads" "$runs" hstack {})
+    wall[$threads]=$(figure wall_ms "$ours")
+    noise=$(figure pause_us "$(noise_beside "$ours" "$runs")")
+    row "Longest pause, $threads idle threads (us)" "$(figure pause_us "$ours")" "$(calculate "($floor > $noise ? $floor : $noise)")" "floor.c or noise" 1.25
+    ((threads == 0)) || row "  wake-ups of idle threads" "$(figure wakeups "$ours")" 0 "none" 0
+done
+row "One snapshot, 10,000 threads (ms)" "${wall[10000]}" "${wall[1000]}" "1,000 threads" 12
+
+ours=$(yardstick 1000 3 hstack -n 200 -i 10ms {})
+row "200 samples at 10 ms as stacks, 1,000 idle threads (ms)" "$(figure wall_ms "$ours")" 2000 "the 200 slots" 1.25
+row "  wake-ups of idle threads" "$(figure wakeups "$ours")" 0 "none" 0
+ours=$(yardstick 1000 3 hstack -d 5 -f report {})
+row "100 Hz for 5 s, 1 busy and 1,000 idle threads (% CPU)" "$(core_share "$ours")" 100 "one core" 0.05
+
+noise=$(figure lost_pct "$(yardstick 0 3 sleep 3)")
+ours=$(yardstick 0 3 hstack -F 100 -d 3 -f report {}) peer=$(perf_cost 100 3)
+row "100 Hz: the target's loss (% of its time)" "$(figure lost_pct "$ours")" "$(calculate "$noise + 1")" "noise, plus 1 point" 1
+row "  CPU (ms)" "$(figure cpu_ms "$ours")" "$(figure cpu_ms "$peer")" "perf record + report" 1
+
+ours=$(yardstick 0 3 hstack -F 1000 -d 3 -f report {}) peer=$(perf_cost 1000 3)
+idle_ms=$(calculate "($(figure wall_ms "$peer") - $(figure wall_ms "$ours")) * $noise / 100")
+row "1 kHz for 3 s: the target's loss, noise included (ms)" "$(lost_ms "$ours")" "$(calculate "$(figure lost_ms "$peer") - $idle_ms")" "perf record" 1.1
+row "  CPU (ms)" "$(figure cpu_ms "$ours")" "$(figure cpu_ms "$peer")" "perf record + report" 0.5
+
+speeds=$(unwind-speed)
+row "Unwinding a stack seen before (ns a frame)" "$(figure ours "$speeds")" 100 "precompiled tables" 1
+row "  the same" "$(figure ours "$speeds")" "$(figure peer "$speeds")" "libunwind-ptrace" 1

@@ -1,0 +1,23 @@
+# Many processes, and a command.
+# shellcheck source=../helpers.bash
+source "$BENCH/helpers.bash"
+
+if ((EUID == 0)); then
+    # Ten of them wake ten times a second.
+    ours=$(unshare --pid --fork --mount-proc --kill-child bash -c '
+        for _ in {1..190}; do sleep 60 & done
+        for _ in {1..10}; do perl -e "select undef, undef, undef, 0.1 while 1" & done
+        stall -n -r 3 -- hstack -a -F 100 -d 3 -f report')
+    row "-a at 100 Hz, 200 mostly idle processes (% CPU)" "$(calculate "100 * $(figure cpu_ms "$ours") / $(figure wall_ms "$ours")")" 100 "one core" 0.25
+else
+    echo "-a is skipped: a PID namespace needs root"
+fi
+
+# Taken in turns, so that a machine whose speed drifts treats both alike.
+work=(perl -MTime::HiRes=time -e "\$start = time; \$x++ for 1 .. 60_000_000; print 1000 * (time - \$start), qq(\n)")
+for _ in {1..9}; do
+    "${work[@]}" >&3
+    hstack -- "${work[@]}" >&4 2>>messages.log
+done 3>alone.times 4>sampled.times
+median() { sort -n "$1" | sed -n 5p; }
+row "A CPU-bound command under hstack -- (ms)" "$(median sampled.times)" "$(median alone.times)" "alone" 1.02
