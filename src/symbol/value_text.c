@@ -26,7 +26,8 @@ static inline char *format_digits(const char *prefix, unsigned __int128 number, 
         *--start = "0123456789abcdef"[number % base];
     for (uint64_t rest = number; rest || start == end; rest /= base)
         *--start = "0123456789abcdef"[rest % base];
-    start = memcpy(start - strlen(prefix), prefix, strlen(prefix));
+    for (size_t i = strlen(prefix); i > 0; i--)
+        *--start = prefix[i - 1];
     return xmemdup(start, end - start, end - start + 1);
 }
 
@@ -42,7 +43,7 @@ static char *format_integer(const struct value_type *type, const uint8_t *bytes)
 }
 
 /* Writes at most four characters and a NUL, and returns where that is. */
-static char *put_letter(char *to, uint8_t letter, char quote)
+static char *put_letter(char *to, uint8_t letter, uint8_t quote)
 {
     static const char plain[] = "\a\b\f\n\r\t\v", named[] = "abfnrtv";
     const char *special = letter ? strchr(plain, letter) : NULL;

@@ -21,7 +21,6 @@ STRING_PART = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.+?)' <repeats \d+ times>|<i
 STRING = re.compile(rf" {STRING_PART}(?:, {STRING_PART})*(?:\.\.\.)?| <error: [^>]*>")
 
 # What is counted, apart from equal frames and values.
-HIDDEN_INLINE = "gdb hides an inlined call at its first instruction"
 TAIL_OURS = "a tail call that only hstack shows (its address follows a jump)"
 TAIL_GDB = "a tail call that only gdb shows"
 STUB = "a name where gdb has none"
@@ -92,7 +91,8 @@ def last_word(name: str) -> str:
         return operator[1][0]
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)|\[[^][]*\]", "", name)) != name:
         name = shorter
-    return re.split(r"::|[ _]?\b(?=operator)", name.removesuffix(" const"))[-1].split()[-1].replace("operator_", "")
+    name = re.split(r"::|[ _]?\b(?=operator)", name.removesuffix(" const"))[-1]
+    return name.split()[-1].replace("operator_", "")
 
 
 class Comparison:
@@ -117,7 +117,7 @@ class Comparison:
                 self.note(VALUE_OURS, ours, theirs)
             elif mine == UNKNOWN:
                 self.note(VALUE_PROLOGUE if is_unsettled else VALUE_GDB, ours, theirs)
-            elif mine in self.their_values and "parameter_ref" in gdb.execute(f"info scope *{theirs.pc - 1}", to_string=True):
+            elif mine in self.their_values and has_removed_parameter(theirs.pc):
                 self.note(WRONG_FRAME, ours, theirs)
             else:
                 self.note(f"FAILED: the value of {name}", ours, theirs)
@@ -125,14 +125,15 @@ class Comparison:
     def compare_frame(self, ours: Frame, theirs: Frame, is_top: bool) -> None:
         if theirs.name == "??" != ours.name or (theirs.name.startswith("*ABS*") and "@plt" in ours.name):
             self.note(STUB, ours, theirs)
-        elif ours.name != theirs.name and ".S:" in ours.line and address_of(ours.name) == address_of(theirs.name):
+        elif ours.name != theirs.name and ".S:" in ours.line and are_aliases(ours.name, theirs.name):
             self.note(ALIAS, ours, theirs)
         elif ours.name.replace("_", "") != re.sub("[ _]", "", theirs.name):
             is_cxx = "::" in ours.name + theirs.name or ours.name.startswith("operator")
             is_same = is_cxx and last_word(ours.name) == last_word(theirs.name)
             self.note(SPELLING if is_same else "FAILED: the name", ours, theirs)
         if ours.line != theirs.line:
-            self.note(MERGED_ROWS if ours.line == table_line(ours.pc - (not is_top)) else "FAILED: the line", ours, theirs)
+            is_in_table = ours.line == table_line(ours.pc - (not is_top))
+            self.note(MERGED_ROWS if is_in_table else "FAILED: the line", ours, theirs)
         self.counts["frames"] += 1
         self.compare_values(ours, theirs, is_top and is_outside_body(theirs.pc))
 
@@ -144,10 +145,6 @@ class Comparison:
         for frame in [frame for frame in ours if frame.pc not in their_pcs and follows_jump(frame.pc)]:
             self.note(TAIL_OURS, frame)
             ours.remove(frame)
-        hidden = len(ours) - len(theirs)
-        if hidden > 0 and all(frame.pc == theirs[0].pc for frame in ours[:hidden + 1]):
-            self.note(HIDDEN_INLINE, ours[0], theirs[0])
-            ours = ours[hidden:]
         if [frame.pc for frame in ours] != [frame.pc for frame in theirs]:
             self.note("FAILED: the frames", *ours, *theirs)
             return
@@ -156,8 +153,12 @@ class Comparison:
             self.compare_frame(mine, other, mine.pc == ours[0].pc)
 
 
-def address_of(function: str) -> int:
-    return int(gdb.parse_and_eval(f"&'{function}'"))
+def has_removed_parameter(pc: int) -> bool:
+    return any("parameter_ref" in gdb.execute(f"info scope *{at}", to_string=True) for at in (pc, pc - 1))
+
+
+def are_aliases(*functions: str) -> bool:
+    return len({int(gdb.parse_and_eval(f"&'{function}'")) for function in functions}) == 1
 
 
 def table_line(pc: int) -> str:
@@ -172,7 +173,8 @@ def table_line(pc: int) -> str:
 
 def follows_jump(pc: int) -> bool:
     code = bytes(gdb.selected_inferior().read_memory(pc - 6, 6))
-    return code[1] == 0xe9 or code[4] == 0xeb or code[:2] == b"\xff\x25" or (code[4], code[5] >> 3) == (0xff, 0x1c)
+    is_indirect = code[:2] == b"\xff\x25" or (code[4], code[5] >> 3) == (0xff, 0x1c)
+    return code[1] == 0xe9 or code[4] == 0xeb or is_indirect
 
 
 def is_outside_body(pc: int) -> bool:
@@ -186,7 +188,8 @@ def is_outside_body(pc: int) -> bool:
 
 def freeze(pid: int) -> None:
     os.kill(pid, signal.SIGSTOP)
-    while any(stat.read_text().rpartition(") ")[2][0] != "T" for stat in Path(f"/proc/{pid}/task").glob("*/stat")):
+    threads = list(Path(f"/proc/{pid}/task").glob("*/stat"))
+    while any(stat.read_text().rpartition(") ")[2][0] != "T" for stat in threads):
         time.sleep(0.001)
 
 

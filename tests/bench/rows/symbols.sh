@@ -1,4 +1,5 @@
 # One snapshot with lines and values, of threads that wait in libc, whose compressed debug file must be read.
+# shellcheck shell=bash
 # shellcheck source=../helpers.bash
 source "$BENCH/helpers.bash"
 
