@@ -34,10 +34,14 @@ if [[ ! -s big.data ]]; then
 fi
 ours=$(measure 3 hstack -f folded big.data)
 small=$(measure 3 hstack -f folded small.data)
-# perf script can take many minutes. Where it is cut off, the true ratio is better than the one shown.
-peer=$(measure 1 bash -c 'timeout 45 perf script --inline -i big.data || true')
-row "500 MB perf.data to folded: ms" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "perf script (<= 45 s)" 0.1
-peer=$(measure 1 "$PERFPARSER" --input big.data --output /dev/null)
+# The least that folds perf script's text; stackcollapse-perf.pl does more. A peer that is cut off after 40 s is
+# slower than shown.
+# shellcheck disable=SC2016 # for awk
+FOLD='/^\t/ { stack = $2 ";" stack } !NF { counts[stack]++; stack = "" } END { for (stack in counts) print stack, counts[stack] }'
+# shellcheck disable=SC2016 # for the inner shell
+peer=$(measure 1 bash -c 'timeout 40 perf script --inline -i big.data | awk "$0"' "$FOLD")
+row "500 MB perf.data to folded: ms" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "perf script | awk" 0.1
+peer=$(measure 1 bash -c "timeout 40 $PERFPARSER --input big.data --output /dev/null || true")
 row "500 MB perf.data to folded: ms" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "hotspot-perfparser" 0.333
 row "500 MB perf.data: MB of memory" "$(calculate "$(figure rss_kb "$ours") / 1024")" \
     "$(calculate "$(figure rss_kb "$small") / 1024")" "the same on 50 MB" 2
