@@ -69,7 +69,8 @@ count() {
 }
 
 @test "arm: the timer and ptrace both sample every thread in its place" {
-    for method in timer ptrace; do
+    shows 'futex_waiter;syscall 40$' "$(<stacks/auto.folded)"
+    for method in auto timer ptrace; do
         # The timer may find the kernel's frames on top.
         [[ $(awk '/;spinner;middle;leaf[; ]/ { sum += $NF } END { print sum }' stacks/$method.folded) == 40 ]] ||
             fail "$(<stacks/$method.folded)"

@@ -15,6 +15,7 @@ for program in places places-signed places-bare; do
     settle 1
     record "$program.stacks" hstack "$PID"
     if [ "$program" = places-signed ]; then
+        record auto.folded hstack -n 40 -f folded "$PID"
         record timer.folded hstack -n 40 --method timer -f folded "$PID"
         record ptrace.folded hstack -n 40 --method ptrace -f folded "$PID"
     fi
