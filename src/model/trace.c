@@ -38,7 +38,7 @@ void call_list_free(struct call_list *calls)
     if (!calls)
         return;
     VECTOR_FOR_EACH (call, &calls->list) {
-        for (uint32_t i = 0; i < call->argument_count; i++)
+        for (uint32_t i = 0; i < call->argument_count && !calls->has_packed_values; i++)
             free(call->arguments[i].value);
         free(call->arguments);
     }

@@ -47,6 +47,7 @@ struct call {
 struct call_list {
     VECTOR(struct call) list; /* innermost first */
     enum trace_end end;       /* complete if it reaches main, whatever lay beyond */
+    bool has_packed_values;   /* each call's values lie in the allocation of its arguments */
 };
 
 /* Equal stacks are one trace. It may be empty, and then `end` says why. */
