@@ -88,6 +88,22 @@ static void add_parameter(const struct stack *stack, const struct activation *ac
     }
 }
 
+/* One allocation, as most values are far smaller than malloc's least. Frees the loose values. */
+static struct argument *pack(const struct argument *loose, size_t count)
+{
+    size_t size = count * sizeof *loose;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(loose[i].value) + 1;
+    struct argument *packed = xmalloc(size);
+    char *text = (char *)(packed + count);
+    for (size_t i = 0; i < count; i++) {
+        packed[i] = (struct argument){loose[i].name, text};
+        text = stpcpy(text, loose[i].value) + 1;
+        free(loose[i].value);
+    }
+    return packed;
+}
+
 /* Go's own table, which gives a site its locations, and its DWARF may disagree about inlined calls. */
 static void add_arguments(const struct stack *stack, const struct activation *activation, size_t scope,
                           struct call *call)
@@ -102,8 +118,7 @@ static void add_arguments(const struct stack *stack, const struct activation *ac
     AUTO_FREE struct argument *room = call->arguments = xmalloc(2 * parameters.count * sizeof *room);
     VECTOR_FOR_EACH (parameter, &parameters)
         add_parameter(stack, activation, parameter, call);
-    size_t size = call->argument_count * sizeof *room;
-    call->arguments = xmemdup(room, size, size);
+    call->arguments = pack(room, call->argument_count);
 }
 
 struct call_list *trace_detail(const struct trace *trace, const struct frame_state *states,
@@ -111,7 +126,7 @@ struct call_list *trace_detail(const struct trace *trace, const struct frame_sta
                                struct detail_options options)
 {
     struct stack stack = {trace, snapshot, map, options.strings};
-    struct call_list *calls = NEW(struct call_list, 0);
+    struct call_list *calls = NEW(struct call_list, .has_packed_values = true);
     activation_list list = {0};
     for (size_t depth = trace_depth_to_main(trace, &calls->end), i = 0; i < depth; i++) {
         struct activation activation = activate(trace->frames[i], &states[i]);
