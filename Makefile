@@ -32,7 +32,7 @@ $(BUILD)/objects/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/libhstack.a: $(filter-out %/cli/main.o %/cli/pending.o,$(OBJECTS))
+$(BUILD)/libhstack.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	@rm -f $@
 	@$(AR) qcs $@ $^
 

@@ -6,7 +6,7 @@ enum { STACK_LIMIT = 64, STEP_LIMIT = 10000 };
 
 struct machine {
     struct expression_context *context;
-    uint64_t stack[STACK_LIMIT];
+    uint64_t *stack;
     size_t depth;
     bool failed;
 };
@@ -170,7 +170,8 @@ static size_t branch_target(struct machine *machine, const Dwarf_Op *operations,
 bool expression_evaluate(struct expression_context *context, const Dwarf_Op *operations, size_t count,
                          uint64_t *result)
 {
-    struct machine machine = {.context = context};
+    uint64_t stack[STACK_LIMIT]; /* not zeroed: that would cost more than most expressions */
+    struct machine machine = {context, stack};
     for (size_t next = 0, steps = 0; next < count && !machine.failed; steps++) {
         const Dwarf_Op *operation = &operations[next++];
         if (steps == STEP_LIMIT)

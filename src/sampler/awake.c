@@ -2,6 +2,7 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "steady.h"
 
 /* From waking to reading the clock, the sampler may itself have kept a thread from its CPU. */
 #define OWN_DELAY (60 * MICROSECOND)
@@ -55,6 +56,7 @@ void awake_collect(struct ticker *ticker, struct watched_thread *thread, uint64_
     if (!thread->owed_ticks.count || !thread->timer || !await_shot(thread, deadline, &shot))
         return;
     struct reader *reader = ticker->reader;
+    uint64_t stack_pointer = shot.snapshot.ranges[0].start;
     thread->prompt_shots = shot.is_late || thread->is_queued ? 0 : thread->prompt_shots + 1;
     if (shot.is_late && !thread->is_queued)
         thread->is_queued =
@@ -64,6 +66,8 @@ void awake_collect(struct ticker *ticker, struct watched_thread *thread, uint64_
     if (read_shot(reader, thread, &shot) == READ_AGAIN &&
         (reader->options->method != METHOD_AUTO || read_running(reader, thread) != READ_DONE))
         reader->profile->run.timer_reads++;
+    if (reader->walk.outermost_sp - stack_pointer > REPEATING_STACK_SIZE / 2)
+        thread->prompt_shots = MIN(thread->prompt_shots, STEADY_SHOTS);
     awake_pay_owed(ticker, thread);
 }
 
@@ -94,6 +98,8 @@ static enum reading read_by_stop(struct reader *reader, struct watched_thread *t
 
 enum reading awake_sample(struct ticker *ticker, struct watched_thread *thread)
 {
+    if (steady_sample(ticker, thread))
+        return READ_DONE;
     if (!thread->owed_ticks.count)
         thread->is_queued = is_waiting_for_cpu(ticker, thread);
     bool has_timer = has_live_timer(ticker, thread);

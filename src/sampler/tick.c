@@ -6,6 +6,7 @@
 #include "hstack/target/live_space.h"
 #include "hstack/target/refusal.h"
 #include "quiet.h"
+#include "steady.h"
 
 /* A thread that has run within this time is asked at every tick, and keeps its files and its timer. */
 #define ACTIVE_FOR (2 * SECOND)
@@ -50,7 +51,7 @@ static enum reading read_moved(struct ticker *ticker, struct watched_thread *thr
         /* If it fell asleep before its timer could fire, it was on its way into that call. */
         awake_pay_owed(ticker, thread);
         count_sleeper(ticker, thread);
-        thread->prompt_shots = 0;
+        steady_end(thread);
     }
     if (reading != READ_RUNNING)
         return reading;
@@ -145,12 +146,12 @@ static void count_behind_locks(struct ticker *ticker)
         if (thread->wait != previous) {
             previous = thread->wait;
             struct wait wait = with_owner_now(thread);
-            const struct watched_thread *owner =
+            struct watched_thread *owner =
                 wait.owner ? watched_thread_find(thread->process, wait.owner->tid) : NULL;
-            if (owner && wait.owner == previous->owner && !owner->owed_ticks.count)
-                wait.owner_trace = owner->trace;
-            else
-                wait.owner_trace = NULL;
+            bool is_of_this_tick = owner && !owner->owed_ticks.count && !owner->metronome;
+            wait.owner_trace = is_of_this_tick && wait.owner == previous->owner ? owner->trace : NULL;
+            if (owner)
+                steady_end(owner);
             counted = profile_wait(ticker->reader->profile, &wait);
         }
         thread->wait = counted;

@@ -66,6 +66,7 @@ bool watched_thread_stat(struct watched_thread *thread, struct task_stat *stat)
 static void release(struct watched_thread *thread)
 {
     timer_close(TAKE(thread->timer));
+    timer_close(TAKE(thread->metronome));
     peephole_close(&thread->peephole);
     VECTOR_FREE(&thread->owed_ticks);
 }

@@ -44,7 +44,9 @@ struct watched_thread {
     VECTOR(uint64_t) owed_ticks; /* times at which it was running, and that wait for the timer's shot */
     struct schedstat progress_when_armed;
     uint64_t armed_at;
-    uint64_t prompt_shots; /* in a row */
+    uint64_t prompt_shots;   /* in a row */
+    struct timer *metronome; /* see steady.h */
+    uint64_t metronome_started_at;
 
     bool makes_system_calls;
     bool was_seen;

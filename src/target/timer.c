@@ -12,7 +12,7 @@
 #define DELAY (40 * MICROSECOND)
 #define PROMPT (100 * MICROSECOND)
 
-enum { RING_SIZE = 128 << 10 };
+enum { ONE_SHOT_RING_SIZE = 128 << 10, REPEATING_RING_SIZE = 512 << 10 };
 
 struct timer {
     struct perf_event_attr attributes;
@@ -25,28 +25,29 @@ struct timer {
 
 struct timer *timer_open(pid_t tid, struct timer_options options)
 {
+    size_t ring_size = options.period ? REPEATING_RING_SIZE : ONE_SHOT_RING_SIZE;
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = DELAY,
+        .sample_period = options.period ? options.period : DELAY,
         .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
                        (options.kernel_frames ? PERF_SAMPLE_CALLCHAIN : 0),
         .sample_regs_user = arch_native()->perf_registers,
-        .sample_stack_user = TIMER_STACK_SIZE,
-        .disabled = true,
+        .sample_stack_user = options.period ? REPEATING_STACK_SIZE : TIMER_STACK_SIZE,
+        .disabled = !options.period,
         .exclude_kernel = options.user_only,
         .exclude_callchain_user = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         /* Nobody sleeps on the ring, and a wake-up would cost the thread another interrupt. */
         .watermark = true,
-        .wakeup_watermark = RING_SIZE,
+        .wakeup_watermark = ring_size,
     };
     AUTO_CLOSE int fd = file_keep_if_spare(perf_event_open(&attributes, tid, -1, -1));
     struct perf_ring ring;
-    if (fd < 0 || !perf_ring_map(&ring, fd, MAX(RING_SIZE, (size_t)getpagesize())))
+    if (fd < 0 || !perf_ring_map(&ring, fd, ring_size))
         return NULL;
-    return NEW(struct timer, attributes, take_fd(&fd), ring);
+    return NEW(struct timer, attributes, take_fd(&fd), ring, .has_full_delay = options.period);
 }
 
 void timer_close(struct timer *timer)
@@ -54,11 +55,16 @@ void timer_close(struct timer *timer)
     if (!timer)
         return;
     /* The holder may have inherited the descriptor, which would keep the timer going. */
-    if (timer->is_armed)
+    if (timer->is_armed || !timer->attributes.disabled)
         ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
     perf_ring_unmap(&timer->ring);
     close(timer->fd);
     free(timer);
+}
+
+void timer_set_period(struct timer *timer, uint64_t period)
+{
+    ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period);
 }
 
 void timer_arm(struct timer *timer)
@@ -70,8 +76,9 @@ void timer_arm(struct timer *timer)
         return;
     /* After a shot the kernel cuts the delay to 10 us, less than a switch back to a preempted thread can
      * take. Setting it again costs an interrupt, so only a thread that had to wait last time gets that. */
-    timer->has_full_delay = !timer->armed_at || (timer->was_late && ioctl(timer->fd, PERF_EVENT_IOC_PERIOD,
-                                                                          &(uint64_t){DELAY}) == 0);
+    timer->has_full_delay = !timer->armed_at || timer->was_late;
+    if (timer->was_late)
+        timer_set_period(timer, DELAY);
     timer->is_armed = ioctl(timer->fd, PERF_EVENT_IOC_REFRESH, 1) == 0;
     timer->armed_at = clock_now();
 }

@@ -114,8 +114,9 @@ static void learn_from_code(struct image *image, uint64_t address, struct unwind
     rule->has_symbol = image_find_function(image, address, &function);
 
     /* The dynamic loader's entry point has no unwind information, and no caller. */
-    if (header.e_entry && (rule->has_symbol ? function.address == header.e_entry
-                                            : address - header.e_entry < LONGEST_ENTRY_CODE))
+    if (header.e_entry &&
+        (rule->has_symbol ? function.address == header.e_entry || strcmp(function.name, "_dl_start_user") == 0
+                          : address - header.e_entry < LONGEST_ENTRY_CODE))
         rule->kind = RULE_OUTERMOST;
     else if (rule->has_symbol && !strstr(function.name, ".cold") &&
              image_trace_frame(image, function.address, function.size, address, &layout) &&

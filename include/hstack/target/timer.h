@@ -4,12 +4,13 @@
 #include "hstack/target/perf_event.h"
 
 /* The most stack that the kernel copies, less room for the rest of a record. */
-enum { TIMER_STACK_SIZE = 63 << 10 };
+enum { TIMER_STACK_SIZE = 63 << 10, REPEATING_STACK_SIZE = 32 << 10 };
 
 struct timer_options {
     bool user_only; /* all that perf_event_paranoid 2 allows: the interrupt is tried again until it finds user
                        code */
     bool kernel_frames;
+    uint64_t period; /* unless 0, it needs no arming, and fires after each such stretch of CPU time */
 };
 
 struct timer;
@@ -27,6 +28,8 @@ void timer_close(struct timer *timer);
 
 /* Asks for one shot, a few microseconds of the thread's CPU time from now. */
 void timer_arm(struct timer *timer);
+
+void timer_set_period(struct timer *timer, uint64_t period);
 
 /* False until the shot has been taken. Makes no system call. */
 bool timer_take(struct timer *timer, struct timer_shot *shot);
