@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The target cannot tell.
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Commands, children, cgroups and the whole machine.
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
 

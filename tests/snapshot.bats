@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # One snapshot of a live process, and the stacks text.
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Wrong options, targets that cannot be read, and where the output goes.
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
 
@@ -36,7 +37,9 @@ refuses() {
 @test "--help fits two screens and names every option of the man page" {
     run -0 hstack --help
     ((${#lines[@]} <= 50 && $(wc -L <<<"$output") <= 90))
-    for option in $(grep -oP '\{"\K[a-z-]+(?=", [01],)' "$ROOT/src/cli/options.c"); do
+    mapfile -t options < <(grep -oP '\{"\K[a-z-]+(?=", [01],)' "$ROOT/src/cli/options.c")
+    ((${#options[@]} > 30))
+    for option in "${options[@]}"; do
         [[ $option =~ ^(pid|help|version)$ ]] || shows "--$option\b"
         for file in docs/hstack.1 scripts/completion/hstack.bash scripts/completion/_hstack; do
             shows "--$option\b" "$(sed 's/\\-/-/g' "$ROOT/$file")"
@@ -48,7 +51,7 @@ refuses() {
     refuses 1 'no such process' hstack 4194304
     refuses 1 'no such thread' hstack -t 4194304
     refuses 1 'no such file. .*pidof nginx' hstack nginx
-    start perl -e '$| = 1; $child = fork or exit; print "ready $child\n"; sleep 60'
+    start /usr/bin/python3 -uc 'import os, time; print("ready", os.fork() or os._exit(0)); time.sleep(60)'
     eventually grep -q zombie "/proc/$PID/status"
     refuses 1 'it is a zombie' hstack "$PID"
     refuses 1 'it is a zombie' hstack -n 5 "$PID"

@@ -254,7 +254,7 @@ static struct error *unknown_option(const char *word)
 static struct error *take_option(struct options *options, int key, int long_index, const char *word)
 {
     if (key == POSITIONAL)
-        return add_target(options, optarg);
+        return add_target(options, word);
     if (key == '?')
         return unknown_option(word);
     if (key == ':')

@@ -112,8 +112,9 @@ static void complete_values(struct reader *reader, const struct batch *batch, st
 
 static void portray(struct reader *reader, struct batch *batch)
 {
-    while (batch->threads_by_trace.count < reader->profile->traces.count)
+    do
         VECTOR_PUSH(&batch->threads_by_trace, 0);
+    while (batch->threads_by_trace.count < reader->profile->traces.count);
     VECTOR_FOR_EACH (sitter, &batch->sitters)
         batch->threads_by_trace.items[sitter->thread->trace->id]++;
 

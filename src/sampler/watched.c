@@ -52,7 +52,8 @@ static bool is_alive(const struct task_stat *stat)
 
 bool watched_thread_stat(struct watched_thread *thread, struct task_stat *stat)
 {
-    if (!peek_stat(&thread->peephole, stat) || stat->start_ticks != thread->start_ticks)
+    if (!peek_stat(&thread->peephole, stat) ||
+        (thread->start_ticks && stat->start_ticks != thread->start_ticks))
         return false;
     struct thread *model = thread->thread;
     if (strcmp(model->name, stat->name) != 0)
@@ -82,8 +83,10 @@ void watched_thread_end(struct watched_thread *thread)
 static struct watched_thread *watch(struct watched_process *process, pid_t tid)
 {
     struct task_id task = {process->process->pid, tid};
-    struct task_stat stat;
-    if (!procfs_stat(task, &stat) || !is_alive(&stat))
+    /* A single snapshot reads the thread at once, and takes its name then. */
+    struct task_stat stat = {0};
+    bool can_wait = profile_of(process)->run.single && tid != task.pid;
+    if (!can_wait && (!procfs_stat(task, &stat) || !is_alive(&stat)))
         return NULL;
     struct watched_thread *thread = NEW(struct watched_thread, .process = process,
                                         .peephole = peephole_at(task), .start_ticks = stat.start_ticks);
@@ -172,7 +175,7 @@ struct error *watched_process_open(struct image_store *store, struct census_entr
     snprintf(path, sizeof path, "/proc/%d/task", entry->pid);
     AUTO_CLOSE int task_folder = open(path, O_PATH | O_CLOEXEC);
     struct task_stat stat;
-    struct space *space;
+    struct space *space = NULL;
     struct error *error =
         procfs_stat(leader, &stat) ? live_space_open(profile, entry->pid, &space) : refusal_error(leader);
     if (error)

@@ -57,12 +57,12 @@ static void release(struct holder *holder)
 
 static bool start(struct holder *holder, size_t size)
 {
-    void *shared =
+    struct hold_exchange *shared =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (shared == MAP_FAILED)
+    if (!shared || shared == MAP_FAILED)
         return false;
+    shared->buffer = (uint8_t *)(shared + 1);
     *holder = (struct holder){holder->as_thread, shared, size, {-1, -1}};
-    holder->exchange->buffer = (uint8_t *)(holder->exchange + 1);
 
     sigset_t all, before;
     sigfillset(&all);

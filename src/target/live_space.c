@@ -69,9 +69,10 @@ static int open_mapping(struct space *space, const struct mapping *mapping, cons
 
 static const struct mapping *next_code(const struct maps *maps, size_t *index)
 {
-    while (*index < maps->list.count && !maps->list.items[*index].executable)
-        ++*index;
-    return *index < maps->list.count ? &maps->list.items[(*index)++] : NULL;
+    while (maps->list.items && *index < maps->list.count)
+        if (maps->list.items[(*index)++].executable)
+            return &maps->list.items[*index - 1];
+    return NULL;
 }
 
 static bool have_same_code(const struct maps *old, const struct maps *new)

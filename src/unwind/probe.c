@@ -40,7 +40,7 @@ static bool find_places(const struct probe *probe, const struct arch *arch, stru
 {
     uint64_t needed = REGISTER_BIT(arch->pc) | REGISTER_BIT(arch->sp);
     uint64_t wanted = probe->step.is_signal_frame ? UINT64_MAX : needed | arch->callee_saved;
-    memset(places, 0, sizeof *places); /* two of them are compared, padding and all */
+    memset(places, 0, sizeof *places);
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         uint64_t value;
         if (!(wanted & REGISTER_BIT(number)) || !registers_get(&probe->step.caller, number, &value))

@@ -6,7 +6,7 @@
 /* A register of the caller is `base + offset`, or the word stored there. */
 struct place {
     uint8_t target, base;
-    bool in_memory;
+    uint16_t in_memory; /* wide, so that a place has no padding */
     int32_t offset;
 };
 

@@ -110,7 +110,7 @@ static void take_locks(void)
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&robust_lock, &attributes);
-    heap_lock = calloc(1, sizeof *heap_lock);
+    heap_lock = calloc(1, sizeof(pthread_mutex_t));
     pthread_mutex_t *locks[] = {&plain_lock, &robust_lock, &inheriting_lock, heap_lock, &timed_lock};
     for (size_t i = 0; i < sizeof locks / sizeof *locks; i++)
         pthread_mutex_lock(locks[i]);

@@ -87,12 +87,12 @@ static void random_bytes_are_traced_without_harm(void **state)
     const struct arch *arch = arch_native();
     srand48(2);
     for (int round = 0; round < 500 && arch->trace_frame; round++) {
-        size_t size = 1 + (size_t)lrand48() % 200;
+        size_t offset = (size_t)lrand48() % 100, size = offset + 1 + (size_t)lrand48() % 100;
         AUTO_FREE uint8_t *code = xmalloc(size);
         for (size_t i = 0; i < size; i++)
             code[i] = (uint8_t)lrand48();
         struct frame_layout layout;
-        arch->trace_frame(code, size, (size_t)lrand48() % size, &layout);
+        arch->trace_frame(code, size, offset, &layout);
         assert_false(arch->trace_frame(code, size, size, &layout));
     }
 }

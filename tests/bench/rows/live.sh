@@ -1,4 +1,5 @@
 # What a live target pays, and what hstack spends, by the method of stall.c.
+# shellcheck shell=bash
 # shellcheck source=../helpers.bash
 source "$BENCH/helpers.bash"
 

@@ -1,4 +1,5 @@
 # Many processes, and a command.
+# shellcheck shell=bash
 # shellcheck source=../helpers.bash
 source "$BENCH/helpers.bash"
 
