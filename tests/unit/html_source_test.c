@@ -1,4 +1,4 @@
-#include "../../src/view/html_source.h"
+#include "../../src/view/html/source.h"
 
 #include <setjmp.h>
 

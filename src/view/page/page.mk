@@ -1,4 +1,4 @@
-# The HTML page without its data, as a list of bytes for html.c to include.
+# The HTML page without its data, as a list of bytes for html/html.c to include.
 GENERATED += $(BUILD)/generated/page.bytes
 
 $(BUILD)/generated/page.bytes: $(wildcard src/view/page/*)

@@ -1,4 +1,4 @@
-// The profile, as html.c wrote it.
+// The profile, as html/html.c wrote it.
 
 /**
  * @typedef {object} Run Times are in nanoseconds.

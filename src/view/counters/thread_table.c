@@ -1,6 +1,6 @@
 #include "hstack/view/thread_table.h"
 
-#include "grid.h"
+#include "../grid.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "thread_rows.h"

@@ -1,6 +1,6 @@
 #include "perf_stream.h"
 
-#include "cursor.h"
+#include "../cursor.h"
 #include "hstack/base/library.h"
 #include "hstack/base/memory.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hstack/view/view.h"
-#include "html_source.h"
+#include "source.h"
 
 struct json_object;
 

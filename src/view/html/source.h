@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hstack/analysis/source_text.h"
-#include "html_stacks.h"
+#include "stacks.h"
 
 struct page_file {
     struct {

@@ -1,9 +1,9 @@
 /* One self-contained page: the program in page/, followed by the data that page/profile.js reads. */
+#include "../request.h"
+#include "facts.h"
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
-#include "html_facts.h"
-#include "request.h"
 
 #include <json-c/json.h>
 

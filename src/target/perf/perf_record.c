@@ -1,6 +1,6 @@
 #include "hstack/target/perf_record.h"
 
-#include "cursor.h"
+#include "../cursor.h"
 #include "hstack/target/saved_files.h"
 
 #include <sys/mman.h>

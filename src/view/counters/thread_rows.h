@@ -1,7 +1,7 @@
 /* The rows of the table of threads, for its text and its JSON. */
 #pragma once
 
-#include "grid.h"
+#include "../grid.h"
 #include "hstack/analysis/figures.h"
 #include "hstack/analysis/hot_lines.h"
 

@@ -1,6 +1,6 @@
 #include "hstack/target/core_file.h"
 
-#include "cursor.h"
+#include "../cursor.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/model/saved_origin.h"
 

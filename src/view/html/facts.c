@@ -1,9 +1,9 @@
-#include "html_facts.h"
+#include "facts.h"
 
+#include "../json/json.h"
 #include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/view/thread_table.h"
-#include "json/json.h"
 
 static struct json_object *put_object(struct json_object *parent, const char *name)
 {

@@ -1,6 +1,6 @@
 #include "hstack/target/recorded_kernel.h"
 
-#include "cursor.h"
+#include "../cursor.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"

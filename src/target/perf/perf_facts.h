@@ -1,7 +1,7 @@
 /* What a perf.data says about itself, in its header or in the records that stand for one in a pipe. */
 #pragma once
 
-#include "cursor.h"
+#include "../cursor.h"
 #include "hstack/target/perf_file.h"
 
 void perf_facts_add_event(struct perf_facts *facts, struct cursor attributes, struct cursor ids);

@@ -1,4 +1,4 @@
-#include "html_source.h"
+#include "source.h"
 
 #include "hstack/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "html_stacks.h"
+#include "stacks.h"
 
 #include "hstack/analysis/label.h"
 #include "hstack/base/cleanup.h"
