@@ -136,3 +136,18 @@ is_stopped() {
     run -0 "$ROOT/tests/soak/servers" "$(command -v hstack)" 1
     shows '^0 errors'
 }
+
+@test "a seccomp filter that forbids restart_syscall never has cause to kill" {
+    start "$(program filtered -O2 -g -fno-omit-frame-pointer)"
+    run -0 hstack "$PID"
+    run -0 hstack -n 1000 -i 200us --method ptrace -f folded "$PID"
+    shows 'incomplete.*;doze;.*nanosleep'
+    is_unharmed
+}
+
+@test "a server that is busy in the kernel is sampled by ptrace, though it has /dev/urandom open" {
+    start bash -c 'exec 5</dev/urandom; echo ready; exec dd if=/dev/zero of=/dev/null bs=512'
+    eventually awk '{ exit $15 < 10 }' "/proc/$PID/stat"
+    run -0 hstack -n 50 -i 2ms --method ptrace -f folded "$PID"
+    lacks incomplete
+}

@@ -70,15 +70,16 @@ static bool stop_would_harm(struct watched_thread *thread)
         uint64_t user = stat.user_ticks - risk->user_ticks, system = stat.system_ticks - risk->system_ticks;
         bool was_mostly_in_kernel = risk->is_mostly_in_kernel;
         risk->is_mostly_in_kernel = user + system ? system > user : was_mostly_in_kernel;
-        risk->holds_device = risk->is_mostly_in_kernel && holds_cuttable_device(thread->peephole.task);
-        if (risk->is_mostly_in_kernel && !was_mostly_in_kernel && !risk->holds_device)
+        risk->reads_device =
+            risk->is_mostly_in_kernel && may_read_cuttable_device(thread->peephole.task, &risk->reads);
+        if (risk->is_mostly_in_kernel && !was_mostly_in_kernel && !risk->reads_device)
             watch_for_transfer(thread);
         risk->judged_at = now;
         risk->user_ticks = stat.user_ticks;
         risk->system_ticks = stat.system_ticks;
     }
     bool transfers = risk->seen_in_transfer_at && risk->seen_in_transfer_at + RISK_LASTS > now;
-    return risk->was_cut || risk->holds_device || (risk->is_mostly_in_kernel && transfers);
+    return risk->was_cut || risk->reads_device || (risk->is_mostly_in_kernel && transfers);
 }
 
 /* An ordinary user's timer waits for user code. If it fires at once, that is where the thread was. */

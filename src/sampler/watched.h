@@ -3,6 +3,7 @@
 
 #include "hstack/target/census.h"
 #include "hstack/target/peek.h"
+#include "hstack/target/stop_effects.h"
 #include "hstack/target/timer.h"
 #include "hstack/wait/wait.h"
 
@@ -11,7 +12,8 @@ struct stop_risk {
     uint64_t judged_at;
     uint64_t user_ticks, system_ticks; /* at that time */
     bool is_mostly_in_kernel;
-    bool holds_device;
+    struct read_totals reads;
+    bool reads_device;
     uint64_t seen_in_transfer_at;
     bool was_cut;
 };

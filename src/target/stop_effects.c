@@ -114,7 +114,7 @@ bool call_was_cut(struct task_id task, const struct snapshot *stopped)
            (uint64_t)result_of(stopped) < bytes_asked(stopped) && call_can_be_cut(task, stopped);
 }
 
-bool holds_cuttable_device(struct task_id task)
+static bool holds_cuttable_device(struct task_id task)
 {
     enum { MOST_DESCRIPTORS = 1024 };
     struct id_list descriptors = {0};
@@ -126,6 +126,21 @@ bool holds_cuttable_device(struct task_id task)
         found = is_cuttable_device(task, (uint64_t)descriptors.ids.items[i]);
     VECTOR_FREE(&descriptors.ids);
     return found;
+}
+
+bool may_read_cuttable_device(struct task_id task, struct read_totals *before)
+{
+    char text[512];
+    if (procfs_read(task, "io", text, sizeof text) <= 0)
+        return holds_cuttable_device(task);
+    struct read_totals now = {strtoull(procfs_field(text, "rchar"), NULL, 10),
+                              strtoull(procfs_field(text, "syscr"), NULL, 10)};
+    /* With no call ended, one read may have lasted all that time. */
+    struct read_totals recent =
+        now.calls > before->calls ? (struct read_totals){now.bytes - before->bytes, now.calls - before->calls}
+                                  : now;
+    *before = now;
+    return recent.bytes > PIPE_BUF * recent.calls && holds_cuttable_device(task);
 }
 
 static bool ignores_children_by_default(struct task_id task)

@@ -15,8 +15,13 @@ bool call_needs_restart(struct task_id task, const struct snapshot *stopped);
 bool call_can_be_cut(struct task_id task, const struct snapshot *snapshot);
 bool call_was_cut(struct task_id task, const struct snapshot *stopped);
 
-/* The process has a device open whose long reads are cut by any stop, such as /dev/urandom. */
-bool holds_cuttable_device(struct task_id task);
+struct read_totals {
+    uint64_t bytes, calls;
+};
+
+/* The thread's reads since `before`, which this updates, were long, and it has a device open whose long reads
+ * any stop cuts, such as /dev/urandom. */
+bool may_read_cuttable_device(struct task_id task, struct read_totals *before);
 
 /* The thread has a young child, and leaves SIGCHLD to be ignored. The kernel drops an ignored signal unless
  * its thread is being traced; if the child ends during a stop, the signal fails another thread's call with
