@@ -52,7 +52,7 @@ sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' test-build
 
 test: test-build sanitized
-	+tests/run $(BUILD) $(BUILD)/sanitized
+	tests/run $(BUILD) $(BUILD)/sanitized
 
 lint: $(GENERATED)
 	COMPILE_FLAGS="$(subst ",\",$(subst ',,$(COMPILE_FLAGS)))" MACHINE=$(MACHINE) scripts/lint $(FILES)

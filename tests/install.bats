@@ -16,7 +16,7 @@ does_main_job() {
 }
 
 in_checkout() {
-    env -u MAKEFLAGS -u MAKELEVEL make -s -C "$ROOT" BUILD="$(realpath --relative-to "$ROOT" "$BUILD")" "$@"
+    make -s -C "$ROOT" BUILD="$(realpath --relative-to "$ROOT" "$BUILD")" "$@"
 }
 
 @test "make install honours PREFIX and DESTDIR, and make uninstall takes it all away" {
@@ -31,7 +31,7 @@ in_checkout() {
     skip_if_sanitized
     in_checkout dist
     tar -xf "$BUILD"/hstack-*.tar.gz
-    env -u MAKEFLAGS -u BUILD make -s -j "$(nproc)" -C hstack-* CC=clang CFLAGS=-O0 WERROR=1 install PREFIX="$PWD/usr"
+    env -u BUILD make -s -j "$(nproc)" -C hstack-* CC=clang CFLAGS=-O0 WERROR=1 install PREFIX="$PWD/usr"
     does_main_job "$PWD/usr"
 }
 
