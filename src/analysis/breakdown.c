@@ -130,9 +130,9 @@ struct breakdown breakdown_make(const struct profile *profile, const struct prof
 {
     struct maker maker = {.keys = keys, .compares = baseline};
     bool merges = !keys.comm && !keys.thread;
-    for (struct walk walk = {profile, states, NULL, merges}; walk_next(&walk);)
+    for (struct walk walk = {profile, states, merges}; walk_next(&walk);)
         count_stack(&maker, &walk, false);
-    for (struct walk walk = {baseline, states, NULL, merges}; baseline && walk_next(&walk);)
+    for (struct walk walk = {baseline, states, merges}; baseline && walk_next(&walk);)
         count_stack(&maker, &walk, true);
     TABLE_FREE(&maker.locations);
     if (maker.breakdown.rows.count)

@@ -53,7 +53,8 @@ static int compare_modules(const void *left, const void *right)
 struct gaps gaps_find(const struct profile *profile, enum state_filter states)
 {
     struct gaps gaps = {0};
-    for (struct walk walk = {profile, states, .merges_threads = true}; walk_next(&walk);)
+    for (struct walk walk = {profile, states, .merges_threads = true, .omits_kernel = true};
+         walk_next(&walk);)
         count_stack(&gaps, &walk);
     VECTOR_SORT(&gaps.reasons, compare_reasons);
     VECTOR_SORT(&gaps.modules, compare_modules);

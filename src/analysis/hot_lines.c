@@ -20,6 +20,8 @@ static void count_stack(struct ranking *ranking, const struct walk *walk)
         row->process = NULL;
     amount_add(&row->amount, walk->amount);
     amount_add(&ranking->lines.total, walk->amount);
+    if (walk->is_in_kernel)
+        amount_add(&row->in_kernel, walk->amount);
     if (!own)
         return;
 
@@ -49,11 +51,11 @@ static int compare_rows(const void *left, const void *right)
                                         : COMPARE(!a->call.site, !b->call.site);
 }
 
-struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states,
-                                const struct thread *thread)
+struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states, bool names_kernel)
 {
     struct ranking ranking = {0};
-    for (struct walk walk = {profile, states, thread, .merges_threads = true}; walk_next(&walk);)
+    for (struct walk walk = {profile, states, .merges_threads = true, .omits_kernel = !names_kernel};
+         walk_next(&walk);)
         count_stack(&ranking, &walk);
 
     struct hot_line *rows = ranking.lines.rows.items;
@@ -81,7 +83,7 @@ void hot_lines_free(struct hot_lines *lines)
 struct weighted_call *threads_hottest_lines(const struct profile *profile)
 {
     ballot lines = {0};
-    for (struct walk walk = {profile, ON_CPU}; walk_next(&walk);) {
+    for (struct walk walk = {profile, ON_CPU, .omits_kernel = true}; walk_next(&walk);) {
         const struct call *own = walk.own;
         if (own)
             vote(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own, walk.amount);

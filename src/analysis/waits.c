@@ -140,7 +140,7 @@ static int compare_rows(const void *left, const void *right)
 struct wait_rows wait_rows_rank(const struct profile *profile)
 {
     struct ranking ranking = {0};
-    for (struct walk walk = {profile, OFF_CPU}; walk_next(&walk);)
+    for (struct walk walk = {profile, OFF_CPU, .omits_kernel = true}; walk_next(&walk);)
         count_stack(&ranking, &walk);
 
     struct wait_row *rows = ranking.waits.rows.items;

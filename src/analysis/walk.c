@@ -18,10 +18,23 @@ void borrowed_calls_free(struct borrowed_calls *borrowed)
     call_list_free(TAKE(borrowed->owned));
 }
 
-static bool is_wanted(const struct walk *walk, const struct tally *tally)
+static uint32_t kernel_depth(const struct trace *trace)
 {
-    return tally->count && filter_admits(walk->states, tally) &&
-           (!walk->thread || walk->thread == tally->key.thread);
+    uint32_t depth = 0;
+    while (depth < trace->depth && trace->frames[depth].site->module->kind == MODULE_KERNEL)
+        depth++;
+    return depth;
+}
+
+static struct borrowed_calls borrow_user_side(const struct trace *trace)
+{
+    uint32_t skipped = kernel_depth(trace), depth = trace->depth - skipped;
+    if (!skipped || !depth)
+        return calls_borrow(trace);
+    AUTO_FREE struct trace *rest = xmalloc(sizeof *rest + depth * sizeof *rest->frames);
+    *rest = (struct trace){.end = trace->end, .depth = depth};
+    memcpy(rest->frames, trace->frames + skipped, depth * sizeof *rest->frames);
+    return calls_borrow(rest);
 }
 
 struct entry {
@@ -35,7 +48,7 @@ static const struct tally **order_by_trace(const struct walk *walk)
     VECTOR(struct entry) wanted = {0};
     uint32_t last_trace = 0;
     VECTOR_FOR_EACH (tally, &walk->profile->tallies)
-        if (is_wanted(walk, *tally))
+        if ((*tally)->count && filter_admits(walk->states, *tally))
             VECTOR_PUSH(&wanted, (struct entry){*tally, (*tally)->key.trace->id});
     VECTOR_FOR_EACH (entry, &wanted)
         last_trace = MAX(last_trace, entry->trace);
@@ -68,9 +81,11 @@ bool walk_next(struct walk *walk)
         free(TAKE(walk->order));
         return false;
     }
-    if (!previous || previous->key.trace != walk->tally->key.trace) {
+    const struct trace *trace = walk->tally->key.trace;
+    if (!previous || previous->key.trace != trace) {
         borrowed_calls_free(&walk->borrowed);
-        walk->borrowed = calls_borrow(walk->tally->key.trace);
+        walk->borrowed = walk->omits_kernel ? borrow_user_side(trace) : calls_borrow(trace);
+        walk->is_in_kernel = kernel_depth(trace) > 0;
         walk->calls = walk->borrowed.calls;
         walk->own = call_list_own_call(walk->calls);
     }

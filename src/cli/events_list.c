@@ -2,7 +2,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/target/counter.h"
-#include "json_line.h"
+#include "hstack/view/json_value.h"
 #include "modes.h"
 
 #include <fnmatch.h>
@@ -101,26 +101,24 @@ static void add_json(struct json_object *line, enum event_family family, const s
 {
     const char *key = families[family].key;
     if (findings->list.count == 0 && findings->refusal)
-        json_object_object_add(json_object_object_get(line, "unavailable"), key,
-                               json_object_new_string(findings->refusal));
+        put_text(json_object_object_get(line, "unavailable"), key, findings->refusal);
     VECTOR_FOR_EACH (finding, &findings->list) {
-        struct json_object *object = json_object_new_object();
-        const char *alias = finding->event.alias;
-        json_object_object_add(object, "name", json_object_new_string(finding->event.name));
-        json_object_object_add(object, "alias", alias ? json_object_new_string(alias) : NULL);
-        json_object_object_add(object, "family", json_object_new_string(key));
-        json_object_object_add(object, "user_only", json_object_new_boolean(finding->user_only));
-        json_object_object_add(object, "from_procfs", json_object_new_boolean(finding->from_procfs));
-        json_object_array_add(json_object_object_get(line, "events"), object);
+        struct json_object *object =
+            list_append(json_object_object_get(line, "events"), json_object_new_object());
+        put_text(object, "name", finding->event.name);
+        put_text(object, "alias", finding->event.alias);
+        put_text(object, "family", key);
+        put_flag(object, "user_only", finding->user_only);
+        put_flag(object, "from_procfs", finding->from_procfs);
     }
 }
 
 struct error *events_list_show(FILE *out, const struct options *options)
 {
-    struct json_object *line = wants_json(options) ? json_line_new() : NULL;
+    struct json_object *line = options->format == &formats[FORMAT_JSON] ? json_line_new() : NULL;
     if (line) {
-        json_object_object_add(line, "events", json_object_new_array());
-        json_object_object_add(line, "unavailable", json_object_new_object());
+        put_list(line, "events");
+        put_object(line, "unavailable");
     }
     for (enum event_family family = 0; family < EVENT_FAMILIES; family++) {
         struct findings findings = survey(family, options->events);
@@ -131,6 +129,6 @@ struct error *events_list_show(FILE *out, const struct options *options)
         VECTOR_FREE(&findings.list);
     }
     if (line)
-        json_line_finish(line, out);
+        json_line_write(out, line);
     return NULL;
 }

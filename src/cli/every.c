@@ -1,19 +1,19 @@
 /* -I: the table of threads for each interval. */
 #include "hstack/analysis/window.h"
 #include "hstack/base/clock.h"
+#include "hstack/view/json_value.h"
 #include "hstack/view/thread_table.h"
-#include "json_line.h"
 #include "modes.h"
 
 static void write_json(FILE *out, const struct profile *part, uint64_t elapsed)
 {
     struct json_object *line = json_line_new();
-    json_object_object_add(line, "elapsed_ns", json_object_new_uint64(elapsed));
-    json_object_object_add(line, "interval_ns", json_object_new_uint64(part->total.wall_ns));
-    json_object_object_add(line, "threads", thread_table_json(part));
-    json_object_object_add(line, "total", thread_table_total_json(part));
-    json_object_object_add(line, "events", thread_table_events_json(part));
-    json_line_finish(line, out);
+    put_number(line, "elapsed_ns", elapsed);
+    put_number(line, "interval_ns", part->total.wall_ns);
+    put(line, "threads", thread_table_json(part));
+    put(line, "total", thread_table_total_json(part));
+    put(line, "events", thread_table_events_json(part));
+    json_line_write(out, line);
 }
 
 static void write_text(FILE *out, const struct profile *part, uint64_t elapsed,
@@ -47,7 +47,7 @@ struct error *every_show(struct live_run *run, FILE *out, const struct view_opti
 
         meter_read(run->meter);
         const struct profile *part = window_advance(window);
-        if (wants_json(run->options))
+        if (run->options->format == &formats[FORMAT_JSON])
             write_json(out, part, now - start);
         else
             write_text(out, part, now - start, view);

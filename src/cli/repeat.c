@@ -1,8 +1,8 @@
 /* -r: the same command several times. */
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
+#include "hstack/view/json_value.h"
 #include "hstack/view/run_table.h"
-#include "json_line.h"
 #include "modes.h"
 #include "process_state.h"
 
@@ -79,10 +79,10 @@ static void write_text(FILE *out, const struct options *options, const struct tr
 static void write_json(FILE *out, const struct tries *tries)
 {
     struct json_object *line = json_line_new();
-    json_object_object_add(line, "runs", json_object_new_uint64(tries->count));
-    json_object_object_add(line, "failed_runs", json_object_new_uint64(tries->failures));
+    put_number(line, "runs", tries->count);
+    put_number(line, "failed_runs", tries->failures);
     run_table_json(tries->table, line);
-    json_line_finish(line, out);
+    json_line_write(out, line);
 }
 
 int repeat_show(const struct options *options, FILE *out, const struct view_options *view)
@@ -93,7 +93,7 @@ int repeat_show(const struct options *options, FILE *out, const struct view_opti
     unsampled.sampler.interval = LONGER_THAN_ANY_RUN;
     while (tries.count < options->repeat && run_once(&unsampled, &tries))
         continue;
-    if (tries.count && wants_json(options))
+    if (tries.count && options->format == &formats[FORMAT_JSON])
         write_json(out, &tries);
     else if (tries.count)
         write_text(out, options, &tries, view);

@@ -26,6 +26,12 @@ static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
     return bytes;
 }
 
+static inline const void *cursor_array(struct cursor *cursor, uint64_t count, size_t size)
+{
+    uint64_t total;
+    return cursor_bytes(cursor, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
+}
+
 /* A little-endian number of up to 8 bytes. */
 static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
 {

@@ -1,5 +1,6 @@
 #include "hstack/target/perf_event.h"
 
+#include "cursor.h"
 #include "hstack/arch/arch.h"
 #include "hstack/base/memory.h"
 
@@ -49,50 +50,27 @@ const struct perf_event_header *perf_ring_next(struct perf_ring *ring)
     return (const struct perf_event_header *)ring->joined;
 }
 
-struct cursor {
-    const uint8_t *at, *end;
-    bool overran;
-};
-
-static const void *take(struct cursor *cursor, uint64_t count, size_t size)
-{
-    const uint8_t *start = cursor->at;
-    cursor->overran |= count > (size_t)(cursor->end - start) / size;
-    if (cursor->overran)
-        return NULL;
-    cursor->at += count * size;
-    return start;
-}
-
-static uint64_t take_number(struct cursor *cursor, size_t size)
-{
-    uint64_t value = 0;
-    const void *bytes = take(cursor, 1, size);
-    if (bytes)
-        memcpy(&value, bytes, size);
-    return value;
-}
-
 static uint64_t take_if(struct cursor *cursor, uint64_t present)
 {
-    return present ? take_number(cursor, 8) : 0;
+    return present ? cursor_number(cursor, 8) : 0;
 }
 
 static void skip_counts(struct cursor *cursor, uint64_t format)
 {
     enum { FORMAT_LOST = 1 << 4 }; /* since Linux 6.0 */
-    uint64_t members = format & PERF_FORMAT_GROUP ? take_number(cursor, 8) : 1;
+    uint64_t members = format & PERF_FORMAT_GROUP ? cursor_number(cursor, 8) : 1;
     take_if(cursor, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
     take_if(cursor, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
-    take(cursor, members, 8 * (1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST))));
+    cursor_array(cursor, members,
+                 8 * (1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST))));
 }
 
 static void skip_branches(struct cursor *cursor, uint64_t type)
 {
     enum { BRANCH_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19 }; /* since Linux 5.7 and 6.8 */
-    uint64_t count = take_number(cursor, 8);
+    uint64_t count = cursor_number(cursor, 8);
     take_if(cursor, type & BRANCH_INDEX);
-    take(cursor, count, type & BRANCH_COUNTERS ? 32 : 24);
+    cursor_array(cursor, count, type & BRANCH_COUNTERS ? 32 : 24);
 }
 
 bool perf_sample_parse(const struct perf_event_attr *attributes, const struct perf_event_header *record,
@@ -100,7 +78,7 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, const struct pe
 {
     if (record->size < sizeof *record)
         return false;
-    struct cursor cursor = {(const uint8_t *)(record + 1), (const uint8_t *)record + record->size};
+    struct cursor cursor = record_body(record);
     uint64_t type = attributes->sample_type;
     *sample = (struct perf_sample){.in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
                                                 PERF_RECORD_MISC_KERNEL};
@@ -119,20 +97,21 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, const struct pe
     if (type & PERF_SAMPLE_READ)
         skip_counts(&cursor, attributes->read_format);
     sample->chain_length = take_if(&cursor, type & PERF_SAMPLE_CALLCHAIN);
-    sample->chain = take(&cursor, sample->chain_length, 8);
+    sample->chain = cursor_array(&cursor, sample->chain_length, 8);
     if (type & PERF_SAMPLE_RAW) {
-        uint64_t size = take_number(&cursor, 4);
-        take(&cursor, size, 1);
+        uint64_t size = cursor_number(&cursor, 4);
+        cursor_array(&cursor, size, 1);
         cursor.overran |= (size + 4) % 8 != 0; /* the kernel pads it, and later fields rely on that */
     }
     if (type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(&cursor, attributes->branch_sample_type);
     sample->abi = take_if(&cursor, type & PERF_SAMPLE_REGS_USER);
     if (sample->abi)
-        sample->registers = take(&cursor, (uint64_t)__builtin_popcountll(attributes->sample_regs_user), 8);
+        sample->registers =
+            cursor_array(&cursor, (uint64_t)__builtin_popcountll(attributes->sample_regs_user), 8);
 
     uint64_t room = take_if(&cursor, type & PERF_SAMPLE_STACK_USER);
-    sample->stack = take(&cursor, room, 1);
+    sample->stack = cursor_array(&cursor, room, 1);
     uint64_t filled = take_if(&cursor, room);
     sample->stack_size = MIN(filled, room);
     return !cursor.overran;

@@ -13,7 +13,7 @@ bool request_has_overview(const struct view_options *options)
            !request_has_breakdown(options);
 }
 
-static const char *measure_of(const struct profile *profile)
+static const char *sampled_by(const struct profile *profile)
 {
     return profile->run.sampled_event ? profile->run.sampled_event : "time";
 }
@@ -25,7 +25,7 @@ struct error *request_prepare(const struct profile *profile, const struct view_o
     if (baseline && baseline->run.sampled_event != profile->run.sampled_event)
         return error_new(EINVAL,
                          "--diff: that file was sampled by %s, and this target by %s. Sample both alike.",
-                         measure_of(baseline), measure_of(profile));
+                         sampled_by(baseline), sampled_by(profile));
     return options->annotate ? annotations_make(profile, options->states, options->annotate, annotations)
                              : NULL;
 }

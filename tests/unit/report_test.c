@@ -25,6 +25,22 @@ static void a_row_leads_with_the_line_that_calls_the_system(void **state)
     assert_shows(text, " 5% .* copy +c.c:2");
 }
 
+static void the_report_reads_no_kernel_name_that_it_does_not_show(void **state)
+{
+    PROFILE(profile);
+    add_running(profile, 90, "lex@lex.c:88 main@m.c:5");
+    add_running(profile, 5, "[kernel]!interrupt lex@lex.c:88 main@m.c:5");
+    add_running(profile, 1, "[kernel]!interrupt lex@lex.c:89 main@m.c:5");
+    add_waiting(profile, 4, made_thread(profile, "idle"), "[kernel]!interrupt nap@m.c:9", (struct wait){0});
+    struct site *kernel = made_trace(profile, "[kernel]!interrupt", TRACE_COMPLETE)->frames[0].site;
+    free(TAKE(kernel->locations));
+    kernel->location_count = 0;
+    profile->threads.items[0]->usage = (struct usage){true, .wall_ns = SECOND, .cpu_ns = SECOND};
+    SHOWN(text, view_report, profile, ALL_STATES);
+    assert_shows(text, "99% .* lex +lex.c:88");
+    assert_int_equal(kernel->location_count, 0);
+}
+
 static void long_names_lose_their_template_arguments_and_keep_their_operators(void **state)
 {
     PROFILE(profile);
@@ -314,6 +330,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_row_leads_with_the_line_that_calls_the_system),
+        cmocka_unit_test(the_report_reads_no_kernel_name_that_it_does_not_show),
         cmocka_unit_test(long_names_lose_their_template_arguments_and_keep_their_operators),
         cmocka_unit_test(stripped_code_is_grouped_by_function_and_names_its_build_id),
         cmocka_unit_test(margins_cover_the_truth_19_times_in_20),

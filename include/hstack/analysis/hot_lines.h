@@ -15,7 +15,7 @@ struct weighted_call {
 struct hot_line {
     struct place key;
     struct call call; /* its site is NULL in the row of the empty stacks */
-    struct amount amount;
+    struct amount amount, in_kernel;
     const struct process *process; /* NULL if processes of several names share the row */
 
     /* The most frequent of each. */
@@ -29,9 +29,8 @@ struct hot_lines {
     struct amount total;
 };
 
-/* `thread` may be NULL, for all of them. */
-struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states,
-                                const struct thread *thread);
+/* Naming the kernel is slow. Without it the rows are the same, but callees and leaves are of user code. */
+struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states, bool names_kernel);
 void hot_lines_free(struct hot_lines *lines);
 
 /* Each thread's hottest line on the CPU, in a new array by thread id. */

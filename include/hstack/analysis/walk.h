@@ -20,13 +20,15 @@ void borrowed_calls_free(struct borrowed_calls *borrowed);
 struct walk {
     const struct profile *profile;
     enum state_filter states;
-    const struct thread *thread; /* only this one; or NULL */
-    bool merges_threads;         /* one step may stand for several tallies of one trace, process and state */
+    bool merges_threads; /* one step may stand for several tallies of one trace, process and state */
+    bool omits_kernel;   /* where a stack has a user side. Reading the kernel's names takes longer than a
+                            report. */
 
     const struct tally *tally;
     struct amount amount;
     const struct call_list *calls; /* valid for this step; its sites and locations last */
     const struct call *own;        /* from call_list_own_call */
+    bool is_in_kernel;
 
     const struct tally **order; /* by trace, so that each is expanded once; ends with NULL */
     size_t position;

@@ -3,10 +3,10 @@
 #include "hstack/analysis/figures.h"
 #include "hstack/analysis/spread.h"
 #include "hstack/base/clock.h"
+#include "hstack/view/json_value.h"
 #include "hstack/view/thread_table.h"
 #include "thread_rows.h"
 
-#include <json-c/json.h>
 #include <math.h>
 
 enum unit { UNIT_COUNT, UNIT_TIME, UNIT_RATIO };
@@ -129,24 +129,22 @@ static struct json_object *line_json(const struct line *line)
     if (spread->count == 0)
         return NULL;
     struct json_object *object = json_object_new_object();
-    json_object_object_add(object, "mean", figure_json(spread->mean));
-    json_object_object_add(object, "error", figure_json(spread_error(spread)));
-    json_object_object_add(object, "stddev", figure_json(spread_deviation(spread)));
-    json_object_object_add(object, "min", figure_json(spread->least));
-    json_object_object_add(object, "max", figure_json(spread->most));
+    put_figure(object, "mean", spread->mean);
+    put_figure(object, "error", spread_error(spread));
+    put_figure(object, "stddev", spread_deviation(spread));
+    put_figure(object, "min", spread->least);
+    put_figure(object, "max", spread->most);
     if (line->event) {
-        json_object_object_add(object, "scaled", json_object_new_boolean(line->scaled));
-        json_object_object_add(object, "partial", json_object_new_boolean(line->partial));
+        put_flag(object, "scaled", line->scaled);
+        put_flag(object, "partial", line->partial);
     }
     return object;
 }
 
 void run_table_json(const struct run_table *table, struct json_object *object)
 {
-    struct json_object *figures = json_object_new_object(), *counts = json_object_new_object();
+    struct json_object *figures = put_object(object, "figures"), *counts = put_object(object, "counts");
     VECTOR_FOR_EACH (line, &table->lines)
-        json_object_object_add(line->event ? counts : figures, line->key, line_json(line));
-    json_object_object_add(object, "figures", figures);
-    json_object_object_add(object, "counts", counts);
-    json_object_object_add(object, "events", thread_table_events_json(&table->events));
+        put_named(line->event ? counts : figures, line->key, line_json(line));
+    put(object, "events", thread_table_events_json(&table->events));
 }

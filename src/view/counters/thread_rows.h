@@ -23,6 +23,3 @@ struct event_count thread_row_count(const struct thread_row *row, const struct p
 
 /* One line for each reason why counters read n/a, or leave something out. */
 void event_reasons_write(const struct paper *paper, const struct profile *profile);
-
-/* With three decimals; NULL, which is JSON's null, for NAN. */
-struct json_object *figure_json(double value);

@@ -4,11 +4,10 @@
 #include "hstack/analysis/label.h"
 #include "hstack/analysis/table.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/text.h"
+#include "hstack/view/json_value.h"
 #include "hstack/view/view.h"
 
 #include <inttypes.h>
-#include <json-c/json_object.h>
 
 struct shared_frame {
     struct {
@@ -61,22 +60,14 @@ static uint32_t frame_number(void *context, const struct call *call)
     return known->frame - 1;
 }
 
-static void write_string(FILE *out, const char *text)
-{
-    AUTO_FREE char *escaped = text_escape(text);
-    struct json_object *string = json_object_new_string(escaped);
-    fputs(json_object_to_json_string(string), out);
-    json_object_put(string);
-}
-
 static void write_frames(FILE *out, const struct frames *frames)
 {
     VECTOR_FOR_EACH (frame, &frames->list) {
         fputs(frame == frames->list.items ? "\n{\"name\":" : ",\n{\"name\":", out);
-        write_string(out, frame->key.label);
+        json_write(out, new_text(frame->key.label));
         if (frame->path) {
             fputs(",\"file\":", out);
-            write_string(out, frame->path);
+            json_write(out, new_text(frame->path));
         }
         if (frame->path && frame->key.line)
             fprintf(out, ",\"line\":%" PRIu64, frame->key.line);
@@ -110,7 +101,7 @@ static void write_profile(FILE *out, const struct thread *thread, const struct t
 {
     AUTO_FREE char *name = text_format("%s (%d/%d)", thread->name, thread->process->pid, thread->tid);
     fputs("\n{\"type\":\"sampled\",\"name\":", out);
-    write_string(out, name);
+    json_write(out, new_text(name));
     fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\n\"samples\":[",
             measure.is_time ? "nanoseconds" : "none", timeline->weight);
     VECTOR_FOR_EACH (stretch, &timeline->stretches) {
@@ -157,7 +148,7 @@ struct error *view_speedscope(FILE *out, const struct profile *profile, const st
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
           "\"exporter\":\"hstack@" HSTACK_VERSION "\",\n\"name\":",
           out);
-    write_string(out, profile->processes.count == 1 ? profile->processes.items[0]->name : "hstack");
+    json_write(out, new_text(profile->processes.count == 1 ? profile->processes.items[0]->name : "hstack"));
     fputs(",\n\"shared\":{\"frames\":[", out);
     write_frames(out, &frames);
     fputs("]},\n\"profiles\":[", out);

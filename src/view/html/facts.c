@@ -1,22 +1,9 @@
 #include "facts.h"
 
-#include "../json/json.h"
 #include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/view/json_value.h"
 #include "hstack/view/thread_table.h"
-
-static struct json_object *put_object(struct json_object *parent, const char *name)
-{
-    struct json_object *object = json_object_new_object();
-    put(parent, name, object);
-    return object;
-}
-
-static struct json_object *append(struct json_object *array, struct json_object *value)
-{
-    json_object_array_add(array, value);
-    return value;
-}
 
 bool page_is_weighted(const struct profile *profile)
 {
@@ -55,13 +42,13 @@ static void put_threads(struct json_object *facts, const struct profile *profile
 {
     struct json_object *processes = put_list(facts, "processes");
     VECTOR_FOR_EACH (process, &profile->processes) {
-        struct json_object *entry = append(processes, json_object_new_object());
+        struct json_object *entry = list_append(processes, json_object_new_object());
         put_number(entry, "pid", (*process)->pid);
         put_text(entry, "name", (*process)->name);
     }
     struct json_object *threads = put_list(facts, "threads");
     VECTOR_FOR_EACH (thread, &profile->threads) {
-        struct json_object *entry = append(threads, json_object_new_object());
+        struct json_object *entry = list_append(threads, json_object_new_object());
         put_number(entry, "tid", (*thread)->tid);
         put_number(entry, "process", (*thread)->process->id);
         put_text(entry, "name", (*thread)->name);
@@ -71,7 +58,7 @@ static void put_threads(struct json_object *facts, const struct profile *profile
 static void append_modules(struct json_object *modules, const struct profile *profile, bool with_problems)
 {
     VECTOR_FOR_EACH (module, &profile->modules) {
-        struct json_object *entry = append(modules, json_object_new_object());
+        struct json_object *entry = list_append(modules, json_object_new_object());
         put_text(entry, "name", module_name(*module));
         put_flag(entry, "system", (*module)->is_system);
         put_text(entry, "problem", with_problems ? (*module)->problem : NULL);
@@ -91,12 +78,12 @@ static void put_bare_modules(struct json_object *facts, const struct profile *pr
     struct json_object *nameless = put_list(facts, "withoutNames"),
                        *lineless = put_list(facts, "withoutLines");
     VECTOR_FOR_EACH (bare, &gaps.modules)
-        append(bare->lacks_names ? nameless : lineless, new_text(module_name(bare->key)));
+        list_append(bare->lacks_names ? nameless : lineless, new_text(module_name(bare->key)));
 }
 
 static void append_file(struct json_object *files, const struct page_file *file)
 {
-    struct json_object *entry = append(files, json_object_new_object());
+    struct json_object *entry = list_append(files, json_object_new_object());
     put_text(entry, "name", file->name);
     put_text(entry, "path", file->source ? file->key.path : file->name);
     put_text(entry, "status", source_status_name(file->source ? file->source->status : SOURCE_MISSING));
@@ -104,7 +91,7 @@ static void append_file(struct json_object *files, const struct page_file *file)
     for (size_t i = 0; file->source && i < file->source->lines.count; i++) {
         AUTO_FREE char *number = file->is_shown[i] ? text_format("%zu", i + 1) : NULL;
         if (number)
-            json_object_object_add(lines, number, new_text(source_file_line(file->source, i + 1)));
+            put_named(lines, number, new_text(source_file_line(file->source, i + 1)));
     }
 }
 
@@ -130,10 +117,10 @@ struct json_object *page_facts(const struct profile *profile, const struct view_
         append_file(files, file);
     struct json_object *texts = put_list(facts, "texts");
     VECTOR_FOR_EACH (text, &stacks->texts)
-        append(texts, new_text(text->key));
+        list_append(texts, new_text(text->key));
     struct json_object *notes = put_list(facts, "notes");
     VECTOR_FOR_EACH (note, &profile->notes)
-        append(notes, new_text(*note));
+        list_append(notes, new_text(*note));
 
     put_bare_modules(facts, profile);
     return facts;

@@ -4,8 +4,7 @@
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
-
-#include <json-c/json.h>
+#include "hstack/view/json_value.h"
 
 static const unsigned char page_start[] = {
 #include "page.bytes"
@@ -148,7 +147,7 @@ static void write_excerpts(FILE *out, const struct page_source *source)
 /* Without any `<`, no text can end the element or open a comment. In JSON it occurs only in strings. */
 static void write_facts(FILE *out, struct json_object *facts)
 {
-    const char *text = json_object_to_json_string_ext(facts, JSON_C_TO_STRING_NOSLASHESCAPE);
+    const char *text = json_object_to_json_string_ext(facts, JSON_LAYOUT);
     if (!text)
         xmalloc_failed(0);
     fputs("<script type=\"application/json\" id=\"data-facts\">", out);

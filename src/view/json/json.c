@@ -5,9 +5,6 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/view/thread_table.h"
 
-/* Goes up when a member is removed or changes its meaning. */
-enum { JSON_VERSION = 1 };
-
 static struct json_object *new_run(const struct profile *profile)
 {
     const struct run_facts *run = &profile->run;
@@ -73,7 +70,7 @@ static void document_gaps(struct document *document)
     VECTOR_FOR_EACH (reason, &gaps.reasons) {
         struct json_object *object = new_amount(reason->amount, gaps.total);
         put_text(object, "reason", reason->key);
-        json_object_array_add(reasons, object);
+        list_append(reasons, object);
     }
     document_member(document, "incomplete", incomplete);
     document_modules(document, &gaps);

@@ -4,10 +4,7 @@
 
 #include "../request.h"
 #include "hstack/analysis/annotation.h"
-
-#include <json-c/json.h>
-
-#define JSON_LAYOUT (JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE)
+#include "hstack/view/json_value.h"
 
 struct document {
     FILE *out;
@@ -22,17 +19,6 @@ void document_member(struct document *document, const char *name, struct json_ob
 void document_open_list(struct document *document, const char *name);
 void document_item(struct document *document, struct json_object *value);
 void document_close_list(struct document *document);
-
-/* Text is escaped as by text_escape; NULL becomes null. */
-struct json_object *new_text(const char *text);
-void put(struct json_object *object, const char *name, struct json_object *value);
-struct json_object *put_list(struct json_object *object, const char *name);
-void put_text(struct json_object *object, const char *name, const char *text);
-void put_number(struct json_object *object, const char *name, uint64_t number);
-void put_flag(struct json_object *object, const char *name, bool flag);
-void put_percent(struct json_object *object, const char *name, double percent);
-/* As a string such as "0x7f3a", since many readers round numbers beyond 2^53. */
-void put_address(struct json_object *object, const char *name, uint64_t address);
 
 /* count, weight and share. */
 void put_amount(struct json_object *object, struct amount part, struct amount whole);

@@ -15,7 +15,7 @@ static struct json_object *new_part(const struct weighted_call *part, struct amo
 
 void document_hot_lines(struct document *document)
 {
-    CLEANUP(hot_lines_free) struct hot_lines lines = hot_lines_rank(document->profile, ON_CPU, NULL);
+    CLEANUP(hot_lines_free) struct hot_lines lines = hot_lines_rank(document->profile, ON_CPU, true);
     document_open_list(document, "hot_lines");
     VECTOR_FOR_EACH (line, &lines.rows) {
         struct json_object *object = new_amount(line->amount, lines.total);
@@ -43,12 +43,12 @@ void document_waits(struct document *document)
         put(object, "wait", new_wait(row->wait));
         struct json_object *threads = put_list(object, "threads"), *places = put_list(object, "owner_places");
         VECTOR_FOR_EACH (thread, &row->threads)
-            json_object_array_add(threads, new_thread(*thread));
+            list_append(threads, new_thread(*thread));
         VECTOR_FOR_EACH (owner, &row->owner_places) {
             struct json_object *place = new_part(&owner->own, row->amount);
             put(place, "callee",
                 new_part(&(struct weighted_call){owner->callee, owner->own.amount}, owner->own.amount));
-            json_object_array_add(places, place);
+            list_append(places, place);
         }
         document_item(document, object);
     }
@@ -151,7 +151,7 @@ static struct json_object *new_line(struct document *document, const struct anno
         struct json_object *item = new_amounts(instruction->amounts, annotation->amounts.total);
         put_address(item, "offset", instruction->address);
         put_text(item, "text", instruction->text);
-        json_object_array_add(instructions, item);
+        list_append(instructions, item);
     }
     return object;
 }
@@ -166,7 +166,7 @@ void document_annotations(struct document *document, const struct annotations *a
         put_text(object, "problem", annotation->problem);
         struct json_object *lines = put_list(object, "lines");
         VECTOR_FOR_EACH (line, &annotation->lines)
-            json_object_array_add(lines, new_line(document, annotation, line));
+            list_append(lines, new_line(document, annotation, line));
         document_item(document, object);
     }
     document_close_list(document);

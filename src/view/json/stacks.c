@@ -32,7 +32,7 @@ static void put_arguments(struct json_object *frame, const struct call *call)
         struct json_object *argument = json_object_new_object();
         put_text(argument, "name", call->arguments[i].name);
         put_text(argument, "value", plain_value(&call->arguments[i]));
-        json_object_array_add(list, argument);
+        list_append(list, argument);
     }
 }
 
@@ -52,12 +52,12 @@ static struct json_object *new_snapshot(const struct thread *thread)
     const struct call_list *calls = thread->detail ? thread->detail : trace_calls(thread->latest->key.trace);
     struct json_object *object = new_thread(thread);
     put_number(object, "number", thread->number);
-    put(object, "signal", thread->signal ? json_object_new_int(thread->signal) : NULL);
+    put_number_if(object, "signal", thread->signal, thread->signal);
     struct json_object *frames = put_stack(object, thread->latest, calls);
     VECTOR_FOR_EACH (call, &calls->list) {
         struct json_object *frame = new_frame(call);
         put_arguments(frame, call);
-        json_object_array_add(frames, frame);
+        list_append(frames, frame);
     }
     return object;
 }
@@ -96,7 +96,7 @@ static void add_known_frames(frame_table *known, struct json_object *frames, con
                                        json_object_free_userdata);
             json_object_put(frame);
         }
-        json_object_array_add(frames, json_object_get(row->text));
+        list_append(frames, json_object_get(row->text));
     }
 }
 
@@ -131,7 +131,7 @@ static struct json_object *new_group(struct stack_group *group, frame_table *kno
         if ((*tally)->key.thread != previous) {
             struct json_object *thread = new_thread(previous = (*tally)->key.thread);
             put(thread, "count", count = json_object_new_int64(0));
-            json_object_array_add(threads, thread);
+            list_append(threads, thread);
         }
         json_object_int_inc(count, (int64_t)(*tally)->count);
         if ((*tally)->key.wait != shared.key.wait)
@@ -190,7 +190,7 @@ void document_deadlocks(struct document *document)
             struct json_object *thread = new_thread((*member)->key.thread);
             put_place_with_source(document, thread, own ? own : &(struct call){0});
             put(thread, "wait", new_wait((*member)->key.wait));
-            json_object_array_add(threads, thread);
+            list_append(threads, thread);
         }
         document_item(document, object);
     }

@@ -2,20 +2,11 @@
 
 #include "hstack/analysis/label.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/text.h"
-
-#include <inttypes.h>
-
-static void write_value(FILE *out, struct json_object *value)
-{
-    fputs(json_object_to_json_string_ext(value, JSON_LAYOUT), out);
-    json_object_put(value);
-}
 
 void document_member(struct document *document, const char *name, struct json_object *value)
 {
     fprintf(document->out, ",\n\"%s\":", name);
-    write_value(document->out, value);
+    json_write(document->out, value);
 }
 
 void document_open_list(struct document *document, const char *name)
@@ -28,59 +19,12 @@ void document_item(struct document *document, struct json_object *value)
 {
     fputs(document->list_is_empty ? "\n " : ",\n ", document->out);
     document->list_is_empty = false;
-    write_value(document->out, value);
+    json_write(document->out, value);
 }
 
 void document_close_list(struct document *document)
 {
     fputc(']', document->out);
-}
-
-struct json_object *new_text(const char *text)
-{
-    AUTO_FREE char *escaped = text ? text_escape(text) : NULL;
-    return escaped ? json_object_new_string(escaped) : NULL;
-}
-
-void put(struct json_object *object, const char *name, struct json_object *value)
-{
-    json_object_object_add_ex(object, name, value, JSON_C_OBJECT_KEY_IS_CONSTANT);
-}
-
-struct json_object *put_list(struct json_object *object, const char *name)
-{
-    struct json_object *list = json_object_new_array();
-    put(object, name, list);
-    return list;
-}
-
-void put_text(struct json_object *object, const char *name, const char *text)
-{
-    put(object, name, new_text(text));
-}
-
-void put_number(struct json_object *object, const char *name, uint64_t number)
-{
-    put(object, name, json_object_new_uint64(number));
-}
-
-void put_flag(struct json_object *object, const char *name, bool flag)
-{
-    put(object, name, json_object_new_boolean(flag));
-}
-
-void put_percent(struct json_object *object, const char *name, double percent)
-{
-    char text[32];
-    snprintf(text, sizeof text, "%.6g", percent);
-    put(object, name, json_object_new_double_s(percent, text));
-}
-
-void put_address(struct json_object *object, const char *name, uint64_t address)
-{
-    char text[24];
-    snprintf(text, sizeof text, "0x%" PRIx64, address);
-    put(object, name, json_object_new_string(text));
 }
 
 void put_amount(struct json_object *object, struct amount part, struct amount whole)
@@ -110,7 +54,7 @@ void put_location(struct json_object *object, const struct location *location)
 {
     put_text(object, "file", location->file);
     put_text(object, "path", location->path);
-    put(object, "line", location->line ? json_object_new_uint64(location->line) : NULL);
+    put_number_if(object, "line", location->line, location->line);
 }
 
 void put_place(struct json_object *object, const struct call *call)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { FEWEST_ROWS = 5, MOST_ROWS = 15, ROWS_WITH_CALLER = 3 };
+enum { FEWEST_ROWS = 5, MOST_ROWS = 15, ROWS_WITH_CALLER = 3, STRAY_SAMPLES = 2 };
 
 /* Below this share of its row, a callee or a caller is named with that share. */
 #define NEARLY_ALL 90
@@ -89,9 +89,32 @@ static void write_absence(const struct report *report)
                    profile->run.single ? "" : " in any snapshot");
 }
 
+static size_t count_shown(const struct hot_lines *lines)
+{
+    size_t shown = MIN(lines->rows.count, MOST_ROWS);
+    while (shown > FEWEST_ROWS && amount_share(lines->rows.items[shown - 1].amount, lines->total) < 0.5)
+        shown--;
+    return shown;
+}
+
+/* The kernel's names are read only for a row that may show one. A sample or two there are interrupts. */
+static struct hot_lines rank_lines(const struct profile *profile)
+{
+    struct hot_lines lines = hot_lines_rank(profile, ON_CPU, false);
+    for (size_t i = 0, shown = count_shown(&lines); i < shown; i++) {
+        const struct hot_line *line = &lines.rows.items[i];
+        if (line->in_kernel.count > STRAY_SAMPLES &&
+            amount_share(line->in_kernel, line->amount) >= LEAST_CALLEE) {
+            hot_lines_free(&lines);
+            return hot_lines_rank(profile, ON_CPU, true);
+        }
+    }
+    return lines;
+}
+
 void report_hot_lines(const struct report *report)
 {
-    CLEANUP(hot_lines_free) struct hot_lines lines = hot_lines_rank(report->profile, ON_CPU, NULL);
+    CLEANUP(hot_lines_free) struct hot_lines lines = rank_lines(report->profile);
     if (!lines.rows.count) {
         write_absence(report);
         return;
@@ -100,14 +123,15 @@ void report_hot_lines(const struct report *report)
 
     struct grid grid = {HOT_LINE_COLUMNS};
     struct amount rest = {0};
-    size_t shown = 0;
-    VECTOR_FOR_EACH (line, &lines.rows) {
-        if (shown == MOST_ROWS || (shown >= FEWEST_ROWS && amount_share(line->amount, lines.total) < 0.5)) {
+    size_t shown = count_shown(&lines);
+    for (size_t i = 0; i < lines.rows.count; i++) {
+        const struct hot_line *line = &lines.rows.items[i];
+        if (i >= shown) {
             amount_add(&rest, line->amount);
             continue;
         }
         report_hot_line_cells(report, &grid, line, lines.total);
-        if (shown++ < ROWS_WITH_CALLER || has_callee(line))
+        if (i < ROWS_WITH_CALLER || has_callee(line))
             add_context(&grid, line);
     }
     grid_write(&grid, &report->paper);

@@ -8,13 +8,10 @@
 
 enum { MOST_ROWS = 10, MOST_OWNER_PLACES = 3 };
 
-/* A core file keeps no names of threads. */
 static void add_thread(struct grid *grid, const struct thread *thread)
 {
-    if (*thread->name)
-        grid_cell(grid, INK_PLAIN, "%d \"%s\"", thread->tid, thread->name);
-    else
-        grid_cell(grid, INK_PLAIN, "%d", thread->tid);
+    AUTO_FREE char *title = thread_title(thread);
+    grid_cell(grid, INK_PLAIN, "%s", title);
 }
 
 static void write_deadlock(const struct report *report, const struct deadlock *deadlock)

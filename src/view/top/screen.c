@@ -67,7 +67,7 @@ void top_screen_show(struct top_screen *screen, const struct profile *stretch)
     free(screen->hottest);
     screen->hottest = threads_hottest_lines(stretch);
     hot_lines_free(&screen->lines);
-    screen->lines = hot_lines_rank(stretch, top_screen_states(screen), NULL);
+    screen->lines = hot_lines_rank(stretch, top_screen_states(screen), false);
     top_screen_draw(screen);
 }
 
