@@ -106,6 +106,7 @@ main_thread_sleeps() {
     run -0 hstack -f folded -t "$PID" run.hstack
     shows '^main;'
     lacks 'spin'
+    hstack -f json -t "$PID" run.hstack | jq -e '.total.cpu_ns == .threads[0].cpu_ns and .total.wall_ns > 0'
     run -1 hstack -t 1 run.hstack
     shows 'holds none of those threads'
 }

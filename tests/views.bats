@@ -119,10 +119,12 @@ json() {
     shows "^main;heavy[; ]"
 }
 
-@test "hstack-fold gives what -f folded gives, from plain, grouped and CRLF text" {
+@test "hstack-fold gives what -f folded gives, from plain, grouped, CRLF and pasted text" {
     hstack -f folded --lines "$SPLIT" | LC_ALL=C sort >wanted
     hstack -f stacks "$SPLIT" | "$ROOT/scripts/hstack-fold" --lines | diff wanted -
     hstack -f stacks --group "$SPLIT" | sed 's/$/\r/' | "$ROOT/scripts/hstack-fold" --lines | diff wanted -
+    hstack -f stacks --group "$SPLIT" | sed 's/^/>   /; s/  / \xc2\xa0/g' | tr '\n' '\r' |
+        "$ROOT/scripts/hstack-fold" --lines | diff wanted -
 }
 
 @test "hstack-fold reads gdb's text, with C++ names, wrapped frames and variables" {

@@ -1,5 +1,9 @@
 #include "hstack/analysis/amount.h"
 
+#include "hstack/base/clock.h"
+#include "hstack/base/text.h"
+
+#include <inttypes.h>
 #include <math.h>
 
 struct amount profile_amount(const struct profile *profile, enum state_filter states)
@@ -9,6 +13,22 @@ struct amount profile_amount(const struct profile *profile, enum state_filter st
         if (filter_admits(states, profile->tallies.items[i]))
             amount_add(&sum, tally_amount(profile->tallies.items[i]));
     return sum;
+}
+
+const char *count_noun(const struct run_facts *run)
+{
+    return run->single ? "thread" : run->sampled_event ? "sample" : "snapshot";
+}
+
+bool event_weighs_time(const char *event)
+{
+    return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+}
+
+char *event_weight_describe(const char *event, uint64_t weight)
+{
+    return event_weighs_time(event) ? text_format("%s of %s", duration_format(weight).text, event)
+                                    : text_format("%" PRIu64 " %s", weight, event);
 }
 
 double amount_share(struct amount part, struct amount whole)

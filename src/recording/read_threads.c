@@ -38,9 +38,6 @@ void read_event(struct reader *reader, struct cursor *in)
             return;
         add_event(profile);
     }
-    /* The totals take in threads that are left out. */
-    if (reader->selection)
-        event.total = (struct event_count){0};
     profile->events.items[id] = event;
 }
 
@@ -106,7 +103,7 @@ void read_thread(struct reader *reader, struct cursor *in)
 void read_usage(struct reader *reader, struct cursor *in)
 {
     struct read_thread *entry = CURSOR_OPTIONAL_ITEM(in, &reader->threads);
-    if (in->failed || (entry ? !entry->thread : reader->selection != NULL))
+    if (in->failed || (entry && !entry->thread))
         return;
     struct usage *kept = entry ? &entry->thread->usage : &reader->profile->total, usage = *kept;
     for (size_t i = 0; i < usage_layout.count && cursor_left(in); i++) {
@@ -129,6 +126,31 @@ void read_count(struct reader *reader, struct cursor *in)
     if (!entry->thread->counts)
         entry->thread->counts = xcalloc(profile->events.count, sizeof count);
     entry->thread->counts[event - profile->events.items] = count;
+}
+
+static struct event_count sum_of_counts(const struct profile *profile, size_t event)
+{
+    struct event_count sum = {.coverage = 1};
+    VECTOR_FOR_EACH (thread, &profile->threads) {
+        struct event_count count = (*thread)->counts ? (*thread)->counts[event] : (struct event_count){0};
+        sum.known |= count.known;
+        sum.partial |= !count.known || count.partial;
+        if (count.known) {
+            sum.value += count.value;
+            sum.coverage = MIN(sum.coverage, count.coverage);
+        }
+    }
+    return sum;
+}
+
+void reader_sum_selection(struct reader *reader)
+{
+    struct profile *profile = reader->profile;
+    profile->total = (struct usage){0};
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        usage_add(&profile->total, &(*thread)->usage);
+    VECTOR_FOR_EACH (event, &profile->events)
+        event->total = sum_of_counts(profile, (size_t)(event - profile->events.items));
 }
 
 void read_note(struct reader *reader, struct cursor *in)

@@ -160,6 +160,8 @@ struct error *recording_load(struct image_store *store, int fd, const struct rec
     if (!error)
         error = read_chunks(&reader, &stream);
     reader_name_the_rest(&reader);
+    if (reader.selection)
+        reader_sum_selection(&reader);
     if (error)
         return explain(&reader, options->path, error);
     if (reader.selection && reader.profile->threads.count == 0)

@@ -69,6 +69,9 @@ void reader_name_the_rest(struct reader *reader);
 /* Each fails the cursor if it cannot take the record. */
 typedef void record_reader(struct reader *reader, struct cursor *in);
 
+/* The stored totals take in threads that a selection leaves out, so its own are the sums of its threads. */
+void reader_sum_selection(struct reader *reader);
+
 record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
 record_reader read_module, read_site, read_names, read_trace, read_calls;
 record_reader read_wait, read_tally, read_samples, read_deadlock;

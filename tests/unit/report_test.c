@@ -307,6 +307,20 @@ static void annotate_takes_short_names_and_offers_near_ones(void **state)
     assert_shows(mistyped, "^error: .*Did you mean parse_all");
 }
 
+static void samples_of_a_clock_weigh_time_and_say_nothing_of_waits(void **state)
+{
+    PROFILE(profile);
+    profile->run.sampled_event = text_intern("cpu-clock:u");
+    add_running(profile, 15, "main@m.c:1");
+    SHOWN(text, view_report, profile, OFF_CPU);
+    assert_shows(text, ": 150 ms of cpu-clock:u in .*, from 15 samples");
+    assert_shows(text, "Samples of cpu-clock:u show no waiting");
+    SHOWN(graph, view_svg, profile, ALL_STATES);
+    assert_shows(graph, "15 samples, 150 ms of cpu-clock:u");
+    SHOWN(json, view_json, profile, ALL_STATES);
+    assert_shows(json, "\"started_at_ms\":null,.*\"interval_ns\":null");
+}
+
 static void folded_counts_snapshots_and_weighs_events(void **state)
 {
     PROFILE(profile);
@@ -344,6 +358,7 @@ int main(void)
         cmocka_unit_test(a_stack_of_5000_frames_makes_a_short_tree),
         cmocka_unit_test(a_diff_marks_only_what_chance_does_not_explain),
         cmocka_unit_test(annotate_takes_short_names_and_offers_near_ones),
+        cmocka_unit_test(samples_of_a_clock_weigh_time_and_say_nothing_of_waits),
         cmocka_unit_test(folded_counts_snapshots_and_weighs_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,6 +27,15 @@ static inline int amount_order(struct amount a, struct amount b)
 
 struct amount profile_amount(const struct profile *profile, enum state_filter states);
 
+/* What is counted: a "snapshot"; a "thread" of a single one; a "sample" of an event. */
+const char *count_noun(const struct run_facts *run);
+
+/* Whether the sampled event is a clock, so that its weights are nanoseconds. */
+bool event_weighs_time(const char *event);
+
+/* What the weight of samples stands for, in a new string: "4051 page-faults", "146 ms of cpu-clock". */
+char *event_weight_describe(const char *event, uint64_t weight);
+
 /* In percent: by weight, or by count where nothing has a weight. */
 double amount_share(struct amount part, struct amount whole);
 

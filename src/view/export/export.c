@@ -1,7 +1,6 @@
 #include "export.h"
 
 #include "hstack/analysis/walk.h"
-#include "hstack/base/text.h"
 
 struct measure measure_of(const struct profile *profile, enum state_filter states)
 {
@@ -10,8 +9,7 @@ struct measure measure_of(const struct profile *profile, enum state_filter state
         return (struct measure){"samples", .counts = true};
     if (!event)
         return (struct measure){states == ON_CPU ? "cpu-clock" : "wall-clock", .is_time = true};
-    return (struct measure){event,
-                            text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock")};
+    return (struct measure){event, event_weighs_time(event)};
 }
 
 struct numbered_stacks numbered_stacks_collect(const struct profile *profile, enum state_filter states,

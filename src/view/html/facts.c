@@ -16,6 +16,7 @@ static void put_run(struct json_object *facts, const struct profile *profile)
     put_flag(run, "single", profile->run.single);
     put_flag(run, "weighted", page_is_weighted(profile));
     put_text(run, "event", profile->run.sampled_event);
+    put_flag(run, "weighsTime", profile->run.sampled_event && event_weighs_time(profile->run.sampled_event));
     put_number(run, "startedAt", profile->run.started_at);
     put_number(run, "duration", profile->run.duration);
     put_number(run, "interval", profile->run.interval);

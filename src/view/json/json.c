@@ -3,6 +3,7 @@
 
 #include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/view/thread_table.h"
 
 static struct json_object *new_run(const struct profile *profile)
@@ -13,9 +14,9 @@ static struct json_object *new_run(const struct profile *profile)
     put_flag(object, "single", run->single);
     put_text(object, "sampled_event", run->sampled_event);
     put_text(object, "method", run_method_name(run));
-    put_number(object, "started_at_ms", run->started_at / 1000000);
+    put_number_if(object, "started_at_ms", run->started_at, run->started_at / MILLISECOND);
     put_number(object, "duration_ns", run->duration);
-    put_number(object, "interval_ns", run->interval);
+    put_number_if(object, "interval_ns", run->interval, run->interval);
     put_number(object, "count", all.count);
     put_number(object, "weight", all.weight);
     put_number(object, "ticks", run->ticks);

@@ -46,7 +46,7 @@ struct json_object *new_thread(const struct thread *thread)
     struct json_object *object = json_object_new_object();
     put_number(object, "pid", thread->process->pid);
     put_number(object, "tid", thread->tid);
-    put_text(object, "name", thread->name);
+    put_text(object, "name", *thread->name ? thread->name : NULL);
     return object;
 }
 

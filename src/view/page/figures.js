@@ -68,10 +68,12 @@ export function durationText(nanoseconds) {
 
 /** "193 snapshots, 1.93 s". @param {{ count: number, weight: number }} amount */
 export function amountText({ count, weight }) {
-    const { single, weighted, event } = facts.run;
+    const { single, weighted, weighsTime, event } = facts.run;
     if (single) return counted(count, 'thread');
     if (!weighted) return counted(count, 'snapshot');
-    return `${counted(count, 'snapshot')}, ${event === null ? durationText(weight) : `${numberText(weight)} ${event}`}`;
+    if (event === null) return `${counted(count, 'snapshot')}, ${durationText(weight)}`;
+    const weightText = weighsTime ? `${durationText(weight)} of` : numberText(weight);
+    return `${counted(count, 'sample')}, ${weightText} ${event}`;
 }
 
 /** @param {number} thread */

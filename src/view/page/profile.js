@@ -5,6 +5,7 @@
  * @property {boolean} single
  * @property {boolean} weighted If not, each snapshot weighs 1.
  * @property {string | null} event What weights count; null for time.
+ * @property {boolean} weighsTime Whether the event is a clock.
  * @property {number} startedAt
  * @property {number} duration
  * @property {number} interval

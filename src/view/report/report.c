@@ -22,9 +22,11 @@ static char *describe_run(const struct profile *profile)
         return xstrdup("1 snapshot");
     struct amount all = profile_amount(profile, ALL_STATES);
     struct duration_text duration = duration_format(run->duration);
-    if (run->sampled_event)
-        return text_format("%" PRIu64 " %s in %s, from %" PRIu64 " sample%s", all.weight, run->sampled_event,
-                           duration.text, all.count, plural(all.count));
+    if (run->sampled_event) {
+        AUTO_FREE char *weight = event_weight_describe(run->sampled_event, all.weight);
+        return text_format("%s in %s, from %" PRIu64 " sample%s", weight, duration.text, all.count,
+                           plural(all.count));
+    }
     uint64_t count = run->ticks && all.count ? run->ticks : all.count;
     return text_format("%" PRIu64 " snapshot%s in %s", count, plural(count), duration.text);
 }

@@ -96,6 +96,12 @@ void report_waits(const struct report *report)
     if (!waits.rows.count && report->options->states != OFF_CPU)
         return;
     fputc('\n', report->paper.out);
+    if (!waits.rows.count && report->profile->run.sampled_event) {
+        paper_line(&report->paper, 0, INK_PLAIN,
+                   "Samples of %s show no waiting. For --off-cpu, sample by time: -d TIME PID.",
+                   report->profile->run.sampled_event);
+        return;
+    }
     if (!waits.rows.count) {
         paper_line(&report->paper, 0, INK_PLAIN, "No snapshot found a thread waiting.");
         return;

@@ -75,8 +75,8 @@ static char *describe_states(const struct profile *profile, enum state_filter st
 char *describe_basis(const struct profile *profile, struct amount total, enum state_filter states)
 {
     AUTO_FREE char *which = describe_states(profile, states);
-    return text_format("%" PRIu64 " %s%s%s", total.count, profile->run.sampled_event ? "sample" : "snapshot",
-                       plural(total.count), which);
+    return text_format("%" PRIu64 " %s%s%s", total.count, count_noun(&profile->run), plural(total.count),
+                       which);
 }
 
 void report_heading(const struct report *report, const char *title, struct amount total,
