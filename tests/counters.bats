@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154 # quoted scripts expand their own arguments; bats sets $stderr
 
 load helpers
+load perf_helpers
 
 # of THREAD FILTER, total FILTER: figures from ./t.json.
 of() {
@@ -22,20 +23,12 @@ perf_count() {
     awk -F , -v event="$1" '$3 == event || $3 == event ":u" { print $1 }' perf.csv
 }
 
-needs_perf() {
-    "$@" perf stat -e page-faults true &>/dev/null || skip "perf cannot count here"
-}
-
 has_pmu() {
     perf stat -x , -e instructions:u true 2>&1 | grep -q '^[0-9]'
 }
 
 # A command that sets the target to work once hstack has attached, and ends when the work has.
 WORK=(sh -c 'kill -USR1 "$0"; until grep -q ^done target.out; do sleep 0.02; done')
-
-with_tracefs() {
-    unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' sh "$@"
-}
 
 pidstat_of() {
     awk -v thread="|__$1" -v title="$2" '/^#/ { for (i = 1; i <= NF; i++) if ($i == title) column = i - 1 }
@@ -113,7 +106,7 @@ cpu_is_as_designed() {
 
 @test "threads count from the start of the run or from their birth, and keep their counts when they end" {
     needs_root
-    needs_perf
+    needs_perf_events
     start "$(program counted)" staged
     hstack --threads -e page-faults,cs,task-clock -o t.json "$PID" -- \
         perf stat -x , -o perf.csv -e page-faults,cs -p "$PID" -- "${WORK[@]}" "$PID"
@@ -130,7 +123,7 @@ cpu_is_as_designed() {
 
 @test "an ordinary user gets real switches, marked faults, and a reason for what needs the kernel" {
     [[ $(</proc/sys/kernel/perf_event_paranoid) == 2 ]] || skip "needs kernel.perf_event_paranoid=2"
-    needs_perf "${ORDINARY_USER[@]}"
+    needs_ordinary_perf_events
     run -0 --separate-stderr "${ORDINARY_USER[@]}" hstack --threads -e cs,faults,migrations -- "$(program counted)" job
     shows ' cs +faults:u +migrations\b' "$stderr"
     shows ' counted +[XZ] .* (1[89][0-9]|[2-9][0-9]{2}|[0-9]{4}) +10[01][0-9]{2} +n/a\b' "$stderr"
@@ -139,7 +132,7 @@ cpu_is_as_designed() {
 }
 
 @test "a command's totals agree with perf stat, with children that no tick saw" {
-    needs_perf
+    needs_perf_events
     perf stat -x , -o perf.csv -e page-faults "$(program counted)" brood
     hstack --threads -i 1s -e page-faults -o t.json -- "$(program counted)" brood
     close "$(total '.counts["page-faults"].value')" "$(perf_count page-faults)" 2
@@ -148,7 +141,7 @@ cpu_is_as_designed() {
 }
 
 @test "a command counts from its exec" {
-    needs_perf
+    needs_perf_events
     perf stat -x , -o perf.csv -e page-faults true
     hstack --threads -e page-faults -o t.json -- true
     within "$(total '.counts["page-faults"].value')" "$(perf_count page-faults)" 8
@@ -156,7 +149,7 @@ cpu_is_as_designed() {
 }
 
 @test "the CPU of a family agrees with perf stat, short-lived children included" {
-    needs_perf
+    needs_perf_events
     start "$(program family)"
     local workers
     workers=$(tr ' ' '\n' <"/proc/$PID/task/$PID/children" | head -n 2 | paste -sd ,)
@@ -206,7 +199,7 @@ cpu_is_as_designed() {
 }
 
 @test "more threads than descriptors are all counted, or read n/a with the way out" {
-    needs_perf
+    needs_perf_events
     start "$(program counted)" crowd 1000
     prlimit --nofile=400:400 hstack --threads -e page-faults,page-faults:u -o t.json "$PID" -- "${WORK[@]}" "$PID"
     crowd() {
@@ -231,6 +224,13 @@ cpu_is_as_designed() {
     shows 'page-faults' "$names"
     "${ORDINARY_USER[@]}" hstack --threads -e "$names" -o t.json -- true
     [[ $(total '[.counts[] | select(. == null)] | length') == 0 ]]
+}
+
+@test "--list-events says when nothing matches, and --sample-on refuses a list" {
+    run -1 hstack --list-events -e nonesuch
+    shows 'no event that works here matches nonesuch'
+    run -2 hstack --sample-on faults,cs -- true
+    shows 'takes one event'
 }
 
 @test "-I gives one JSON object a line, whose figures add up to the whole" {

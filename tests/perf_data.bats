@@ -2,6 +2,7 @@
 # perf.data, as the real perf writes it, beside perf script. Page faults make the right answers exact.
 
 load helpers
+load perf_helpers
 load saved/helpers
 
 FAULTS=(-e page-faults:u -c 1)

@@ -2,6 +2,7 @@
 # --sample-on. The program `faults` has 300 page faults in `often` and 100 in `seldom`.
 
 load helpers
+load perf_helpers
 load saved/helpers
 
 FAULTS=(--sample-on page-faults -c 1)
@@ -117,9 +118,8 @@ attach() {
 
 @test "a tracepoint is sampled, with the kernel's frames" {
     needs_root
-    traced() { unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' sh "$@"; }
-    traced test -d /sys/kernel/tracing/events/syscalls 2>/dev/null || skip "cannot mount tracefs with syscalls"
-    traced hstack --sample-on syscalls:sys_enter_madvise -o out.folded -- "$(program faults)" flood
+    with_tracefs test -d /sys/kernel/tracing/events/syscalls 2>/dev/null || skip "cannot mount tracefs with syscalls"
+    with_tracefs hstack --sample-on syscalls:sys_enter_madvise -o out.folded -- "$(program faults)" flood
     equals "$(weight '^main;one_round;fresh_pages;.*madvise' out.folded)" 100
     hstack --sample-on context-switches -o out.folded -- sleep 0.05
     shows "nanosleep;.*;schedule" "$(<out.folded)"

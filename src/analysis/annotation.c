@@ -31,8 +31,8 @@ static struct annotated_line *line_of(struct annotation *annotation, const struc
 }
 
 /* Recursion passes one place many times, and counts once. */
-static void count_once(struct self_and_total *amounts, const struct tally **counted, const struct walk *walk,
-                       bool is_self)
+static void count_once(struct self_and_total *amounts, const struct tally **counted,
+                       const struct tally_walk *walk, bool is_self)
 {
     if (*counted == walk->tally)
         return;
@@ -43,7 +43,7 @@ static void count_once(struct self_and_total *amounts, const struct tally **coun
 }
 
 static void count_stack(struct annotations *annotations, hit_table *hits, struct function_choice *choice,
-                        const struct walk *walk)
+                        const struct tally_walk *walk)
 {
     const struct call *first = walk->calls->list.items;
     VECTOR_FOR_EACH (call, &walk->calls->list) {
@@ -146,7 +146,7 @@ struct error *annotations_make(const struct profile *profile, enum state_filter 
         return error;
 
     hit_table hits = {0};
-    for (struct walk walk = {profile, states, .merges_threads = true}; walk_next(&walk);)
+    for (struct tally_walk walk = {profile, states, .merges_threads = true}; walk_next(&walk);)
         count_stack(out, &hits, &choice, &walk);
     VECTOR_SORT(&hits, compare_hits);
     for (size_t first = 0, end = 0; first < hits.count; first = end) {

@@ -45,7 +45,7 @@ static struct code_names names_of(struct maker *maker, const struct call *call)
     return known->names;
 }
 
-static void count_stack(struct maker *maker, const struct walk *walk, bool is_baseline)
+static void count_stack(struct maker *maker, const struct tally_walk *walk, bool is_baseline)
 {
     const struct thread *thread = walk->tally->key.thread;
     struct breakdown_keys keys = maker->keys;
@@ -130,9 +130,9 @@ struct breakdown breakdown_make(const struct profile *profile, const struct prof
 {
     struct maker maker = {.keys = keys, .compares = baseline};
     bool merges = !keys.comm && !keys.thread;
-    for (struct walk walk = {profile, states, merges}; walk_next(&walk);)
+    for (struct tally_walk walk = {profile, states, merges}; walk_next(&walk);)
         count_stack(&maker, &walk, false);
-    for (struct walk walk = {baseline, states, merges}; baseline && walk_next(&walk);)
+    for (struct tally_walk walk = {baseline, states, merges}; baseline && walk_next(&walk);)
         count_stack(&maker, &walk, true);
     TABLE_FREE(&maker.locations);
     if (maker.breakdown.rows.count)

@@ -51,7 +51,7 @@ struct error *function_choose(const struct profile *profile, enum state_filter s
 
     const char *exact = NULL;
     bool any = false;
-    for (struct walk walk = {profile, states, .merges_threads = true}; walk_next(&walk);) {
+    for (struct tally_walk walk = {profile, states, .merges_threads = true}; walk_next(&walk);) {
         VECTOR_FOR_EACH (call, &walk.calls->list) {
             struct chosen_location *row = TABLE_ROW(&choice->locations, call->location);
             if (row->label)

@@ -19,7 +19,7 @@ static void count_module(struct gaps *gaps, const struct call *call, struct amou
     row->lacks_names |= !is_named;
 }
 
-static void count_stack(struct gaps *gaps, const struct walk *walk)
+static void count_stack(struct gaps *gaps, const struct tally_walk *walk)
 {
     amount_add(&gaps->total, walk->amount);
     AUTO_FREE char *reason = call_list_explain_end(walk->calls);
@@ -53,7 +53,7 @@ static int compare_modules(const void *left, const void *right)
 struct gaps gaps_find(const struct profile *profile, enum state_filter states)
 {
     struct gaps gaps = {0};
-    for (struct walk walk = {profile, states, .merges_threads = true, .omits_kernel = true};
+    for (struct tally_walk walk = {profile, states, .merges_threads = true, .omits_kernel = true};
          walk_next(&walk);)
         count_stack(&gaps, &walk);
     VECTOR_SORT(&gaps.reasons, compare_reasons);

@@ -9,7 +9,7 @@ struct ranking {
     ballot callees, leaves, callers;
 };
 
-static void count_stack(struct ranking *ranking, const struct walk *walk)
+static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
 {
     const struct call *own = walk->own, *first = walk->calls->list.items;
     const struct process *process = walk->tally->key.thread->process;
@@ -54,7 +54,7 @@ static int compare_rows(const void *left, const void *right)
 struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states, bool names_kernel)
 {
     struct ranking ranking = {0};
-    for (struct walk walk = {profile, states, .merges_threads = true, .omits_kernel = !names_kernel};
+    for (struct tally_walk walk = {profile, states, .merges_threads = true, .omits_kernel = !names_kernel};
          walk_next(&walk);)
         count_stack(&ranking, &walk);
 
@@ -83,7 +83,7 @@ void hot_lines_free(struct hot_lines *lines)
 struct weighted_call *threads_hottest_lines(const struct profile *profile)
 {
     ballot lines = {0};
-    for (struct walk walk = {profile, ON_CPU, .omits_kernel = true}; walk_next(&walk);) {
+    for (struct tally_walk walk = {profile, ON_CPU, .omits_kernel = true}; walk_next(&walk);) {
         const struct call *own = walk.own;
         if (own)
             vote(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own, walk.amount);

@@ -97,7 +97,8 @@ static void sort_and_merge(struct stack_set *set)
 static void add_profile(struct collector *collector, const struct profile *profile, bool is_baseline)
 {
     struct stack_set *set = &collector->set;
-    for (struct walk walk = {profile, collector->options.states, .merges_threads = true}; walk_next(&walk);) {
+    for (struct tally_walk walk = {profile, collector->options.states, .merges_threads = true};
+         walk_next(&walk);) {
         const char *process = collector->names_processes ? walk.tally->key.thread->process->name : NULL;
         struct known_trace *known = TABLE_ROW(&collector->traces, {walk.tally->key.trace, process});
         if (!known->stack) {

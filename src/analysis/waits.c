@@ -83,7 +83,7 @@ static void count_owner(struct ranking *ranking, size_t row, const struct trace 
     amount_add(&place->own.amount, amount);
 }
 
-static void count_stack(struct ranking *ranking, const struct walk *walk)
+static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
 {
     const struct call *own = walk->own;
     const struct wait *wait = walk->tally->key.wait;
@@ -140,7 +140,7 @@ static int compare_rows(const void *left, const void *right)
 struct wait_rows wait_rows_rank(const struct profile *profile)
 {
     struct ranking ranking = {0};
-    for (struct walk walk = {profile, OFF_CPU, .omits_kernel = true}; walk_next(&walk);)
+    for (struct tally_walk walk = {profile, OFF_CPU, .omits_kernel = true}; walk_next(&walk);)
         count_stack(&ranking, &walk);
 
     struct wait_row *rows = ranking.waits.rows.items;

@@ -43,7 +43,7 @@ struct entry {
 };
 
 /* A counting sort. */
-static const struct tally **order_by_trace(const struct walk *walk)
+static const struct tally **order_by_trace(const struct tally_walk *walk)
 {
     VECTOR(struct entry) wanted = {0};
     uint32_t last_trace = 0;
@@ -70,7 +70,7 @@ static bool can_merge(const struct tally_key *a, const struct tally_key *b)
     return a->trace == b->trace && a->state == b->state && a->thread->process == b->thread->process;
 }
 
-bool walk_next(struct walk *walk)
+bool walk_next(struct tally_walk *walk)
 {
     if (!walk->order)
         walk->order = order_by_trace(walk);

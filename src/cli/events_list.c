@@ -5,6 +5,7 @@
 #include "hstack/view/json_value.h"
 #include "modes.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 
 static const struct {
@@ -120,8 +121,10 @@ struct error *events_list_show(FILE *out, const struct options *options)
         put_list(line, "events");
         put_object(line, "unavailable");
     }
+    size_t found = 0;
     for (enum event_family family = 0; family < EVENT_FAMILIES; family++) {
         struct findings findings = survey(family, options->events);
+        found += findings.list.count;
         if (line)
             add_json(line, family, &findings);
         else
@@ -130,5 +133,7 @@ struct error *events_list_show(FILE *out, const struct options *options)
     }
     if (line)
         json_line_write(out, line);
-    return NULL;
+    return found || !options->events
+               ? NULL
+               : error_new(ENOENT, "no event that works here matches %s", options->events);
 }

@@ -69,7 +69,7 @@ static void write_text(FILE *out, const struct options *options, const struct tr
         text_write(out, *word);
         fputs(word[1] ? " " : ": ", out);
     }
-    fprintf(out, "%" PRIu64 " run%s", tries->count, tries->count == 1 ? "" : "s");
+    fprintf(out, "%" PRIu64 " run%s", tries->count, plural(tries->count));
     if (tries->failures)
         fprintf(out, ", of which %" PRIu64 " failed", tries->failures);
     fputs("\n\n", out);
@@ -91,6 +91,7 @@ int repeat_show(const struct options *options, FILE *out, const struct view_opti
     /* No stack is shown, and taking them would only disturb the runs. */
     struct options unsampled = *options;
     unsampled.sampler.interval = LONGER_THAN_ANY_RUN;
+    unsampled.sample_on = NULL;
     while (tries.count < options->repeat && run_once(&unsampled, &tries))
         continue;
     if (tries.count && options->format == &formats[FORMAT_JSON])

@@ -65,3 +65,13 @@ void usage_add(struct usage *sum, const struct usage *part)
     sum->involuntary_switches += part->involuntary_switches;
     sum->switches += part->switches;
 }
+
+void event_count_add(struct event_count *sum, const struct event_count *part)
+{
+    sum->partial |= part->partial || !part->known;
+    if (!part->known)
+        return;
+    sum->known = true;
+    sum->value += part->value;
+    sum->coverage = MIN(sum->coverage, part->coverage);
+}

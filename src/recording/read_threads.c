@@ -128,29 +128,18 @@ void read_count(struct reader *reader, struct cursor *in)
     entry->thread->counts[event - profile->events.items] = count;
 }
 
-static struct event_count sum_of_counts(const struct profile *profile, size_t event)
-{
-    struct event_count sum = {.coverage = 1};
-    VECTOR_FOR_EACH (thread, &profile->threads) {
-        struct event_count count = (*thread)->counts ? (*thread)->counts[event] : (struct event_count){0};
-        sum.known |= count.known;
-        sum.partial |= !count.known || count.partial;
-        if (count.known) {
-            sum.value += count.value;
-            sum.coverage = MIN(sum.coverage, count.coverage);
-        }
-    }
-    return sum;
-}
-
 void reader_sum_selection(struct reader *reader)
 {
     struct profile *profile = reader->profile;
     profile->total = (struct usage){0};
-    VECTOR_FOR_EACH (thread, &profile->threads)
-        usage_add(&profile->total, &(*thread)->usage);
     VECTOR_FOR_EACH (event, &profile->events)
-        event->total = sum_of_counts(profile, (size_t)(event - profile->events.items));
+        event->total = NO_COUNTS_YET;
+    VECTOR_FOR_EACH (thread, &profile->threads) {
+        const struct event_count *counts = (*thread)->counts;
+        usage_add(&profile->total, &(*thread)->usage);
+        for (size_t i = 0; i < profile->events.count; i++)
+            event_count_add(&profile->events.items[i].total, counts ? &counts[i] : &(struct event_count){0});
+    }
 }
 
 void read_note(struct reader *reader, struct cursor *in)

@@ -62,7 +62,7 @@ static void write_xml_text(FILE *out, const char *raw, size_t limit)
 static void write_amount(const struct graph *graph, struct amount amount)
 {
     const struct run_facts *run = &graph->profile->run;
-    fprintf(graph->out, "%" PRIu64 " %s%s", amount.count, count_noun(run), amount.count == 1 ? "" : "s");
+    fprintf(graph->out, "%" PRIu64 " %s%s", amount.count, count_noun(run), plural(amount.count));
     if (run->sampled_event) {
         AUTO_FREE char *weight = event_weight_describe(run->sampled_event, amount.weight);
         fputs(", ", graph->out);

@@ -76,7 +76,7 @@ test('sampled events are named, and processes stand apart', async () => {
         [1001, 'b', 'run', 1, 'main'],
     ];
     await open(writePage(record('events.hstack', rows, 'page-faults')), 'flame');
-    assert.match(await flameTooltip(0.9, 1), /^b 25\.0% \(1 snapshot, 10,000,000 page-faults\)/);
+    assert.match(await flameTooltip(0.9, 1), /^b 25\.0% \(1 sample, 10,000,000 page-faults\)/);
     assert.match((await everyTab()).Summary, /Sampled on page-faults/);
 });
 

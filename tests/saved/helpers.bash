@@ -16,14 +16,6 @@ needs_namespaces() {
     unshare --pid --fork --mount-proc true 2>/dev/null || skip "cannot make a PID namespace"
 }
 
-needs_perf_events() {
-    perf stat -e task-clock true 2>/dev/null || skip "perf events are forbidden here"
-}
-
-needs_ordinary_perf_events() {
-    "${ORDINARY_USER[@]}" perf stat -e task-clock true 2>/dev/null || skip "users may not have perf events here"
-}
-
 # build_with_secret_source NAME [FLAG...]: builds ./NAME, whose source only root may read.
 build_with_secret_source() {
     mkdir -m 700 private

@@ -14,10 +14,10 @@ void borrowed_calls_free(struct borrowed_calls *borrowed);
 
 /* Set what you need of the first four, and the rest to zero:
  *
- *     for (struct walk walk = {profile, ON_CPU}; walk_next(&walk);)
+ *     for (struct tally_walk walk = {profile, ON_CPU}; walk_next(&walk);)
  *
  * It frees what it holds when it reaches the end, so never leave the loop early. */
-struct walk {
+struct tally_walk {
     const struct profile *profile;
     enum state_filter states;
     bool merges_threads; /* one step may stand for several tallies of one trace, process and state */
@@ -35,4 +35,4 @@ struct walk {
     struct borrowed_calls borrowed;
 };
 
-bool walk_next(struct walk *walk);
+bool walk_next(struct tally_walk *walk);

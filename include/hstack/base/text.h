@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 /* Writes valid UTF-8 that cannot steer a terminal or end a line: control characters, marks that reorder
@@ -23,3 +24,9 @@ bool text_lists(const char *list, const char *word);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* The ending of a noun: "%zu thread%s". */
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

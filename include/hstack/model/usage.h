@@ -46,5 +46,9 @@ struct event_count event_count_since(const struct event_count *after, const stru
 /* Adds the amounts. Of the times that threads share, wall and throttled, the longer stays. */
 void usage_add(struct usage *sum, const struct usage *part);
 
+/* Adds a thread's count to a total that began as NO_COUNTS_YET. */
+#define NO_COUNTS_YET ((struct event_count){.coverage = 1})
+void event_count_add(struct event_count *sum, const struct event_count *part);
+
 /* Divides `cpu_ns` between user and system time in the given proportion. */
 void usage_divide_cpu(struct usage *usage, uint64_t user, uint64_t system);

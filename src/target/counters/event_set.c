@@ -212,13 +212,3 @@ void event_set_count(struct event_set *set, const struct counter *counters, cons
             add_head_start(planned, head_start, usage, &counts[i]);
     }
 }
-
-void event_count_add(struct event_count *sum, const struct event_count *part)
-{
-    sum->partial |= part->partial || !part->known;
-    if (!part->known)
-        return;
-    sum->known = true;
-    sum->value += part->value;
-    sum->coverage = MIN(sum->coverage, part->coverage);
-}

@@ -31,7 +31,3 @@ void event_set_detach(struct event_set *set, struct counter *counters);
 /* A thread's counts. It used `head_start` before its counters, which may be NULL, were attached. */
 void event_set_count(struct event_set *set, const struct counter *counters, const struct usage *head_start,
                      const struct usage *usage, struct event_count *counts);
-
-/* Adds a thread's count to a total that began as NO_COUNTS_YET. */
-#define NO_COUNTS_YET ((struct event_count){.coverage = 1})
-void event_count_add(struct event_count *sum, const struct event_count *part);

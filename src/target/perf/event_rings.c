@@ -202,6 +202,9 @@ static struct error *make_rings(struct event_rings *rings)
 
 struct error *event_rings_open(const char *event, uint64_t period, struct event_rings **out)
 {
+    /* The commas of a PMU's terms stand between slashes. */
+    if (strchr(event, ',') && !strchr(event, '/'))
+        return error_new(EINVAL, "--sample-on takes one event, not %s. -e counts others beside it.", event);
     struct event_rings *rings = xcalloc(1, sizeof *rings);
     struct error *error = event_name_parse(event, &rings->attributes[SAMPLES]);
     if (!error)

@@ -17,7 +17,7 @@ struct numbered_stacks numbered_stacks_collect(const struct profile *profile, en
 {
     struct numbered_stacks stacks = {xcalloc(profile->traces.count, sizeof *stacks.by_trace),
                                      profile->traces.count};
-    for (struct walk walk = {profile, states}; walk_next(&walk);) {
+    for (struct tally_walk walk = {profile, states}; walk_next(&walk);) {
         struct numbered_stack *stack = &stacks.by_trace[walk.tally->key.trace->id];
         if (stack->numbers)
             continue;

@@ -260,7 +260,7 @@ struct error *view_pprof(FILE *out, const struct profile *profile, const struct 
     put_number(&pprof.message, PROFILE_TIME, profile->run.started_at);
     put_number(&pprof.message, PROFILE_DURATION, profile->run.duration);
     put_mappings(&pprof, profile);
-    for (struct walk walk = {profile, options->states}; walk_next(&walk);)
+    for (struct tally_walk walk = {profile, options->states}; walk_next(&walk);)
         put_sample(&pprof, walk.tally, walk.calls);
     VECTOR_FOR_EACH (note, &profile->notes)
         put_number(&pprof.message, PROFILE_COMMENT, string_index(&pprof, *note));

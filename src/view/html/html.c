@@ -76,7 +76,7 @@ static uint32_t *write_tallies(FILE *out, const struct profile *profile, struct 
     TABLE(struct wait_group) groups = {0};
     uint32_t *rows = xcalloc(profile->tallies.count, sizeof *rows), row = 0;
     CLEANUP(table_end) struct number_table table = table_begin(out, "tallies");
-    for (struct walk walk = {profile, ALL_STATES}; walk_next(&walk);) {
+    for (struct tally_walk walk = {profile, ALL_STATES}; walk_next(&walk);) {
         const struct tally *tally = walk.tally;
         struct page_path path = page_stacks_add(stacks, &walk);
         const struct wait_group *group = TABLE_ROW(&groups, wait_row_key(tally, walk.own));
@@ -95,7 +95,7 @@ static void write_baseline(FILE *out, const struct profile *baseline, struct pag
         return;
     stacks->in_baseline = true;
     bool is_weighted = page_is_weighted(baseline);
-    for (struct walk walk = {baseline, ALL_STATES, .merges_threads = true}; walk_next(&walk);)
+    for (struct tally_walk walk = {baseline, ALL_STATES, .merges_threads = true}; walk_next(&walk);)
         PUT_ROW(&table, page_stacks_add(stacks, &walk).stack, walk.tally->key.state, walk.amount.count,
                 is_weighted ? walk.amount.weight : walk.amount.count);
 }

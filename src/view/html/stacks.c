@@ -48,7 +48,7 @@ static long extend(struct page_stacks *stacks, long parent, uint32_t frame)
     return stack - stacks->stacks.items + 1;
 }
 
-static struct page_path add_path(struct page_stacks *stacks, const struct walk *walk)
+static struct page_path add_path(struct page_stacks *stacks, const struct tally_walk *walk)
 {
     const struct call_list *calls = walk->calls;
     AUTO_FREE char *ending = call_list_explain_end(calls);
@@ -70,7 +70,7 @@ static struct page_path add_path(struct page_stacks *stacks, const struct walk *
     return path;
 }
 
-struct page_path page_stacks_add(struct page_stacks *stacks, const struct walk *walk)
+struct page_path page_stacks_add(struct page_stacks *stacks, const struct tally_walk *walk)
 {
     /* A walk gives the tallies of one trace in a row. */
     const struct tally_key *key = &walk->tally->key, *last = stacks->last_key;

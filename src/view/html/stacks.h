@@ -43,7 +43,7 @@ struct page_stacks {
 };
 
 /* Adds the stack that the walk is at. */
-struct page_path page_stacks_add(struct page_stacks *stacks, const struct walk *walk);
+struct page_path page_stacks_add(struct page_stacks *stacks, const struct tally_walk *walk);
 
 uint32_t page_stacks_frame(struct page_stacks *stacks, const struct call *call);
 

@@ -5,6 +5,7 @@
 #include "../request.h"
 #include "hstack/analysis/annotation.h"
 #include "hstack/analysis/hot_lines.h"
+#include "hstack/base/text.h"
 
 struct report {
     struct paper paper;
@@ -69,9 +70,4 @@ struct percent_text percent_format(double share);
 static inline enum ink share_ink(double share)
 {
     return share >= 20 ? INK_RED : share >= 5 ? INK_YELLOW : INK_PLAIN;
-}
-
-static inline const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
