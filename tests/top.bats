@@ -71,6 +71,7 @@ see() {
     eventually screen_lacks "listener"
     terminal resize-window -x 90 -y 40
     eventually eval 'screen_shows listener && sed -n 40p screen.txt | grep -q "Space resume"'
+    screen_lacks "FAULTS/s"
     terminal send-keys Space
     eventually screen_lacks paused
 

@@ -77,7 +77,9 @@ test('sampled events are named, and processes stand apart', async () => {
     ];
     await open(writePage(record('events.hstack', rows, 'page-faults')), 'flame');
     assert.match(await flameTooltip(0.9, 1), /^b 25\.0% \(1 sample, 10,000,000 page-faults\)/);
-    assert.match((await everyTab()).Summary, /Sampled on page-faults/);
+    const texts = await everyTab();
+    assert.match(texts.Summary, /Sampled on page-faults/);
+    assert.match(texts.Counters, /CPU and counters n\/a/);
 });
 
 test('threads that share stacks keep their own snapshots, and namesakes are not passed off as one', async () => {

@@ -85,7 +85,7 @@ static void add_line(struct profile *profile, char *line)
     key.trace = trace_of(profile, line);
 
     struct usage *usage = &thread->usage;
-    usage->known = true;
+    usage->known = !profile->run.sampled_event; /* as in a perf.data */
     for (uint32_t i = 0; i < count; i++, usage->wall_ns += INTERVAL) {
         profile_add_sample(profile, key, usage->wall_ns + INTERVAL / 2, profile->run.single ? 0 : INTERVAL);
         usage->cpu_ns += key.state == STATE_RUNNING ? INTERVAL : 0;

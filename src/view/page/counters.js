@@ -59,11 +59,16 @@ function counterCells(columns, row) {
     );
 }
 
+/** A thread that execs is two, under one id. @param {{ tid: number, name: string }} thread */
+function threadKey({ tid, name }) {
+    return `${tid} ${name}`;
+}
+
 let orderHeading = '';
 
-/** @param {HTMLElement} holder @param {Column[]} columns @param {Map<number, number>} threadsById */
+/** @param {HTMLElement} holder @param {Column[]} columns @param {Map<string, number>} threadsById */
 function showCounters(holder, columns, threadsById) {
-    const threadOf = (/** @type {ThreadCounters} */ row) => threadsById.get(row.tid) ?? 0;
+    const threadOf = (/** @type {ThreadCounters} */ row) => threadsById.get(threadKey(row)) ?? 0;
     const rows = facts.counters.filter((row) => admitsThread(threadOf(row)));
     const order = columns.find(({ heading }) => heading === orderHeading);
     if (order) rows.sort((a, b) => (order.value(b) ?? -1) - (order.value(a) ?? -1));
@@ -138,6 +143,8 @@ function absenceNotes() {
 
 export function countersTab() {
     if (facts.counters.length === 0) return emptyNote('No threads were seen.');
+    if (facts.counters.every((row) => row.cpu_percent === null) && facts.events.length === 0)
+        return emptyNote('CPU and counters n/a: they are measured only while a process is sampled.');
     const columns = [
         ...FIGURES.map(figureColumn).filter((column) =>
             facts.counters.some((row) =>
@@ -147,7 +154,7 @@ export function countersTab() {
         ...facts.events.filter((event) => !event.unavailable).map(eventColumn),
     ];
     const holder = make('div');
-    showCounters(holder, columns, new Map(facts.threads.map(({ tid }, thread) => [tid, thread])));
+    showCounters(holder, columns, new Map(facts.threads.map((entry, thread) => [threadKey(entry), thread])));
     const remark =
         state.range || state.states !== 'all'
             ? 'for the whole run: counters are not kept by time or state'

@@ -66,14 +66,19 @@ export function durationText(nanoseconds) {
     return `${value < 100 ? Number(value.toPrecision(3)) : numberText(value)} ${unit}`;
 }
 
+/** "193 snapshots", or "193 samples" of an event. @param {number} count */
+export function countText(count) {
+    return counted(count, facts.run.event === null ? 'snapshot' : 'sample');
+}
+
 /** "193 snapshots, 1.93 s". @param {{ count: number, weight: number }} amount */
 export function amountText({ count, weight }) {
     const { single, weighted, weighsTime, event } = facts.run;
     if (single) return counted(count, 'thread');
-    if (!weighted) return counted(count, 'snapshot');
-    if (event === null) return `${counted(count, 'snapshot')}, ${durationText(weight)}`;
+    if (!weighted) return countText(count);
+    if (event === null) return `${countText(count)}, ${durationText(weight)}`;
     const weightText = weighsTime ? `${durationText(weight)} of` : numberText(weight);
-    return `${counted(count, 'sample')}, ${weightText} ${event}`;
+    return `${countText(count)}, ${weightText} ${event}`;
 }
 
 /** @param {number} thread */

@@ -1,6 +1,6 @@
 // The top of the page: what was profiled, the theme, and the filters in force.
 import { button, byId, choice, fill, make } from './dom.js';
-import { counted, durationText, numberText, threadText } from './figures.js';
+import { counted, countText, durationText, numberText, threadText } from './figures.js';
 import { facts, samples } from './profile.js';
 import { selection } from './selection.js';
 import { change, onChange, state } from './state.js';
@@ -25,7 +25,7 @@ function showTitle() {
             counted(threads.length, 'thread'),
             run.single
                 ? 'one snapshot'
-                : counted(snapshots, 'snapshot') + (isTimed ? ` in ${durationText(run.duration)}` : ''),
+                : countText(snapshots) + (isTimed ? ` in ${durationText(run.duration)}` : ''),
             !run.single && snapshots < samples.length && `${numberText(samples.length)} over all threads`,
             run.event !== null && `on ${run.event}`,
             typeof cpu === 'number' && `${Math.round(cpu)}% CPU`,
@@ -53,7 +53,7 @@ function showFilters() {
             filterChip(`${durationText(range[1] - range[0])} from ${durationText(range[0])}`, {
                 range: null,
             }),
-        (range || threads.size > 0) && make('span', 'muted', counted(count, 'snapshot')),
+        (range || threads.size > 0) && make('span', 'muted', countText(count)),
     );
 }
 

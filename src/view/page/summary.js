@@ -21,7 +21,12 @@ import { admitsThread, state } from './state.js';
 
 /** @param {number[]} running */
 function hotLinesCard(running) {
-    if (running.length === 0) return card('Hot lines', 'No snapshot found a thread on a CPU.');
+    const { event } = facts.run;
+    if (running.length === 0)
+        return card(
+            'Hot lines',
+            event === null ? 'No snapshot found a thread on a CPU.' : `No sample of ${event}.`,
+        );
     const whole = wholeGroup(running);
     const list = make('ol', 'lines hot');
     const more = paged(

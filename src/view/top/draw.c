@@ -10,6 +10,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* On a narrower terminal, the rates would cut the names and lines short. */
+enum { ROOM_FOR_RATES = 100 };
+
 struct canvas {
     struct top_screen *screen;
     struct report report; /* for the cells that the report has too */
@@ -76,6 +79,7 @@ static void add_thread(const struct top_screen *screen, struct grid *grid, const
     const char *hottest = hottest_line_label(&screen->hottest[thread->id]);
     const char *verdict = thread_verdict(screen->profile, thread);
     struct figures figures = thread_figures(screen->profile, thread);
+    bool has_room = terminal_columns() >= ROOM_FOR_RATES;
     grid_cell(grid, INK_PLAIN, "%d", thread->tid);
     grid_cell(grid, INK_PLAIN, "%s", screen->profile->processes.count > 1 ? thread->process->name : "");
     grid_cell(grid, INK_PLAIN, "%s", thread->name);
@@ -83,8 +87,8 @@ static void add_thread(const struct top_screen *screen, struct grid *grid, const
     add_figure(grid, figures.cpu_percent, 1);
     add_figure(grid, figures.system_percent, 0);
     add_figure(grid, figures.ipc, 2);
-    add_figure(grid, figures.faults_per_second, 0);
-    add_figure(grid, figures.switches_per_second, 0);
+    add_figure(grid, has_room || screen->order == BY_FAULTS ? figures.faults_per_second : NAN, 0);
+    add_figure(grid, has_room || screen->order == BY_SWITCHES ? figures.switches_per_second : NAN, 0);
     grid_cell(grid, INK_PLAIN, "%s", hottest ? hottest : "");
     grid_cell(grid, INK_PLAIN, "%s", verdict ? verdict : "");
 }
