@@ -39,6 +39,23 @@ passes() {
     passes go_spin.go
 }
 
+@test "a Go stack ends where the runtime has changed stacks, with no made-up caller" {
+    passes go_cgo.go
+}
+
+@test "frame-pointer builds asleep in cold parts, handlers and realigned frames reach their callers" {
+    passes framed_parts.cpp
+}
+
+@test "C++ locks name their owners, and cycles of any length are deadlocks" {
+    passes cxx_locks.cpp
+}
+
+@test "an interpreter's frames, whose return addresses follow no call, lead on" {
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    passes interpreter.c
+}
+
 @test "a musl program unwinds, and shows no stale frames" {
     passes musl_thread.c
 }

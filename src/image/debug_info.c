@@ -145,6 +145,13 @@ bool image_go_frame(struct image *image, uint64_t address, uint64_t *sp_distance
     return go && go_table_find_frame(go, address, sp_distance, outermost);
 }
 
+bool image_is_go_code(struct image *image, uint64_t address)
+{
+    struct go_table *go = image_go_table(image);
+    struct symbol function;
+    return go && go_table_find_function(go, address, &function);
+}
+
 void debug_info_free(struct debug_info *info)
 {
     if (!info)

@@ -7,6 +7,7 @@ enum { INDEX_ENCODING = DW_EH_PE_datarel | DW_EH_PE_sdata4, INDEX_HEADER_SIZE = 
 
 struct function_range {
     uint64_t start, end;
+    uint64_t entry; /* where in .eh_frame it was read */
 };
 
 struct unwind_table {
@@ -68,7 +69,7 @@ bool unwind_table_index(struct image *image, uint64_t *header, uint64_t *entries
 static struct function_range range_at(const uint8_t *field, uint64_t field_address)
 {
     uint64_t start = field_address + (uint64_t)int32_at(field);
-    return (struct function_range){start, start + (uint32_t)int32_at(field + 4)};
+    return (struct function_range){start, start + (uint32_t)int32_at(field + 4), field_address};
 }
 
 static bool search_index(struct image *image, uint64_t header, uint64_t entries, size_t count,
@@ -146,17 +147,44 @@ static bool search_entries(struct image *image, uint64_t address, struct functio
     return found;
 }
 
-bool unwind_table_function(struct image *image, uint64_t address, uint64_t *start, uint64_t *end)
+static bool find_range(struct image *image, uint64_t address, struct function_range *range)
 {
     uint64_t header, entries;
     size_t count;
-    struct function_range range;
     bool found = unwind_table_index(image, &header, &entries, &count)
-                     ? search_index(image, header, entries, count, address, &range)
-                     : search_entries(image, address, &range);
-    if (!found || compare_address_with_range(&address, &range))
+                     ? search_index(image, header, entries, count, address, range)
+                     : search_entries(image, address, range);
+    return found && compare_address_with_range(&address, range) == 0;
+}
+
+bool unwind_table_function(struct image *image, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    struct function_range range;
+    if (!find_range(image, address, &range))
         return false;
     *start = range.start;
     *end = range.end;
     return true;
+}
+
+bool unwind_table_function_before(struct image *image, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    struct function_range own, before = {0};
+    uint64_t header, entries;
+    size_t count, size;
+    if (!find_range(image, address, &own))
+        return false;
+    if (unwind_table_index(image, &header, &entries, &count)) {
+        const uint8_t *index = image_bytes(image, entries, &size);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t entry = header + (uint64_t)int32_at(index + 8 * i + 4) + 8;
+            if (entry < own.entry && entry > before.entry)
+                before = (struct function_range){header + (uint64_t)int32_at(index + 8 * i), .entry = entry};
+        }
+    } else {
+        VECTOR_FOR_EACH (range, &table_of(image)->ranges)
+            if (range->entry < own.entry && range->entry > before.entry)
+                before = *range;
+    }
+    return before.entry && unwind_table_function(image, before.start, start, end);
 }

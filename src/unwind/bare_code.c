@@ -5,8 +5,7 @@
 
 enum { MOST_STUB_PUSHES = 2, LARGEST_UNNAMED_FUNCTION = 1 << 14, MOST_SEARCHES = 8 };
 
-/* Moves the cursor only on success. */
-static enum trace_end try_places(struct cursor *cursor, const struct places *places)
+enum trace_end cursor_try_places(struct cursor *cursor, const struct places *places)
 {
     struct cursor caller = *cursor;
     enum trace_end end = cursor_apply(&caller, places);
@@ -21,13 +20,13 @@ static enum trace_end try_places(struct cursor *cursor, const struct places *pla
     return TRACE_COMPLETE;
 }
 
-static enum trace_end try_layout(struct cursor *cursor, const struct frame_layout *layout, uint64_t kept)
+enum trace_end cursor_try_layout(struct cursor *cursor, const struct frame_layout *layout, uint64_t kept)
 {
     struct places places;
     if (!places_from_layout(cursor->arch, layout, &places))
         return TRACE_NO_UNWIND_INFO;
     places.kept |= kept;
-    return try_places(cursor, &places);
+    return cursor_try_places(cursor, &places);
 }
 
 static struct frame_layout layout_at_entry(const struct arch *arch)
@@ -49,9 +48,30 @@ enum trace_end cursor_step_stub(struct cursor *cursor)
 {
     struct frame_layout layout = layout_at_entry(cursor->arch);
     for (int pushes = 0; pushes <= MOST_STUB_PUSHES; pushes++, layout.sp_distance += cursor->arch->word_size)
-        if (try_layout(cursor, &layout, cursor->arch->callee_saved) == TRACE_COMPLETE)
+        if (cursor_try_layout(cursor, &layout, cursor->arch->callee_saved) == TRACE_COMPLETE)
             return TRACE_COMPLETE;
     return TRACE_NO_UNWIND_INFO;
+}
+
+/* An interpreter, as the JVM's, pushes a return address and jumps. What speaks for such a frame is that it
+ * returns to generated code, and that the chain goes on up the same stack. */
+static bool follow_interpreter(struct cursor *cursor)
+{
+    const struct arch *arch = cursor->arch;
+    const struct maps *maps = &code_map_space(cursor->map)->maps;
+    struct frame_layout layout = layout_of_chain(arch);
+    struct cursor caller = *cursor;
+    struct places places;
+    uint64_t fp, sp = cursor->registers.values[arch->sp];
+    if (!places_from_layout(arch, &layout, &places) || cursor_apply(&caller, &places) != TRACE_COMPLETE ||
+        !registers_get(&caller.registers, arch->fp, &fp) || caller.registers.values[arch->sp] <= sp ||
+        fp < caller.registers.values[arch->sp] || maps_find(maps, fp) != maps_find(maps, sp))
+        return false;
+    const struct code_region *region = code_map_region(cursor->map, cursor_pc(&caller) - 1);
+    if (!region || region->module->kind != MODULE_ANONYMOUS)
+        return false;
+    *cursor = caller;
+    return true;
 }
 
 static enum trace_end follow_chain(struct cursor *cursor)
@@ -64,7 +84,9 @@ static enum trace_end follow_chain(struct cursor *cursor)
         space_read(code_map_space(cursor->map), cursor_pc(cursor), code, sizeof code) &&
         cursor->arch->evident_frame(code, sizeof code, &evident))
         layout = evident;
-    enum trace_end end = try_layout(cursor, &layout, 0);
+    enum trace_end end = cursor_try_layout(cursor, &layout, 0);
+    if (end == TRACE_NO_UNWIND_INFO && layout.fp_known && follow_interpreter(cursor))
+        end = TRACE_COMPLETE;
     cursor->came_by_chain = end == TRACE_COMPLETE;
 
     /* A register that holds something else points anywhere; a frame pointer, into this stack. */
@@ -75,8 +97,7 @@ static enum trace_end follow_chain(struct cursor *cursor)
     return end;
 }
 
-/* Where the direct call that `caller` made leads, as the site's file numbers it. */
-static bool call_target(const struct cursor *caller, const struct site *site, uint64_t *target)
+bool cursor_call_target(const struct cursor *caller, const struct site *site, uint64_t *target)
 {
     enum { CALL_SIZE = 8 };
     const struct site *call = code_map_site(caller->map, cursor_pc(caller) - 1);
@@ -89,7 +110,7 @@ static bool call_target(const struct cursor *caller, const struct site *site, ui
         jump == CALL_INDIRECT)
         return false;
     *target = call->address + 1 + (uint64_t)jump;
-    return *target <= site->address;
+    return true;
 }
 
 /* A function without a symbol starts where its caller's call leads. The candidate is that caller only if the
@@ -101,10 +122,11 @@ static bool learn_from_caller(struct cursor *cursor, struct site *site, struct f
     struct frame_layout layout;
     struct places places;
     unsigned sp = cursor->arch->sp;
-    if (try_layout(&supposed, &candidate, 0) != TRACE_COMPLETE || !call_target(&supposed, site, &start) ||
+    if (cursor_try_layout(&supposed, &candidate, 0) != TRACE_COMPLETE ||
+        !cursor_call_target(&supposed, site, &start) || start > site->address ||
         !image_trace_frame(site->module->image, start, LARGEST_UNNAMED_FUNCTION, site->address, &layout) ||
         !places_from_layout(cursor->arch, &layout, &places) ||
-        try_places(&traced, &places) != TRACE_COMPLETE ||
+        cursor_try_places(&traced, &places) != TRACE_COMPLETE ||
         traced.registers.values[sp] != supposed.registers.values[sp])
         return false;
     site->rule->kind = RULE_TRACED;
@@ -121,6 +143,48 @@ static void search_start(struct cursor *cursor, struct site *site)
     if (!(cursor->is_interrupted && learn_from_caller(cursor, site, layout_at_entry(cursor->arch))) &&
         !learn_from_caller(cursor, site, layout_of_chain(cursor->arch)))
         site->rule->failed_searches++;
+}
+
+static bool learn_from_return(const struct cursor *cursor, struct site *site)
+{
+    const struct arch *arch = cursor->arch;
+    struct image *image = site->module->image;
+    struct unwind_rule *rule = site->rule;
+    if (rule->has_sought_return || !arch->trace_to_return || !image || image->arch != arch ||
+        !image_is_intact(image) || image_is_go_code(image, site->address))
+        return false;
+    rule->has_sought_return = true;
+    VECTOR_FOR_EACH (segment, &image->segments) {
+        size_t size, offset = site->address + !cursor->is_interrupted - segment->p_vaddr;
+        const uint8_t *code = segment->p_type == PT_LOAD && offset < segment->p_filesz
+                                  ? image_bytes(image, segment->p_vaddr, &size)
+                                  : NULL;
+        struct frame_layout layout;
+        if (code && arch->trace_to_return(code, size, offset, !cursor->is_interrupted, &layout, arch) &&
+            places_from_layout(arch, &layout, &rule->places))
+            rule->kind = RULE_TRACED;
+    }
+    return rule->kind == RULE_TRACED;
+}
+
+/* musl's start routine never returns. Its frame is too small to hide another, so if the nearest return
+ * address is the one at which a thread begins, that is the caller. */
+static enum trace_end step_to_thread_start(struct cursor *cursor)
+{
+    enum { LARGEST_FRAME_IN_WORDS = 4 };
+    struct frame_layout layout = layout_at_entry(cursor->arch);
+    struct cursor caller = *cursor;
+    layout.caller_fp_lost = true;
+    for (int words = 1; cursor->arch->thread_call && words <= LARGEST_FRAME_IN_WORDS;
+         words++, layout.sp_distance += cursor->arch->word_size) {
+        if (cursor_try_layout(&caller, &layout, 0) != TRACE_COMPLETE)
+            continue;
+        if (rule_of(code_map_site(caller.map, cursor_pc(&caller) - 1))->kind != RULE_OUTERMOST)
+            break;
+        *cursor = caller;
+        return TRACE_COMPLETE;
+    }
+    return TRACE_NO_UNWIND_INFO;
 }
 
 /* A JIT's helpers are in its file, and share the frames of the code that it generates. */
@@ -142,12 +206,12 @@ enum trace_end cursor_step_bare(struct cursor *cursor, struct site *site)
     bool is_generated = site->module->kind == MODULE_ANONYMOUS;
     if (is_generated && !code_map_region(cursor->map, cursor_pc(cursor) - !cursor->is_interrupted)) {
         struct frame_layout after_wild_call = layout_at_entry(cursor->arch);
-        return try_layout(cursor, &after_wild_call, cursor->arch->callee_saved);
+        return cursor_try_layout(cursor, &after_wild_call, cursor->arch->callee_saved);
     }
     if (site->rule->kind == RULE_NONE && !cursor->came_by_chain)
         search_start(cursor, site);
-    enum trace_end end =
-        site->rule->kind == RULE_TRACED ? try_places(cursor, &site->rule->places) : TRACE_NO_UNWIND_INFO;
+    enum trace_end end = site->rule->kind == RULE_TRACED ? cursor_try_places(cursor, &site->rule->places)
+                                                         : TRACE_NO_UNWIND_INFO;
     if (end != TRACE_NO_UNWIND_INFO)
         return end;
 
@@ -155,67 +219,7 @@ enum trace_end cursor_step_bare(struct cursor *cursor, struct site *site)
      * caller. */
     if (is_generated || cursor->came_by_chain || chain_leads_to_generated_code(cursor))
         return follow_chain(cursor);
-    return TRACE_NO_UNWIND_INFO;
-}
-
-static bool trace_site(const struct site *site, struct frame_layout *layout)
-{
-    struct image *image = site->module->image;
-    uint64_t start, end;
-    struct symbol function;
-    if (!image_is_intact(image))
-        return false;
-    if (unwind_table_function(image, site->address, &start, &end))
-        return image_trace_frame(image, start, end - start, site->address, layout);
-    return image_find_function(image, site->address, &function) &&
-           image_trace_frame(image, function.address, function.size, site->address, layout);
-}
-
-enum trace_end cursor_step_traced(struct cursor *cursor, const struct site *site)
-{
-    struct frame_layout layout;
-    return trace_site(site, &layout) ? try_layout(cursor, &layout, 0) : TRACE_NO_UNWIND_INFO;
-}
-
-static void trace_fp(struct site *site)
-{
-    struct frame_layout layout;
-    bool is_fixed = trace_site(site, &layout) && layout.sp_known && layout.fp_known;
-    site->rule->fp_state = is_fixed ? FP_AT_DISTANCE : FP_UNKNOWABLE;
-    if (is_fixed)
-        site->rule->fp_distance = (int32_t)(layout.sp_distance - layout.fp_distance);
-}
-
-void cursor_correct_sp(struct cursor *cursor, struct site *site)
-{
-    const struct arch *arch = cursor->arch;
-    uint64_t fp;
-    if (arch->return_address == arch->pc)
-        return;
-    if (site->rule->fp_state == FP_NOT_TRACED)
-        trace_fp(site);
-    if (site->rule->fp_state == FP_AT_DISTANCE && registers_get(&cursor->registers, arch->fp, &fp))
-        registers_set(&cursor->registers, arch->sp, fp - (uint64_t)site->rule->fp_distance);
-    else
-        cursor->registers.known &= ~REGISTER_BIT(arch->sp);
-}
-
-bool cursor_recover_fp(struct cursor *cursor, struct site *site)
-{
-    const struct arch *arch = cursor->arch;
-    if (cursor->registers.known & REGISTER_BIT(arch->fp))
-        return false;
-    if (site->rule->fp_state == FP_NOT_TRACED)
-        trace_fp(site);
-    if (site->rule->fp_state != FP_AT_DISTANCE)
-        return false;
-
-    struct cursor trial = *cursor;
-    uint64_t fp = cursor->registers.values[arch->sp] + (uint64_t)site->rule->fp_distance;
-    registers_set(&trial.registers, arch->fp, fp);
-    enum trace_end end = try_places(&trial, &site->rule->places);
-    if (end != TRACE_COMPLETE && end != TRACE_COPY_ENDED)
-        return false;
-    registers_set(&cursor->registers, arch->fp, fp);
-    return true;
+    if (site->rule->kind == RULE_NONE && learn_from_return(cursor, site))
+        end = cursor_try_places(cursor, &site->rule->places);
+    return end == TRACE_NO_UNWIND_INFO ? step_to_thread_start(cursor) : end;
 }

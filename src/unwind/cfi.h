@@ -15,6 +15,9 @@ struct cfi_step {
 /* False if no entry covers `address`, or the entry needs something that is unknown. */
 typedef bool cfi_stepper(struct image *image, uint64_t address, struct cfi_step *step);
 
-/* libunwind reads the indexed .eh_frame of native code. libdw reads the rest: 32-bit code, static programs,
- * which lack the index, and .debug_frame. */
+/* Whether .eh_frame has a well-formed entry for `address`, whose rules are all a register plus an offset. */
+bool cfi_is_plain(struct image *image, uint64_t address);
+
+/* libunwind reads the plain entries in the indexed .eh_frame of native code. libdw reads the rest:
+ * expressions, 32-bit code, static programs, which lack the index, and .debug_frame. */
 cfi_stepper cfi_step_with_libunwind, cfi_step_with_eh_frame, cfi_step_with_debug_frame;

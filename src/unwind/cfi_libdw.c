@@ -63,7 +63,7 @@ static bool step_with(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address,
         return false;
     evaluation.context.cfa_known = true;
     enum recovery recovery = recover(&evaluation, frame, (unsigned)return_column, &value);
-    step->is_outermost = recovery == UNDEFINED;
+    step->is_outermost = recovery == UNDEFINED && return_column == (int)arch->return_address;
     if (recovery != RECOVERED)
         return step->is_outermost;
 
@@ -79,6 +79,27 @@ static bool step_with(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address,
         if (recovery == RECOVERED && !(number == arch->sp && value == callee.values[number]))
             registers_set(&step->caller, number, value);
     }
+    return true;
+}
+
+bool cfi_is_plain(struct image *image, uint64_t address)
+{
+    enum { COLUMNS_OF_LIBUNWIND = 128 };
+    AUTO_FREE Dwarf_Frame *frame = NULL;
+    Dwarf_CFI *cfi = unwind_table_cfi(image);
+    Dwarf_Op room[3], *operations;
+    size_t count;
+    if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) ||
+        dwarf_frame_info(frame, NULL, NULL, NULL) != (int)image->arch->return_address ||
+        dwarf_frame_cfa(frame, &operations, &count) || count != 1 || operations->atom != DW_OP_bregx ||
+        operations->number >= image->arch->pc)
+        return false;
+    /* Only an expression lies outside `room`. */
+    for (int number = 0; number < COLUMNS_OF_LIBUNWIND; number++)
+        if (dwarf_frame_register(frame, number, room, &operations, &count) ||
+            (count && (operations != room ||
+                       (operations->atom == DW_OP_regx && operations->number >= image->arch->pc))))
+            return false;
     return true;
 }
 

@@ -13,7 +13,7 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 #define IMAGE_BASE (UINT64_C(0x71) << 56)
 #define IMAGE_LIMIT (UINT64_C(1) << 48)
 
-/* A corrupt expression may loop, and reads memory as it does. */
+/* A corrupt entry may claim any length. */
 enum { READ_LIMIT = 1 << 20 };
 
 struct context {

@@ -20,6 +20,13 @@ struct cursor {
 enum trace_end cursor_apply(struct cursor *cursor, const struct places *places);
 enum trace_end cursor_run_stepper(struct cursor *cursor, const struct site *site);
 
+/* These move the cursor only up the stack, and only to an address that follows a call. */
+enum trace_end cursor_try_places(struct cursor *cursor, const struct places *places);
+enum trace_end cursor_try_layout(struct cursor *cursor, const struct frame_layout *layout, uint64_t kept);
+
+/* Where the direct call that `caller` made leads, as the site's file numbers it. */
+bool cursor_call_target(const struct cursor *caller, const struct site *site, uint64_t *target);
+
 /* For code that has no unwind information. */
 enum trace_end cursor_step_stub(struct cursor *cursor);
 enum trace_end cursor_step_bare(struct cursor *cursor, struct site *site);

@@ -63,6 +63,12 @@ static bool learn_signal_return(struct image *image, uint64_t address, unsigned 
     return true;
 }
 
+/* libunwind trusts its input: it crashes on a wild return column, and on a division that overflows. */
+static bool learn_with_libunwind(struct image *image, uint64_t address, struct unwind_rule *rule)
+{
+    return cfi_is_plain(image, address) && probe_rule(cfi_step_with_libunwind, image, address, rule);
+}
+
 static bool learn_go(struct image *image, uint64_t address, struct unwind_rule *rule)
 {
     const struct arch *arch = image->arch;
@@ -104,6 +110,13 @@ static bool learn_stub(struct image *image, uint64_t address, struct unwind_rule
     return false;
 }
 
+static bool begins_thread(const struct image *image, uint64_t return_address)
+{
+    size_t size, length = image->arch->thread_call ? strlen(image->arch->thread_call) : 0;
+    const uint8_t *code = image_bytes(image, return_address - length, &size);
+    return length && code && size >= length && memcmp(code, image->arch->thread_call, length) == 0;
+}
+
 static void learn_from_code(struct image *image, uint64_t address, struct unwind_rule *rule)
 {
     enum { LONGEST_ENTRY_CODE = 96 };
@@ -114,12 +127,14 @@ static void learn_from_code(struct image *image, uint64_t address, struct unwind
     rule->has_symbol = image_find_function(image, address, &function);
 
     /* The dynamic loader's entry point has no unwind information, and no caller. */
-    if (header.e_entry &&
-        (rule->has_symbol ? function.address == header.e_entry || strcmp(function.name, "_dl_start_user") == 0
-                          : address - header.e_entry < LONGEST_ENTRY_CODE))
+    bool is_entry = header.e_entry && (rule->has_symbol ? function.address == header.e_entry ||
+                                                              strcmp(function.name, "_dl_start_user") == 0
+                                                        : address - header.e_entry < LONGEST_ENTRY_CODE);
+    if (is_entry || begins_thread(image, address + 1))
         rule->kind = RULE_OUTERMOST;
     else if (rule->has_symbol && !strstr(function.name, ".cold") &&
              image_trace_frame(image, function.address, function.size, address, &layout) &&
+             (layout.sp_known || !image_is_go_code(image, address)) &&
              places_from_layout(image->arch, &layout, &rule->places))
         rule->kind = RULE_TRACED;
 }
@@ -147,10 +162,12 @@ struct unwind_rule *rule_learn(struct site *site)
     if (image && image->arch && image_is_intact(image)) {
         learn_next_address(image, address + 1, &rule);
         bool learnt = learn_signal_return(image, address, 0, &rule) ||
-                      probe_rule(cfi_step_with_libunwind, image, address, &rule) ||
+                      learn_with_libunwind(image, address, &rule) ||
                       probe_rule(cfi_step_with_eh_frame, image, address, &rule) ||
                       learn_go(image, address, &rule) || learn_stub(image, address, &rule) ||
-                      probe_rule(cfi_step_with_debug_frame, image, address, &rule);
+                      /* Go's .debug_frame is blind to a switch of stacks, which its own table marks. */
+                      (!image_is_go_code(image, address) &&
+                       probe_rule(cfi_step_with_debug_frame, image, address, &rule));
         /* A thread inside rt_sigreturn has its pc just past that code, where no table reaches. */
         if (!learnt &&
             !(image->arch->word_size == 8 && learn_signal_return(image, address, SIGNAL_RETURN_SIZE, &rule)))

@@ -35,10 +35,10 @@ struct unwind_rule {
     bool is_planted; /* a function's start, put there by the kernel or by makecontext */
 
     /* Where the frame pointer is above sp, for threads that were read asleep. */
-    enum { FP_NOT_TRACED, FP_AT_DISTANCE, FP_UNKNOWABLE } fp_state;
-    int32_t fp_distance;
+    enum { FP_NOT_TRACED, FP_AT_DISTANCE, FP_IN_WINDOW, FP_UNKNOWABLE } fp_state;
+    int32_t fp_distance, fp_slack;
 
-    bool has_symbol;
+    bool has_symbol, has_sought_return;
     uint8_t failed_searches; /* for the start of a function that has none */
     cfi_stepper *stepper;
     struct places places;

@@ -100,8 +100,9 @@ static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
             return TRACE_CORRUPT;
 
         cursor->is_interrupted = rule->is_signal_frame;
-        site = cursor->is_interrupted ? code_map_site(cursor->map, pc)
-                                      : cursor_caller_site(cursor, pc, !rule->returns_anywhere);
+        site = cursor->is_interrupted
+                   ? code_map_site(cursor->map, pc)
+                   : cursor_caller_site(cursor, pc, !rule->returns_anywhere && !cursor->came_by_chain);
         if (!site)
             return TRACE_CORRUPT;
         is_planted = !cursor->is_interrupted && site->rule->is_planted;

@@ -81,6 +81,38 @@ static void traced_frames_agree_with_the_unwind_table(void **state)
     image_close(image);
 }
 
+static void paths_to_a_return_agree_with_the_unwind_table(void **state)
+{
+    (void)state;
+    Dl_info libc;
+    assert_true(dladdr(gnu_get_libc_version(), &libc));
+    struct image *image = image_open(open(libc.dli_fname, O_RDONLY));
+    const struct arch *arch = image->arch;
+    GElf_Shdr text;
+    assert_non_null(elf_find_section(image->elf, ".text", &text));
+    size_t size, agreed = 0, disagreed = 0;
+    const uint8_t *code = image_bytes(image, text.sh_addr, &size);
+    srand48(3);
+    for (size_t calls = 0; arch->trace_to_return && calls < PROBES;) {
+        uint64_t address = text.sh_addr + (uint64_t)lrand48() % text.sh_size, start, end;
+        unsigned base;
+        int64_t distance;
+        struct frame_layout layout;
+        if (!find_call(image, &address, &start, &end) || !table_cfa(image, address - 1, &base, &distance))
+            continue;
+        calls++;
+        if (arch->trace_to_return(code, size, address - text.sh_addr, true, &layout, arch) &&
+            (base == arch->sp ? layout.sp_known : layout.fp_known))
+            ++*((layout.sp_known ? layout.sp_distance : layout.fp_distance) == distance ? &agreed
+                                                                                        : &disagreed);
+    }
+    image_close(image);
+    if (!arch->trace_to_return)
+        skip(); /* only x86-64 has it */
+    assert_int_equal(disagreed, 0);
+    assert_in_range(agreed, PROBES * 3 / 4, PROBES);
+}
+
 static void random_bytes_are_traced_without_harm(void **state)
 {
     (void)state;
@@ -93,6 +125,8 @@ static void random_bytes_are_traced_without_harm(void **state)
             code[i] = (uint8_t)lrand48();
         struct frame_layout layout;
         arch->trace_frame(code, size, offset, &layout);
+        if (arch->trace_to_return)
+            arch->trace_to_return(code, size, offset, round % 2, &layout, arch);
         assert_false(arch->trace_frame(code, size, size, &layout));
     }
 }
@@ -101,6 +135,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(traced_frames_agree_with_the_unwind_table),
+        cmocka_unit_test(paths_to_a_return_agree_with_the_unwind_table),
         cmocka_unit_test(random_bytes_are_traced_without_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

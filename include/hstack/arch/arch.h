@@ -8,10 +8,18 @@
 struct frame_layout {
     bool sp_known, fp_known;
     int64_t sp_distance;
+    int64_t sp_slack;          /* where realignment has made sp unknown: how much lower it may be */
     int64_t fp_distance;       /* where the frame pointer points */
     int64_t saved_fp_distance; /* where the caller's frame pointer is saved; 0 while it is in its register */
     bool caller_fp_lost;
     int64_t return_distance; /* where the return address is; 0 while it is in its register */
+};
+
+/* A function's main code, or the cold part that the compiler has moved out of it. */
+struct code_part {
+    const uint8_t *code;
+    size_t size;
+    uint64_t address;
 };
 
 #define CALL_INDIRECT INT64_MIN
@@ -59,6 +67,15 @@ struct arch {
     /* Follows every path through a function's code to the instruction that holds `offset`. False if none
      * was found. May be NULL. */
     bool (*trace_frame)(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);
+    /* The same for a cold part. False unless `hot` jumps into it with a frame pointer set. May be NULL. */
+    bool (*trace_cold_frame)(struct code_part hot, struct code_part cold, size_t offset,
+                             struct frame_layout *layout, const struct arch *arch);
+    /* The layout at `offset`, from the paths that lead on from there to a return; `after_call` if a call
+     * returns there. `code` may hold any number of functions. May be NULL. */
+    bool (*trace_to_return)(const uint8_t *code, size_t size, size_t offset, bool after_call,
+                            struct frame_layout *layout, const struct arch *arch);
+    /* The bytes that end with musl's call of a new thread's first function. May be NULL. */
+    const char *thread_call;
     /* The layout that the instruction at `code` gives away by itself, as `ret` does. May be NULL. */
     bool (*evident_frame)(const uint8_t *code, size_t size, struct frame_layout *layout);
     /* If `code` returns from a signal handler: each register's distance above sp, or 0. Else NULL. */

@@ -25,6 +25,7 @@ Dwarf_CFI *image_debug_frame(struct image *image);
 /* Go code, from .gopclntab: how far sp is below its value at the function's entry, and whether the function
  * is one at which Go's stacks begin (runtime.goexit, runtime.mstart and their like). */
 bool image_go_frame(struct image *image, uint64_t address, uint64_t *sp_distance, bool *outermost);
+bool image_is_go_code(struct image *image, uint64_t address);
 
 /* For a module whose own file is not at hand: a debug file with its build id, open for reading; or -1. */
 int debug_file_open_for_module(struct module *module, const struct debug_search *search);

@@ -8,6 +8,10 @@
 /* The function that has an entry covering `address`. Works on stripped files. */
 bool unwind_table_function(struct image *image, uint64_t address, uint64_t *start, uint64_t *end);
 
+/* The function whose entry comes just before that one. Compilers put a cold part's right after its owner's.
+ */
+bool unwind_table_function_before(struct image *image, uint64_t address, uint64_t *start, uint64_t *end);
+
 /* The search table of .eh_frame_hdr, if there is one in the usual encoding: pairs of 32-bit offsets from
  * `header`, the first of them at `entries`. */
 bool unwind_table_index(struct image *image, uint64_t *header, uint64_t *entries, size_t *count);

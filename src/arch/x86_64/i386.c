@@ -90,6 +90,7 @@ const struct arch arch_i386 = {
     .code_address_mask = UINT32_MAX,
     .ends_with_call = x86_ends_with_call,
     .trace_frame = trace_frame,
+    .trace_cold_frame = x86_trace_cold_frame,
     .evident_frame = evident_frame,
     .signal_frame = signal_frame,
 };

@@ -114,6 +114,9 @@ const struct arch arch_x86_64 = {
     .code_address_mask = UINT64_MAX,
     .ends_with_call = x86_ends_with_call,
     .trace_frame = trace_frame,
+    .trace_cold_frame = x86_trace_cold_frame,
+    .trace_to_return = x86_trace_to_return,
+    .thread_call = "\x31\xed\x5f\x41\xff\xd1", /* xor %ebp, %ebp; pop %rdi; call *%r9 */
     .evident_frame = evident_frame,
     .signal_frame = signal_frame,
 };

@@ -1,0 +1,103 @@
+/* Unwind tables with random bytes changed, and with instructions made to hurt. Neither libunwind nor libdw
+ * may crash or hang on them. HSTACK_ROUNDS makes a longer run of it. */
+#include "../../src/unwind/rule.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/file.h"
+
+#include <fcntl.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+static struct image *image_of(const char *bytes, size_t size)
+{
+    int fd = memfd_create("image", 0);
+    assert_int_equal(write(fd, bytes, size), size);
+    return image_open(fd);
+}
+
+static char *build(const char *command, size_t *size)
+{
+    char path[] = "/tmp/hstack-sample-XXXXXX";
+    close(mkstemp(path));
+    setenv("OUT", path, 1);
+    assert_int_equal(system(command), 0);
+    char *bytes = file_read_all(AT_FDCWD, path, 1 << 26, size);
+    unlink(path);
+    return bytes;
+}
+
+/* The number of addresses in .text, of every `stride`, that a table gives a plain rule. */
+static size_t count_rules(const char *bytes, size_t size, uint64_t stride)
+{
+    struct module module = {.path = "sample", .kind = MODULE_FILE, .image = image_of(bytes, size)};
+    GElf_Shdr text;
+    size_t count = 0;
+    module.image->module = &module;
+    assert_non_null(elf_find_section(module.image->elf, ".text", &text));
+    for (uint64_t offset = random() % stride; offset < text.sh_size; offset += stride) {
+        struct site site = {.address = text.sh_addr + offset, .module = &module};
+        AUTO_FREE struct unwind_rule *rule = rule_learn(&site);
+        count += rule->kind <= RULE_PLACES;
+    }
+    image_close(module.image);
+    return count;
+}
+
+static void random_damage_is_survived(void **state)
+{
+    (void)state;
+    size_t size;
+    AUTO_FREE char *original = build("gcc -O2 -s tests/cases/odd_frames.c -o $OUT", &size);
+    struct image *intact = image_of(original, size);
+    assert_true(count_rules(original, size, 16) > 10);
+
+    const char *rounds = getenv("HSTACK_ROUNDS");
+    for (long round = rounds ? strtol(rounds, NULL, 10) : 500; round > 0; round--) {
+        srandom(round);
+        AUTO_FREE char *bytes = xmemdup(original, size, size);
+        GElf_Shdr part;
+        assert_non_null(elf_find_section(intact->elf, round % 8 ? ".eh_frame" : ".eh_frame_hdr", &part));
+        for (long changes = 1 + random() % 12; changes; changes--)
+            bytes[part.sh_offset + random() % part.sh_size] = (char)(random() % 2 ? random() : random() % 48);
+        count_rules(bytes, size, 40);
+    }
+    image_close(intact);
+}
+
+static void hurtful_instructions_give_no_rule(void **state)
+{
+    (void)state;
+    if (arch_native()->elf_machine != EM_X86_64)
+        skip(); /* the registers are numbered for x86-64 */
+    static const char *const directives[] = {
+        ".cfi_escape 0x0f,3,0x2f,0xfd,0xff",                               /* the CFA's expression loops */
+        ".cfi_escape 0x0f,13,0x0e,0,0,0,0,0,0,0,0x80,0x09,0xff,0x1b,0x96", /* the least number, over -1 */
+        ".cfi_escape 0x0f,13,0x0e,0,0,0,0,0,0,0,0x80,0x09,0xff,0x1d,0x96", /* its remainder */
+        ".cfi_escape 0x0f,3,0x30,0x15,0xff",                               /* picks from below the stack */
+        ".cfi_escape 0x0f,4,0x30,0x2f,0xfc,0xff",                          /* pushes for ever */
+        ".cfi_escape 0x0f,3,0x30,0x94,0x03",                               /* loads three bytes */
+        ".cfi_return_column 200",
+        ".cfi_def_cfa 100000,8",
+        ".cfi_register 16,100000",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(directives); i++) {
+        size_t size;
+        setenv("DIRECTIVE", directives[i], 1);
+        AUTO_FREE char *bytes =
+            build("printf '%s\\n' .cfi_startproc \"$DIRECTIVE\" nop nop .cfi_endproc |"
+                  " gcc -shared -nostdlib -Wl,--eh-frame-hdr,-z,noexecstack -x assembler - -o $OUT",
+                  &size);
+        assert_int_equal(count_rules(bytes, size, 1), 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_damage_is_survived),
+        cmocka_unit_test(hurtful_instructions_give_no_rule),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
