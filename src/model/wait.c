@@ -32,6 +32,9 @@ static char *describe_object(const struct wait *wait)
 char *wait_describe(const struct wait *wait)
 {
     AUTO_FREE char *object = describe_object(wait);
+    if (wait->unseen_owner)
+        return text_format("%s, held by thread %d, which has ended or is not shown", object,
+                           wait->unseen_owner);
     if (!wait->owner)
         return TAKE(object);
     AUTO_FREE char *owner = thread_title(wait->owner);

@@ -16,7 +16,7 @@
 enum { MUTEX_LOCK = 0, MUTEX_COUNT = 1, MUTEX_OWNER = 2, MUTEX_WORDS = 5, MUTEX_CONTENDED = 2 };
 enum { RWLOCK_READERS = 0, RWLOCK_PHASE = 2, RWLOCK_WRITERS = 3, RWLOCK_WORDS = 8, RWLOCK_WRITE_HELD = 3 };
 
-enum { LIBRARY_FRAMES = 6, LARGEST_PTHREAD_OBJECT = 64 };
+enum { LIBRARY_FRAMES = 6, LARGEST_PTHREAD_OBJECT = 64, LARGEST_TID = 1 << 22 };
 
 struct futex {
     uint64_t address;
@@ -33,6 +33,9 @@ static const char *pthread_function(const struct trace *trace)
     for (uint32_t i = 0; i < MIN(trace->depth, LIBRARY_FRAMES); i++) {
         const struct site *site = trace->frames[i].site;
         struct symbol symbol;
+        /* Beyond the program's own code lies what a signal handler interrupted, or a namesake. */
+        if (i > 0 && !site->module->is_system && trace->frames[0].site->module->is_system)
+            break;
         if (!site->module->image || !image_find_function(site->module->image, site->address, &symbol))
             continue;
         const char *name = symbol.name + strspn(symbol.name, "_");
@@ -46,40 +49,42 @@ static const char *pthread_function(const struct trace *trace)
     return "";
 }
 
-static const struct thread *mutex_owner(struct code_map *map, uint64_t address, struct thread_finder *finder)
+/* These give 0 if the lock is free, or names no owner. */
+static pid_t mutex_owner(struct code_map *map, uint64_t address)
 {
     uint32_t words[MUTEX_WORDS];
     if (!space_read(code_map_space(map), address, words, sizeof words))
-        return NULL;
+        return 0;
     /* Robust and priority-inheriting mutexes keep the owner in the lock word too. */
     uint32_t lock = words[MUTEX_LOCK], owner = words[MUTEX_OWNER];
     bool is_held = lock == 1 || lock == MUTEX_CONTENDED || (lock & FUTEX_TID_MASK) == owner;
-    return is_held && owner ? finder->find(finder, (pid_t)owner) : NULL;
+    return is_held && owner <= LARGEST_TID ? (pid_t)owner : 0;
 }
 
-static const struct thread *rwlock_writer(struct code_map *map, const struct arch *arch, uint64_t address,
-                                          struct thread_finder *finder)
+static pid_t rwlock_writer(struct code_map *map, const struct arch *arch, uint64_t address)
 {
     uint32_t words[RWLOCK_WORDS];
     if (!space_read(code_map_space(map), address, words, sizeof words) ||
         (words[RWLOCK_READERS] & RWLOCK_WRITE_HELD) != RWLOCK_WRITE_HELD)
-        return NULL;
+        return 0;
     uint32_t writer = words[arch->word_size == 8 ? 6 : 7];
-    return writer ? finder->find(finder, (pid_t)writer) : NULL;
+    return writer <= LARGEST_TID ? (pid_t)writer : 0;
 }
 
 void wait_update_owner(struct wait *wait, struct code_map *map, const struct arch *arch,
                        struct thread_finder *finder)
 {
-    if (wait->kind == WAIT_MUTEX && wait->address)
-        wait->owner = mutex_owner(map, wait->address, finder);
-    else if (wait->kind == WAIT_RWLOCK && wait->address)
-        wait->owner = rwlock_writer(map, arch, wait->address, finder);
+    if (!wait->address || (wait->kind != WAIT_MUTEX && wait->kind != WAIT_RWLOCK))
+        return;
+    pid_t owner =
+        wait->kind == WAIT_MUTEX ? mutex_owner(map, wait->address) : rwlock_writer(map, arch, wait->address);
+    wait->owner = owner ? finder->find(finder, owner) : NULL;
+    wait->unseen_owner = wait->owner ? 0 : owner;
 }
 
 /* Without names, as in a stripped static program, every field must look like a held mutex's. */
 static bool looks_like_mutex(struct code_map *map, const struct arch *arch, const struct futex *futex,
-                             struct thread_finder *finder)
+                             bool is_named, struct thread_finder *finder)
 {
     enum { KIND_BITS = 0x3ff, MOST_USERS = 1 << 20 };
     uint32_t words[MUTEX_WORDS];
@@ -87,8 +92,9 @@ static bool looks_like_mutex(struct code_map *map, const struct arch *arch, cons
         words[MUTEX_LOCK] != futex->expected)
         return false;
     uint32_t users = words[arch->word_size == 8 ? 3 : 4], kind = words[arch->word_size == 8 ? 4 : 3];
+    pid_t owner = mutex_owner(map, futex->address);
     return (futex->expected == MUTEX_CONTENDED || futex->expected & FUTEX_WAITERS) && users >= 1 &&
-           users < MOST_USERS && kind <= KIND_BITS && mutex_owner(map, futex->address, finder);
+           users < MOST_USERS && kind <= KIND_BITS && owner && (is_named || finder->find(finder, owner));
 }
 
 /* The kernel clears the word that holds a thread's id when the thread ends; joiners wait on that word. */
@@ -103,10 +109,15 @@ static const struct thread *joined_thread(const struct snapshot *snapshot, const
     return is_shared && may_join ? finder->find(finder, (pid_t)futex->expected) : NULL;
 }
 
+static bool is_condition_wait(const char *function)
+{
+    return strstr(function, "_cond_") && strstr(function, "wait");
+}
+
 static enum wait_kind kind_by_name(const char *function, const struct futex *futex)
 {
     /* A condition variable's waiter ends by taking the mutex again. */
-    if (strstr(function, "_mutex_") || (strstr(function, "_cond_") && futex->operation == FUTEX_WAIT &&
+    if (strstr(function, "_mutex_") || (is_condition_wait(function) && futex->operation == FUTEX_WAIT &&
                                         futex->expected == MUTEX_CONTENDED && !strstr(function, "timedwait")))
         return WAIT_MUTEX;
     return strstr(function, "_cond_")      ? WAIT_CONDITION
@@ -159,7 +170,9 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
         (futex.operation != FUTEX_WAIT && futex.operation != FUTEX_WAIT_BITSET && !inherits_priority))
         return;
 
-    bool is_glibc_mutex = inherits_priority || looks_like_mutex(map, snapshot->arch, &futex, finder);
+    bool may_be_mutex = !*function || strstr(function, "_mutex_") || is_condition_wait(function);
+    bool is_glibc_mutex = inherits_priority ||
+                          (may_be_mutex && looks_like_mutex(map, snapshot->arch, &futex, *function, finder));
     wait->timed = arguments[3] != 0;
     wait->kind = is_glibc_mutex ? WAIT_MUTEX : kind_by_name(function, &futex);
     wait->owner = is_glibc_mutex ? NULL : joined_thread(snapshot, trace, &futex, function, finder);

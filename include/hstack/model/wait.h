@@ -4,6 +4,7 @@
 #include "hstack/base/vector.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Recordings store these numbers. */
 enum wait_kind {
@@ -30,7 +31,8 @@ struct wait {
     const struct thread *owner;      /* holds the lock, or is being joined */
     const struct trace *owner_trace; /* where the owner was at that moment */
     enum wait_kind kind;
-    uint32_t timed; /* 1 if it gives up by itself */
+    uint32_t timed;     /* 1 if it gives up by itself */
+    pid_t unseen_owner; /* the id in a held lock, if no thread that was read has it */
 
     uint32_t id; /* last: the fields above are its identity */
 };
