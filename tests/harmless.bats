@@ -151,3 +151,18 @@ is_stopped() {
     run -0 hstack -n 50 -i 2ms --method ptrace -f folded "$PID"
     lacks incomplete
 }
+
+@test "a thread whose child may end at any moment is not stopped, as that would fail its sibling's call" {
+    start /usr/bin/python3 -uc '
+import os, threading, time
+threading.Thread(target=time.sleep, args=(60,)).start()
+for turn in range(10**9):
+    child = os.posix_spawn("/bin/true", ["true"], {})
+    turn or print("ready")
+    sum(range(10**6))
+    os.waitpid(child, 0)'
+    run -0 hstack -q -n 50 -i 2ms --method ptrace "$PID"
+    shows 'incomplete: a stop could cut'
+    run -0 hstack -q -n 50 -i 2ms --method ptrace --stop "$PID"
+    lacks 'incomplete: a stop could cut'
+}

@@ -13,7 +13,7 @@ in_namespace() {
 @test "a command keeps its input, its output and its exit status, and the report goes to standard error" {
     run -7 --separate-stderr hstack -- sh -c 'cat; echo own >&2; exit 7' <<<"piped in"
     [[ $output == "piped in" && ${stderr%%$'\n'*} == own ]]
-    shows 'snapshots' "$stderr"
+    shows '[0-9] snapshots? in' "$stderr"
     run -143 hstack -- sh -c 'kill -TERM $$'
 }
 
@@ -49,7 +49,7 @@ in_namespace() {
     printf '%s\n' 'trap "echo caught; exit 5" INT' 'touch started' 'while :; do sleep 0.01; done' >command.sh
     run -5 script -qec "exec env --default-signal=INT hstack -- bash command.sh" /dev/null < <(eventually test -e started && printf '\003' && eventually false 2>/dev/null)
     [[ $(grep -c caught <<<"$output") == 1 ]]
-    shows snapshots
+    shows '[0-9] snapshots? in'
 }
 
 @test "--children finds lasting and short-lived workers; without it the master is alone" {

@@ -151,6 +151,8 @@ enum reading read_asleep(struct reader *reader, struct watched_thread *thread)
     explain(reader, thread, &snapshot);
     if (thread->wait->kind == WAIT_DESCRIPTOR && call_can_be_cut(thread->peephole.task, &snapshot))
         thread->risk.seen_in_transfer_at = clock_now();
+    if (call_concerns_child(&snapshot))
+        thread->risk.forks_until = clock_now() + CHILD_YOUTH;
     thread->is_asleep = true;
     return READ_DONE;
 }

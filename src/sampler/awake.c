@@ -56,6 +56,11 @@ void awake_collect(struct ticker *ticker, struct watched_thread *thread, uint64_
     if (!thread->owed_ticks.count || !thread->timer || !await_shot(thread, deadline, &shot))
         return;
     struct reader *reader = ticker->reader;
+    if (thread->shot_generation != thread->process->space->generation) {
+        steady_end(thread);
+        arm_timer(reader, thread, ticker->timer_is_user_only);
+        return;
+    }
     uint64_t stack_pointer = shot.snapshot.ranges[0].start;
     thread->prompt_shots = shot.is_late || thread->is_queued ? 0 : thread->prompt_shots + 1;
     if (shot.is_late && !thread->is_queued)

@@ -21,6 +21,8 @@ bool arm_timer(struct reader *reader, struct watched_thread *thread, bool user_o
     if (thread->timer)
         timer_arm(thread->timer);
     thread->armed_at = clock_now();
+    if (!thread->metronome)
+        thread->shot_generation = thread->process->space->generation;
     thread->progress_when_armed = thread->progress;
     return thread->timer;
 }

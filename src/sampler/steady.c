@@ -43,6 +43,8 @@ bool steady_sample(struct ticker *ticker, struct watched_thread *thread)
         thread->metronome_started_at = ticker->now;
         thread->prompt_shots = thread->metronome ? thread->prompt_shots : 0;
     }
+    if (thread->metronome && thread->shot_generation != thread->process->space->generation)
+        steady_end(thread);
     if (!thread->metronome || thread->metronome_started_at > oldest)
         return false;
 

@@ -77,6 +77,7 @@ static const struct hold_result *hold(struct reader *reader, struct watched_thre
         .asleep_in = asleep_in ? asleep_in->number : 0,
         .wants_vectors = reader->options->single && reader->options->detail.arguments,
         .spares_siblings = thread->process->listed_count > 1 && !reader->options->may_harm,
+        .has_forked = clock_now() < thread->risk.forks_until,
         .from_its_cpu = thread->makes_system_calls && !asleep_in && !thread->is_queued,
     };
     const struct maps *maps = &thread->process->space->maps;
@@ -94,6 +95,8 @@ static const struct hold_result *hold(struct reader *reader, struct watched_thre
             result = second;
         }
     }
+    if ((result->status == HOLD_WOULD_HARM && !request.has_forked) || call_concerns_child(&result->snapshot))
+        thread->risk.forks_until = clock_now() + CHILD_YOUTH;
     if (result->status == HOLD_COPIED) {
         struct run_facts *run = &reader->profile->run;
         run->ptrace_reads++;

@@ -16,6 +16,7 @@ struct stop_risk {
     bool reads_device;
     uint64_t seen_in_transfer_at;
     bool was_cut;
+    uint64_t forks_until; /* it was seen with a child, so it may be in the midst of another fork */
 };
 
 struct watched_thread {
@@ -49,6 +50,7 @@ struct watched_thread {
     uint64_t prompt_shots;   /* in a row */
     struct timer *metronome; /* see steady.h */
     uint64_t metronome_started_at;
+    unsigned shot_generation; /* of the maps: a shot says nothing of code that was mapped after it */
 
     bool makes_system_calls;
     bool was_seen;

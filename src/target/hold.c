@@ -164,7 +164,7 @@ static enum hold_status hold(struct hold_exchange *exchange)
         return HOLD_GONE;
     if (stat.state == 'D' || (stat.state != 'R' && !request->even_asleep))
         return HOLD_ASLEEP;
-    if (request->spares_siblings && awaits_ignored_signal(request->task))
+    if (request->spares_siblings && awaits_ignored_signal(request->task, request->has_forked))
         return HOLD_WOULD_HARM;
     if (ptrace(PTRACE_SEIZE, request->task.tid, 0, PTRACE_O_TRACEEXEC))
         return errno == ESRCH ? HOLD_GONE : HOLD_REFUSED;

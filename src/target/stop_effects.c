@@ -11,11 +11,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/socket.h>
-
-/* Most children end within this time, or last. */
-#define YOUTH (SECOND / 2)
 
 /* The kernel's own result for "go on through restart_syscall". */
 enum { RESTART_BY_BLOCK = -516 };
@@ -153,7 +151,7 @@ static bool ignores_children_by_default(struct task_id task)
     return by_default;
 }
 
-bool awaits_ignored_signal(struct task_id task)
+static bool has_young_child(struct task_id task)
 {
     char children[4096];
     ssize_t length = procfs_read(task, "children", children, sizeof children);
@@ -165,5 +163,16 @@ bool awaits_ignored_signal(struct task_id task)
     struct task_stat child;
     uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     return procfs_stat((struct task_id){youngest, youngest}, &child) &&
-           clock_read(CLOCK_BOOTTIME) < child.start_ticks * tick + YOUTH && ignores_children_by_default(task);
+           clock_read(CLOCK_BOOTTIME) < child.start_ticks * tick + CHILD_YOUTH;
+}
+
+bool awaits_ignored_signal(struct task_id task, bool has_forked)
+{
+    return (has_forked || has_young_child(task)) && ignores_children_by_default(task);
+}
+
+bool call_concerns_child(const struct snapshot *snapshot)
+{
+    bool forks = call_is(snapshot, "clone") && (snapshot->call.arguments[0] & CSIGNAL) == SIGCHLD;
+    return forks || call_is(snapshot, "fork vfork wait4 waitid waitpid");
 }

@@ -11,6 +11,7 @@
 /* Long enough for the thread to be back in its own work after the interrupt that arms the timer. */
 #define DELAY (40 * MICROSECOND)
 #define PROMPT (100 * MICROSECOND)
+#define SWITCH_OFF_TIME (200 * MICROSECOND)
 
 enum { ONE_SHOT_RING_SIZE = 128 << 10, REPEATING_RING_SIZE = 512 << 10 };
 
@@ -19,7 +20,7 @@ struct timer {
     int fd;
     struct perf_ring ring;
     bool is_armed;
-    uint64_t armed_at;
+    uint64_t armed_at, shot_at;
     bool has_full_delay, was_late;
 };
 
@@ -74,6 +75,10 @@ void timer_arm(struct timer *timer)
         continue;
     if (timer->is_armed)
         return;
+    /* The kernel switches the timer off a moment after a shot, which would undo arming it within that moment.
+     */
+    if (clock_now() - timer->shot_at < SWITCH_OFF_TIME)
+        ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
     /* After a shot the kernel cuts the delay to 10 us, less than a switch back to a preempted thread can
      * take. Setting it again costs an interrupt, so only a thread that had to wait last time gets that. */
     timer->has_full_delay = !timer->armed_at || timer->was_late;
@@ -90,7 +95,7 @@ bool timer_take(struct timer *timer, struct timer_shot *shot)
         if (record->type != PERF_RECORD_SAMPLE || !perf_sample_parse(&timer->attributes, record, &sample))
             continue;
         timer->is_armed = false;
-        shot->time = sample.time;
+        shot->time = timer->shot_at = sample.time;
         shot->is_late = timer->was_late = sample.time > timer->armed_at + PROMPT;
         perf_sample_snapshot(&timer->attributes, &sample, &shot->snapshot);
         shot->in_kernel = sample.in_kernel && (!shot->is_late || timer->has_full_delay);

@@ -134,8 +134,15 @@ static void *repeat(void *check)
     return NULL;
 }
 
-int main(void)
+/* With an argument, SIGCHLD is left to be ignored, which a ptrace stop can spoil: see docs/safety.md. */
+int main(int count, char **arguments)
 {
+    (void)arguments;
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    if (count == 1)
+        sigprocmask(SIG_BLOCK, &child, NULL);
     void (*checks[])(void) = {poll_events, poll_for_long, wait_for_signal, read_with_timeout,
                               nap,         reap_child,    send_signals};
     alarm(3600);

@@ -16,6 +16,7 @@ struct hold_request {
     long asleep_in;   /* with even_asleep: the number of the call that it was seen in */
     bool wants_vectors;
     bool spares_siblings; /* no stop while it could fail another thread's call */
+    bool has_forked;
     /* A stop sent from another CPU lands at the thread's next system call. From its own CPU, woken by a
      * timer, it lands where the thread's time is spent. */
     bool from_its_cpu;

@@ -1,6 +1,7 @@
 /* What a ptrace stop does to the system call that a thread is in. */
 #pragma once
 
+#include "hstack/base/clock.h"
 #include "hstack/target/procfs.h"
 
 /* The call goes on after a stop as if nothing had happened. */
@@ -23,7 +24,13 @@ struct read_totals {
  * any stop cuts, such as /dev/urandom. */
 bool may_read_cuttable_device(struct task_id task, struct read_totals *before);
 
-/* The thread has a young child, and leaves SIGCHLD to be ignored. The kernel drops an ignored signal unless
- * its thread is being traced; if the child ends during a stop, the signal fails another thread's call with
- * EINTR. */
-bool awaits_ignored_signal(struct task_id task);
+/* Most children end within this time, or last. */
+#define CHILD_YOUTH (SECOND / 2)
+
+/* The thread has a young child, or `has_forked` of late, and leaves SIGCHLD to be ignored. The kernel drops
+ * an ignored signal unless its thread is being traced; if the child ends during a stop, the signal fails
+ * another thread's call with EINTR. */
+bool awaits_ignored_signal(struct task_id task, bool has_forked);
+
+/* The call starts a child, or waits for one. */
+bool call_concerns_child(const struct snapshot *snapshot);
