@@ -5,6 +5,15 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
+/* Such a module has its debug information, and no other file would explain its _start or its stubs. */
+static bool *find_modules_with_lines(const struct profile *profile)
+{
+    bool *has_lines = xcalloc(profile->modules.count, sizeof *has_lines);
+    VECTOR_FOR_EACH (site, &profile->sites)
+        has_lines[(*site)->module->id] |= (*site)->location_count && (*site)->locations[0].line;
+    return has_lines;
+}
+
 static void count_module(struct gaps *gaps, const struct call *call, struct amount amount)
 {
     const struct module *module = call->site->module;
@@ -56,6 +65,12 @@ struct gaps gaps_find(const struct profile *profile, enum state_filter states)
     for (struct tally_walk walk = {profile, states, .merges_threads = true, .omits_kernel = true};
          walk_next(&walk);)
         count_stack(&gaps, &walk);
+    AUTO_FREE bool *has_lines = find_modules_with_lines(profile);
+    size_t kept = 0;
+    VECTOR_FOR_EACH (bare, &gaps.modules)
+        if (!has_lines[bare->key->id])
+            gaps.modules.items[kept++] = *bare;
+    gaps.modules.count = kept;
     VECTOR_SORT(&gaps.reasons, compare_reasons);
     VECTOR_SORT(&gaps.modules, compare_modules);
     return gaps;

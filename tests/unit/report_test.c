@@ -61,6 +61,10 @@ static void stripped_code_is_grouped_by_function_and_names_its_build_id(void **s
     SHOWN(text, view_report, profile, ALL_STATES);
     assert_shows(text, "100% .* libz.so\\+0x40$");
     assert_shows(text, "/opt/libz.so.*build id abcd");
+
+    add_running(profile, 1, "_start");
+    SHOWN(with_start, view_report, profile, ALL_STATES);
+    assert_lacks(with_start, "No lines for /bin/app");
 }
 
 static void margins_cover_the_truth_19_times_in_20(void **state)
