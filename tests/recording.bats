@@ -111,6 +111,18 @@ main_thread_sleeps() {
     shows 'holds none of those threads'
 }
 
+@test "a thread picked from a recording still names the owner of its lock, as it does live" {
+    local left
+    start "$(program deadlock)"
+    eventually all_asleep "$PID"
+    hstack -o run.hstack "$PID"
+    left=$(hstack -f json run.hstack | jq '.threads[] | select(.name == "left").tid')
+    run -0 hstack -t "$left" run.hstack
+    shows 'ledger_lock, held by thread [0-9]+'
+    diff <(hstack --no-args -t "$left" "$PID" | grep waiting) <(grep waiting <<<"$output")
+    hstack -f json -t "$left" run.hstack | jq -e '.threads[0].wait.unseen_owner > 0'
+}
+
 @test "a stripped program gains names and lines from --debug-dir, even once it is gone, and keeps them" {
     record_stripped
     run -0 hstack -f folded --lines --debug-dir symbols run.hstack

@@ -14,6 +14,8 @@ void read_wait(struct reader *reader, struct cursor *in)
     wait.owner_trace = owner_trace && wait.owner ? *owner_trace : NULL;
     if (!reader_fields(reader, in, &wait_layout, &wait) || !reader_can_add(reader, in, 0))
         return;
+    if (owner && !wait.owner && (wait.kind == WAIT_MUTEX || wait.kind == WAIT_RWLOCK))
+        wait.unseen_owner = owner->tid;
     if (wait.kind >= WAIT_KIND_COUNT)
         wait.kind = WAIT_CALL;
     VECTOR_PUSH(&reader->waits, profile_wait(reader->profile, &wait));

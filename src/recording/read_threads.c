@@ -91,7 +91,7 @@ void read_thread(struct reader *reader, struct cursor *in)
         reader->footprint.threads++;
         if (!reader_can_afford(reader, in))
             return;
-        struct read_thread *entry = VECTOR_PUSH(&reader->threads, (struct read_thread){0});
+        struct read_thread *entry = VECTOR_PUSH(&reader->threads, (struct read_thread){.tid = facts.tid});
         if (is_selected(reader->selection, process->facts.pid, facts.tid))
             entry->thread =
                 profile_add_thread(reader->profile, process_of(reader, process), facts.tid, facts.name);

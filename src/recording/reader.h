@@ -21,6 +21,7 @@ struct read_process {
 struct read_thread {
     struct thread *thread; /* NULL if it is not selected */
     uint64_t last_tally;   /* its number plus 1 */
+    pid_t tid;
 };
 
 struct read_tally {

@@ -97,6 +97,7 @@ struct json_object *new_wait(const struct wait *wait)
     put_text(object, "call", wait->call);
     put_text(object, "object", wait->object);
     put(object, "owner", wait->owner ? new_thread(wait->owner) : NULL);
+    put_number_if(object, "unseen_owner", wait->unseen_owner, wait->unseen_owner);
     put_flag(object, "timed", wait->timed);
     put_text(object, "kernel_stack", wait->kernel_stack);
     put_text(object, "description", description);
