@@ -88,3 +88,12 @@ refuses() {
     run -0 hstack -n 2 -o run.hstack "$PID"
     refuses 2 'would replace the file' hstack run.hstack -f folded -o ./run.hstack
 }
+
+@test "an option that cannot take effect is refused, and an empty result says why" {
+    start "$(program idle_pool)" 1
+    eventually all_asleep "$PID"
+    run -0 hstack -n 2 -o run.hstack "$PID"
+    refuses 1 '-e picks among the events of a perf.data' hstack -e cycles run.hstack
+    refuses 2 'redirect it' hstack --list-events -o events.json
+    refuses 0 'no thread was on a CPU' hstack --on-cpu "$PID"
+}

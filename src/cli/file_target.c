@@ -87,6 +87,9 @@ struct error *file_target_load(struct image_store *store, const char *path, cons
     bool is_target = path == options->file;
     const struct selection *selection = is_target ? &options->selection : &(struct selection){0};
     const char *exe = is_target ? options->exe : NULL;
+    if (is_target && options->events && (starts_with(&magic, RECORDING_MAGIC) || starts_with(&magic, ELFMAG)))
+        return error_new(EINVAL, "-e picks among the events of a perf.data, and %s is none. Leave it out.",
+                         path);
     if (starts_with(&magic, RECORDING_MAGIC))
         return recording_load(store, fd,
                               &(struct recording_options){.path = path,

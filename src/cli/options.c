@@ -278,6 +278,9 @@ struct error *options_parse(int count, char **arguments, struct options *options
         int key = getopt_long(count, arguments, short_options, long_options, &long_index);
         if (key == -1) {
             options->command = word && strcmp(word, "--") == 0 ? arguments + optind : NULL;
+            if (options->action == ACTION_LIST_EVENTS && options->output)
+                return error_new(EINVAL,
+                                 "--list-events writes to standard output: redirect it, in place of -o");
             return options->action == ACTION_SHOW ? options_check(options) : NULL;
         }
         struct error *error = take_option(options, key, long_index, word);

@@ -31,6 +31,19 @@ static void hint_at_on_cpu(const struct profile *profile, const struct options *
         message("%.0f%% of the snapshots are of waiting threads; --on-cpu leaves them out", waiting);
 }
 
+static void explain_emptiness(const struct profile *profile, const struct options *options)
+{
+    enum state_filter states = options->view.states;
+    if (profile_amount(profile, states).count || options->every || options->repeat || options->view.threads)
+        return;
+    if (profile->run.sampled_event && states == OFF_CPU)
+        message("samples of an event show no waiting: for --off-cpu, sample by time");
+    else if (profile_amount(profile, ALL_STATES).count)
+        message(states == ON_CPU ? "no thread was on a CPU" : "no thread was waiting");
+    else
+        message("no snapshot was taken. A longer run may catch some.");
+}
+
 void remark_notes(const struct profile *profile, const struct options *options)
 {
     const struct run_facts *run = &profile->run;
@@ -44,5 +57,6 @@ void remark_notes(const struct profile *profile, const struct options *options)
                 run->unreadable_processes, run->unreadable_processes == 1 ? "" : "es");
     if (run->lost_samples)
         message("%" PRIu64 " samples were lost", run->lost_samples);
+    explain_emptiness(profile, options);
     hint_at_on_cpu(profile, options);
 }

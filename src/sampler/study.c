@@ -31,7 +31,8 @@ static bool widen(struct walk *walk, struct watched_thread *thread, const struct
     if (!mapping && maps_find(&space->maps, sp))
         walk->end = TRACE_CORRUPT;
     return mapping &&
-           (stack_plan_widen(&thread->plan, snapshot, mapping, walk->missing_address) || !knew_mapping);
+           (stack_plan_widen(&thread->plan, snapshot, mapping, walk->outermost_sp, walk->missing_address) ||
+            !knew_mapping);
 }
 
 bool study(struct reader *reader, struct watched_thread *thread, const struct snapshot *snapshot)

@@ -26,21 +26,19 @@ size_t stack_plan_size(const struct stack_plan *plan)
     return size;
 }
 
-static bool widen_other(struct stack_plan *plan, const struct mapping *mapping, uint64_t missing)
+static bool widen_other(struct stack_plan *plan, const struct mapping *mapping, uint64_t frame,
+                        uint64_t missing)
 {
     struct address_span wanted = {missing - MIN(missing - mapping->start, SLACK),
                                   MIN(missing + USUAL_REACH, mapping->end)};
     for (size_t i = 0; i < ARRAY_SIZE(plan->others); i++) {
         struct address_span *other = &plan->others[i];
-        if (other->end <= mapping->start || other->start >= mapping->end ||
-            MAX(other->end, missing) - MIN(other->start, missing) > LARGEST_FRAME)
+        if (frame < other->start || frame > other->end || missing < other->start ||
+            missing - other->start > LARGEST_FRAME)
             continue;
-        if (missing >= other->start && missing + sizeof missing <= other->end)
+        if (missing + sizeof missing <= other->end)
             return false;
-        uint64_t end = missing < other->start
-                           ? other->end
-                           : other->start + MIN(GROWTH * (wanted.end - other->start), LARGEST_FRAME);
-        *other = (struct address_span){MIN(other->start, wanted.start), MIN(end, mapping->end)};
+        other->end = MIN(other->start + MIN(GROWTH * (missing - other->start), LARGEST_FRAME), mapping->end);
         return true;
     }
     memmove(plan->others + 1, plan->others, sizeof plan->others - sizeof *plan->others);
@@ -49,14 +47,15 @@ static bool widen_other(struct stack_plan *plan, const struct mapping *mapping, 
 }
 
 bool stack_plan_widen(struct stack_plan *plan, const struct snapshot *snapshot, const struct mapping *mapping,
-                      uint64_t missing)
+                      uint64_t frame, uint64_t missing)
 {
+    /* A frame that starts outside the copy is on another stack, however near: Go keeps all in one mapping. */
     uint64_t sp = snapshot->registers.values[snapshot->arch->sp];
     bool same_stack = sp + LARGEST_FRAME >= mapping->start && sp <= missing &&
-                      missing - sp < reach_of(plan) + LARGEST_FRAME &&
+                      missing - sp < reach_of(plan) + LARGEST_FRAME && frame - sp <= reach_of(plan) &&
                       (sp >= mapping->start || strcmp(mapping->path, "[stack]") == 0);
     if (!same_stack)
-        return widen_other(plan, mapping, missing);
+        return widen_other(plan, mapping, frame, missing);
     if (missing + sizeof missing <= sp + reach_of(plan) || reach_of(plan) == LONGEST_REACH)
         return false;
     plan->reach = MIN(GROWTH * (missing - sp), LONGEST_REACH);

@@ -93,7 +93,7 @@ static void write_signal(FILE *out, const struct thread *thread)
 static void write_deadlock(FILE *out, const struct deadlock *deadlock)
 {
     fprintf(out, "    (deadlock of %zu thread%s)\n", deadlock->members.count,
-            deadlock->members.count == 1 ? "" : "s");
+            plural(deadlock->members.count));
     VECTOR_FOR_EACH (member, &deadlock->members) {
         const struct thread *thread = (*member)->key.thread;
         const struct call *call = call_list_own_call(tally_calls(*member));

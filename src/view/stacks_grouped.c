@@ -1,5 +1,6 @@
 /* --group: each distinct stack once, the most frequent first. */
 #include "hstack/analysis/table.h"
+#include "hstack/base/text.h"
 #include "hstack/view/view.h"
 #include "stack_text.h"
 
@@ -37,8 +38,8 @@ static void write_members(FILE *out, const struct group *group, bool single)
         threads += i == 0 || tid_at(group, i) != tid_at(group, i - 1);
     fputs("    (", out);
     if (!single)
-        fprintf(out, "%" PRIu64 " snapshot%s of ", group->count, group->count == 1 ? "" : "s");
-    fprintf(out, "%zu thread%s:", threads, threads == 1 ? "" : "s");
+        fprintf(out, "%" PRIu64 " snapshot%s of ", group->count, plural(group->count));
+    fprintf(out, "%zu thread%s:", threads, plural(threads));
     for (size_t first = 0, last; first < group->tallies.count; first = last + 1) {
         for (last = first;
              last + 1 < group->tallies.count && tid_at(group, last + 1) - tid_at(group, last) <= 1;)

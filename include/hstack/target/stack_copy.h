@@ -17,9 +17,10 @@ struct stack_plan {
 /* The room that a copy may need. */
 size_t stack_plan_size(const struct stack_plan *plan);
 
-/* Makes the plan cover `missing`, which the snapshot lacked. False if it does already, or cannot. */
+/* Makes the plan cover `missing`, which the frame whose sp is `frame` needed and the snapshot lacked. False
+ * if it does already, or cannot. */
 bool stack_plan_widen(struct stack_plan *plan, const struct snapshot *snapshot, const struct mapping *mapping,
-                      uint64_t missing);
+                      uint64_t frame, uint64_t missing);
 
 /* Fills the ranges of a snapshot that has its registers. `stack` is the mapping around sp, or empty. */
 void stack_copy(pid_t tid, const struct stack_plan *plan, struct address_span stack, uint8_t *buffer,
