@@ -77,3 +77,9 @@ completions_of() {
     run -1 without script -qec "hstack --top $PID" /dev/null </dev/null
     shows 'Install the package libncursesw6'
 }
+
+@test "the README's first command shows a hot line" {
+    skip_if_sanitized
+    run -0 env -u BUILD "$ROOT/scripts/demo"
+    shows 'lower_case +word_count\.c:[0-9]+ +for \(size_t at = 0; at < strlen\(text\)'
+}

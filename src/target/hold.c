@@ -18,9 +18,8 @@
 /* A thread on another CPU stops sooner than we could sleep and wake. */
 #define SPIN_TIME (60 * MICROSECOND)
 #define NAP_TIME (30 * MICROSECOND)
-#define APPROACH_TIME (500 * MICROSECOND)
 
-enum { LARGEST_REGSET = 1024 };
+enum { MOST_NAPS = 10, LATE_NAP_COST = 2, LARGEST_REGSET = 1024 };
 
 static cpu_set_t own_cpus;
 static bool is_pinned;
@@ -34,6 +33,15 @@ static void move_to(int cpu)
         is_pinned |= sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
+/* False if we got the CPU back late: at a moment that the scheduler chose, often one of the thread's calls.
+ */
+static bool nap(void)
+{
+    uint64_t now = clock_now(), end = now + NAP_TIME + now % NAP_TIME;
+    clock_sleep_until(end);
+    return clock_now() < end + NAP_TIME;
+}
+
 /* Reads the thread's state last of all, so that it has the least time to fall asleep before it is stopped. */
 static bool approach(const struct hold_request *request, struct task_stat *stat)
 {
@@ -42,15 +50,15 @@ static bool approach(const struct hold_request *request, struct task_stat *stat)
     if (!procfs_stat(request->task, stat))
         return false;
     /* If it has just gone to sleep, the start of its next burst of work stands in for the end of this one. */
-    for (uint64_t end = clock_now() + APPROACH_TIME; request->from_its_cpu;) {
+    for (int naps = 1; request->from_its_cpu && naps <= MOST_NAPS; naps++) {
         int cpu = stat->cpu;
         move_to(cpu);
-        uint64_t now = clock_now();
-        clock_sleep_until(now + NAP_TIME + now % NAP_TIME);
+        bool is_on_time = nap();
         if (!procfs_stat(request->task, stat))
             return false;
-        if ((stat->cpu == cpu && stat->state == 'R') || now > end)
+        if (is_on_time && stat->cpu == cpu && stat->state == 'R')
             break;
+        naps += is_on_time ? 0 : LATE_NAP_COST;
     }
     return true;
 }

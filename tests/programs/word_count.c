@@ -12,7 +12,7 @@ static char page[8192];
 
 __attribute__((noipa)) static void lower_case(char *text)
 {
-    for (size_t at = 0; at < strlen(text); at++) /* @SLOW */
+    for (size_t at = 0; at < strlen(text); at++)
         text[at] = text[at] >= 'A' && text[at] <= 'Z' ? text[at] + 32 : text[at];
 }
 
