@@ -100,6 +100,10 @@ passes() {
     passes moved_values.c
 }
 
+@test "a value is found through any number of callers, and through conversions" {
+    passes passed_down.c
+}
+
 @test "a slot that the prologue has not filled is no value" {
     passes unset_frame.c
 }

@@ -40,6 +40,24 @@ check_waiters() {
     check_waiters
 }
 
+@test "musl's mutexes name their owner, if they record one" {
+    musl-gcc -D_GNU_SOURCE -O2 -g "$ROOT/tests/programs/waiters.c" -o waiters
+    start ./waiters
+    eventually all_asleep "$PID"
+    run -0 hstack "$PID"
+    shows "waiting for mutex robust_lock, held by $PID " "$(stack_of robust)"
+    shows "waiting for mutex inheriting_lock[^,]*, held by $PID " "$(stack_of inheriting)"
+    shows 'waiting for mutex plain_lock\)' "$(stack_of mutex)"
+    lacks incomplete
+}
+
+@test "a lock's owner is given by its id when only the waiter is asked for" {
+    start "$(program waiters)"
+    eventually all_asleep "$PID"
+    run -0 hstack "$(ps -L -o tid=,comm= -p "$PID" | awk '$2 == "mutex" { print $1 }')"
+    shows "waiting for mutex plain_lock, held by thread $PID, which has ended or is not shown"
+}
+
 check_deadlock() {
     shows 'deadlock of 2 threads'
     shows "\"left\" in left at deadlock\.c:$(line_of deadlock LEFT) waits for mutex ledger_lock, held by [0-9]+ \"right\""

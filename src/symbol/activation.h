@@ -4,6 +4,15 @@
 #include "hstack/image/place.h"
 #include "hstack/symbol/detail.h"
 
+/* What the caller passed in the first registers, which hold the arguments. In a recursion each answer rests
+ * on the caller's own, so each is worked out once. */
+enum { ARGUMENT_REGISTERS = 10 };
+
+struct entry_values {
+    uint16_t asked, known;
+    uint64_t values[ARGUMENT_REGISTERS];
+};
+
 struct activation {
     struct frame frame;
     uint64_t bias;
@@ -15,6 +24,7 @@ struct activation {
 
     /* The call that entered it, or NULL. The next activation in the array made that call. */
     struct call_site *entered_by;
+    struct entry_values *entry_values;
 };
 
 struct stack {

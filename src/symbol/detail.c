@@ -135,20 +135,26 @@ struct call_list *trace_detail(const struct trace *trace, const struct frame_sta
             add_route(&stack, &list, &activation, i);
         VECTOR_PUSH(&list, activation);
     }
-    VECTOR_FOR_EACH (activation, &list)
-        calls->list.capacity += activation->frame.site->location_count;
+    AUTO_FREE struct entry_values *entry_values = xcalloc(list.count + 1, sizeof *entry_values);
+    for (size_t i = 0; i < list.count; i++) {
+        list.items[i].entry_values = &entry_values[i];
+        calls->list.capacity += list.items[i].frame.site->location_count;
+    }
 
-    calls->list.items = xmalloc(calls->list.capacity * sizeof *calls->list.items);
-    VECTOR_FOR_EACH (activation, &list) {
+    /* Outermost first, as entry values rest on the caller's. */
+    calls->list.count = calls->list.capacity;
+    calls->list.items = xmalloc(calls->list.count * sizeof *calls->list.items);
+    for (size_t index = list.count, next = calls->list.count; index-- > 0;) {
+        const struct activation *activation = &list.items[index];
         const struct site *site = activation->frame.site;
-        for (size_t i = 0; i < site->location_count; i++) {
-            struct call call = {activation->frame.pc, site, &site->locations[i]};
-            call.kind = i + 1 < site->location_count ? CALL_INLINED
-                        : activation->is_tail        ? CALL_TAIL
-                                                     : CALL_PLAIN;
+        for (size_t i = site->location_count; i-- > 0;) {
+            struct call *call = &calls->list.items[--next];
+            *call = (struct call){activation->frame.pc, site, &site->locations[i]};
+            call->kind = i + 1 < site->location_count ? CALL_INLINED
+                         : activation->is_tail        ? CALL_TAIL
+                                                      : CALL_PLAIN;
             if (options.arguments)
-                add_arguments(&stack, activation, i, &call);
-            VECTOR_PUSH(&calls->list, call);
+                add_arguments(&stack, activation, i, call);
         }
     }
     VECTOR_FREE(&list);

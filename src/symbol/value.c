@@ -80,9 +80,51 @@ static bool is_typed_load(const Dwarf_Op *operation)
     return operation->atom == DW_OP_deref_type || operation->atom == DW_OP_GNU_deref_type;
 }
 
+static bool is_conversion(const Dwarf_Op *operation)
+{
+    return operation->atom == DW_OP_convert || operation->atom == DW_OP_GNU_convert;
+}
+
+/* Only to integers. clang gives its type of one bit the size 0 or 1, so there the name must tell. */
+static bool convert(struct reader *reader, const Dwarf_Op *operation, uint64_t *value)
+{
+    Dwarf_Die type;
+    Dwarf_Attribute attribute;
+    Dwarf_Word encoding;
+    if (operation->number == 0) /* back to no type */
+        return true;
+    if (dwarf_getlocation_die(&reader->attribute, operation, &type) ||
+        dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &attribute), &encoding) ||
+        (encoding != DW_ATE_signed && encoding != DW_ATE_unsigned))
+        return false;
+    const char *suffix = strrchr(dwarf_diename(&type) ?: "", '_');
+    int64_t bits = suffix && strcmp(suffix, "_1") == 0 ? 1 : INT64_C(8) * dwarf_bytesize(&type);
+    if (bits < 1 || bits > 64)
+        return false;
+    uint64_t high = *value << (64 - bits);
+    *value = encoding == DW_ATE_signed ? (uint64_t)((int64_t)high >> (64 - bits)) : high >> (64 - bits);
+    return true;
+}
+
+/* The stack of values knows no types, which is right only if nothing is computed after a conversion. */
+static bool compute_converted(struct reader *reader, const Dwarf_Op *operations, size_t count,
+                              uint64_t *result)
+{
+    size_t untyped = count;
+    while (untyped && is_conversion(&operations[untyped - 1]))
+        untyped--;
+    reader->is_alone = false;
+    bool is_known = expression_evaluate(&reader->context, operations, untyped, result);
+    for (size_t i = untyped; i < count && is_known; i++)
+        is_known = convert(reader, &operations[i], result);
+    return is_known;
+}
+
 /* A computed value. A float in memory is passed on as a typed load, which changes no bit. */
 static bool compute(struct reader *reader, const Dwarf_Op *operations, size_t count, uint64_t *result)
 {
+    if (count && is_conversion(&operations[count - 1]))
+        return compute_converted(reader, operations, count, result);
     if (count < 2 || !is_typed_load(&operations[count - 1]))
         return evaluate(reader, operations, count, result);
     uint64_t address, size = operations[count - 1].number;
@@ -107,14 +149,32 @@ static bool read_frame_base(const struct reader *reader, uint64_t *base)
            evaluate_in(reader, activation, &activation->place->frame_base, base);
 }
 
-static bool ask_caller(const struct reader *reader, const void *parameter, unsigned register_number,
-                       uint64_t *value)
+static bool evaluate_passed(const struct reader *reader, const void *parameter, unsigned register_number,
+                            uint64_t *value)
 {
     const struct activation *activation = reader->activation;
     const struct expression *passed =
         activation->entered_by ? call_site_passed(activation->entered_by, parameter, register_number) : NULL;
     return passed && evaluate_in(reader, activation + 1, passed, value) &&
            !function_may_reenter(reader->stack, activation->place->function);
+}
+
+static bool ask_caller(const struct reader *reader, const void *parameter, unsigned register_number,
+                       uint64_t *value)
+{
+    struct entry_values *entry = reader->activation->entry_values;
+    if (parameter || !entry || register_number >= ARGUMENT_REGISTERS)
+        return evaluate_passed(reader, parameter, register_number, value);
+    uint16_t bit = 1 << register_number;
+    if (!(entry->asked & bit)) {
+        entry->values[register_number] = 0;
+        if (evaluate_passed(reader, NULL, register_number, &entry->values[register_number]))
+            entry->known |= bit;
+        if (*reader->callers_asked <= MOST_CALLERS_ASKED)
+            entry->asked |= bit;
+    }
+    *value = entry->values[register_number];
+    return entry->known & bit;
 }
 
 static bool is_typed_register(const Dwarf_Op *operation)

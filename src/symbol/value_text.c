@@ -1,6 +1,7 @@
 /* Values in gdb's notation. */
 #include "activation.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
 #include "hstack/image/debug_info.h"
 #include "hstack/symbol/resolve.h"
 
@@ -141,8 +142,9 @@ static char *format_pointer(const struct stack *stack, uint64_t address)
                     image_find_function(image, address - bias, &symbol)))
         return format_digits("0x", address, 16);
     uint64_t offset = address - bias - symbol.address;
-    return text_format("0x%" PRIx64 " <%s%s%.0" PRIu64 ">", address, symbol_display_name(symbol.name),
-                       offset ? "+" : "", offset);
+    AUTO_FREE char *number = format_digits("0x", address, 16),
+                   *inside = offset ? format_digits("+", offset, 10) : NULL;
+    return concat(number, " <", symbol_display_name(symbol.name), inside ?: "", ">", NULL);
 }
 
 static char *format_scalar(const struct stack *stack, const struct value_type *type, const uint8_t *bytes)

@@ -55,8 +55,9 @@ static pid_t mutex_owner(struct code_map *map, uint64_t address)
     uint32_t words[MUTEX_WORDS];
     if (!space_read(code_map_space(map), address, words, sizeof words))
         return 0;
-    /* Robust and priority-inheriting mutexes keep the owner in the lock word too. */
-    uint32_t lock = words[MUTEX_LOCK], owner = words[MUTEX_OWNER];
+    /* Robust and priority-inheriting mutexes keep the owner in the lock word, as musl's do if at all. */
+    uint32_t lock = words[MUTEX_LOCK],
+             owner = lock & FUTEX_WAITERS ? lock & FUTEX_TID_MASK : words[MUTEX_OWNER];
     bool is_held = lock == 1 || lock == MUTEX_CONTENDED || (lock & FUTEX_TID_MASK) == owner;
     return is_held && owner <= LARGEST_TID ? (pid_t)owner : 0;
 }
@@ -94,7 +95,18 @@ static bool looks_like_mutex(struct code_map *map, const struct arch *arch, cons
     uint32_t users = words[arch->word_size == 8 ? 3 : 4], kind = words[arch->word_size == 8 ? 4 : 3];
     pid_t owner = mutex_owner(map, futex->address);
     return (futex->expected == MUTEX_CONTENDED || futex->expected & FUTEX_WAITERS) && users >= 1 &&
-           users < MOST_USERS && kind <= KIND_BITS && owner && (is_named || finder->find(finder, owner));
+           users < MOST_USERS && kind <= KIND_BITS && owner && (uint32_t)owner == words[MUTEX_OWNER] &&
+           (is_named || finder->find(finder, owner));
+}
+
+/* musl's mutex has its type before the lock word, which holds an id unless the type is the default. */
+static bool is_musl_mutex_with_owner(struct code_map *map, const struct futex *futex, const char *function)
+{
+    enum { TYPE_BITS = 15, IS_SHARED = 128 };
+    uint32_t type;
+    return text_starts_with(function, "pthread_mutex_timedlock") && futex->expected & FUTEX_WAITERS &&
+           space_read(code_map_space(map), futex->address - sizeof type, &type, sizeof type) &&
+           type & TYPE_BITS && !(type & ~(TYPE_BITS | IS_SHARED));
 }
 
 /* The kernel clears the word that holds a thread's id when the thread ends; joiners wait on that word. */
@@ -184,5 +196,7 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
     wait->address = object_start(wait->kind, &futex, function, is_glibc_mutex);
     AUTO_FREE char *object = name_object(map, wait->address, futex.address);
     wait->object = text_intern(object);
+    if (!wait->address && is_musl_mutex_with_owner(map, &futex, function))
+        wait->address = futex.address;
     wait_update_owner(wait, map, snapshot->arch, finder);
 }
