@@ -1,16 +1,10 @@
 /* Real programs with random bytes changed or their ends cut off. Whatever is made of them, it is well formed,
  * and the sanitizers find nothing. HSTACK_ROUNDS makes a longer run of it. */
 #include "hstack/base/cleanup.h"
-#include "hstack/base/file.h"
 #include "hstack/image/debug_info.h"
 #include "hstack/image/place.h"
 #include "hstack/symbol/resolve.h"
-
-#include <fcntl.h>
-#include <setjmp.h>
-#include <sys/mman.h>
-
-#include <cmocka.h>
+#include "sample_image.h"
 
 enum { ADDRESSES = 48 };
 
@@ -24,24 +18,6 @@ struct sample {
 struct span {
     uint64_t start, size;
 };
-
-static struct image *image_of(const char *bytes, size_t size)
-{
-    int fd = memfd_create("image", 0);
-    assert_int_equal(write(fd, bytes, size), size);
-    return image_open(fd);
-}
-
-static char *build(const char *command, size_t *size)
-{
-    char path[] = "/tmp/hstack-sample-XXXXXX";
-    close(mkstemp(path));
-    setenv("OUT", path, 1);
-    assert_int_equal(system(command), 0);
-    char *bytes = file_read_all(AT_FDCWD, path, 1 << 26, size);
-    unlink(path);
-    return bytes;
-}
 
 /* A section, or the headers. */
 static struct span random_part(const struct image *image, const char *name)

@@ -2,31 +2,9 @@
  * may crash or hang on them. HSTACK_ROUNDS makes a longer run of it. */
 #include "../../src/unwind/rule.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/file.h"
+#include "sample_image.h"
 
-#include <fcntl.h>
-#include <setjmp.h>
-#include <sys/mman.h>
-
-#include <cmocka.h>
-
-static struct image *image_of(const char *bytes, size_t size)
-{
-    int fd = memfd_create("image", 0);
-    assert_int_equal(write(fd, bytes, size), size);
-    return image_open(fd);
-}
-
-static char *build(const char *command, size_t *size)
-{
-    char path[] = "/tmp/hstack-sample-XXXXXX";
-    close(mkstemp(path));
-    setenv("OUT", path, 1);
-    assert_int_equal(system(command), 0);
-    char *bytes = file_read_all(AT_FDCWD, path, 1 << 26, size);
-    unlink(path);
-    return bytes;
-}
+static size_t by_libunwind;
 
 /* The number of addresses in .text, of every `stride`, that a table gives a plain rule. */
 static size_t count_rules(const char *bytes, size_t size, uint64_t stride)
@@ -39,6 +17,7 @@ static size_t count_rules(const char *bytes, size_t size, uint64_t stride)
     for (uint64_t offset = random() % stride; offset < text.sh_size; offset += stride) {
         struct site site = {.address = text.sh_addr + offset, .module = &module};
         AUTO_FREE struct unwind_rule *rule = rule_learn(&site);
+        by_libunwind += rule->stepper == cfi_step_with_libunwind;
         count += rule->kind <= RULE_PLACES;
     }
     image_close(module.image);
@@ -52,6 +31,7 @@ static void random_damage_is_survived(void **state)
     AUTO_FREE char *original = build("gcc -O2 -s tests/cases/odd_frames.c -o $OUT", &size);
     struct image *intact = image_of(original, size);
     assert_true(count_rules(original, size, 16) > 10);
+    assert_true(by_libunwind > 0 || arch_native()->elf_machine != EM_X86_64);
 
     const char *rounds = getenv("HSTACK_ROUNDS");
     for (long round = rounds ? strtol(rounds, NULL, 10) : 500; round > 0; round--) {
