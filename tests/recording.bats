@@ -109,6 +109,8 @@ main_thread_sleeps() {
     hstack -f json -t "$PID" run.hstack | jq -e '.total.cpu_ns == .threads[0].cpu_ns and .total.wall_ns > 0'
     run -1 hstack -t 1 run.hstack
     shows 'holds none of those threads'
+    run -1 hstack --children "$PID" run.hstack
+    shows 'Give each PID'
 }
 
 @test "a thread picked from a recording still names the owner of its lock, as it does live" {

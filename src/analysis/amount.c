@@ -55,7 +55,7 @@ double amount_margin(struct amount part, struct amount whole)
 }
 
 /* Three standard errors: at two, one row in twenty would be marked between runs of the same program. */
-double amount_change_margin(struct amount before, struct amount all_before, struct amount after,
+static double change_margin(struct amount before, struct amount all_before, struct amount after,
                             struct amount all_after)
 {
     return hypot(margin_at(3, before, all_before), margin_at(3, after, all_after));
@@ -65,7 +65,7 @@ struct change amount_change(struct amount before, struct amount all_before, stru
                             struct amount all_after)
 {
     struct change change = {amount_share(after, all_after) - amount_share(before, all_before),
-                            amount_change_margin(before, all_before, after, all_after)};
+                            change_margin(before, all_before, after, all_after)};
     change.is_real = fabs(change.points) > change.margin;
     return change;
 }

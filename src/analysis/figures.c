@@ -132,3 +132,11 @@ const char *thread_verdict(const struct profile *profile, const struct thread *t
     AUTO_FREE char *both = work && brake ? text_format("%s, %s", work, brake) : NULL;
     return text_intern(both ? both : work ? work : brake);
 }
+
+bool profile_has_usage(const struct profile *profile)
+{
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        if ((*thread)->usage.known)
+            return true;
+    return false;
+}

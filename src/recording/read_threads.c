@@ -67,18 +67,6 @@ void read_process(struct reader *reader, struct cursor *in)
         fields_copy(&process_layout, process_of(reader, entry), &facts);
 }
 
-static bool is_selected(const struct selection *selection, pid_t pid, pid_t tid)
-{
-    if (!selection)
-        return true;
-    bool by_pid = selection->pids.count == 0, by_tid = selection->tids.count == 0;
-    VECTOR_FOR_EACH (wanted, &selection->pids)
-        by_pid |= *wanted == pid || *wanted == tid;
-    VECTOR_FOR_EACH (wanted, &selection->tids)
-        by_tid |= *wanted == tid;
-    return by_pid && by_tid;
-}
-
 void read_thread(struct reader *reader, struct cursor *in)
 {
     struct thread facts = {0};
@@ -92,7 +80,8 @@ void read_thread(struct reader *reader, struct cursor *in)
         if (!reader_can_afford(reader, in))
             return;
         struct read_thread *entry = VECTOR_PUSH(&reader->threads, (struct read_thread){.tid = facts.tid});
-        if (is_selected(reader->selection, process->facts.pid, facts.tid))
+        bool takes_process = selection_takes_process(reader->selection, process->facts.pid);
+        if (selection_takes(reader->selection, takes_process, facts.tid))
             entry->thread =
                 profile_add_thread(reader->profile, process_of(reader, process), facts.tid, facts.name);
     }

@@ -148,6 +148,9 @@ static void reader_free(struct reader *reader)
 struct error *recording_load(struct image_store *store, int fd, const struct recording_options *options)
 {
     const struct selection *selection = options->selection;
+    if (selection && selection->children && selection->pids.count)
+        return error_new(EINVAL, "--children: %s does not say which process started which. Give each PID.",
+                         options->path);
     CLEANUP(reader_free) struct reader reader = {.profile = image_store_profile(store)};
     if (selection && (selection->pids.count || selection->tids.count))
         reader.selection = selection;

@@ -4,7 +4,6 @@
 #include "hstack/sampler/saved.h"
 #include "hstack/target/core_file.h"
 #include "hstack/wait/wait.h"
-#include "narrowing.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -42,13 +42,10 @@ double amount_share(struct amount part, struct amount whole);
 /* In points: 19 times in 20, the true share is no further than this from the one measured. */
 double amount_margin(struct amount part, struct amount whole);
 
-/* In points: chance alone may explain a change of share that is no larger than this. */
-double amount_change_margin(struct amount before, struct amount all_before, struct amount after,
-                            struct amount all_after);
-
 struct change {
-    double points, margin;
-    bool is_real; /* larger than its margin */
+    double points;
+    double margin; /* chance alone may explain a change that is no larger */
+    bool is_real;  /* larger than its margin */
 };
 
 struct change amount_change(struct amount before, struct amount all_before, struct amount after,

@@ -22,3 +22,6 @@ const char *thread_verdict(const struct profile *profile, const struct thread *t
 
 /* Its name, with ":u" if the kernel's share had to be left out. Interned. */
 const char *event_label(const struct event *event);
+
+/* False where nothing was measured, as in a single snapshot or a perf.data. */
+bool profile_has_usage(const struct profile *profile);

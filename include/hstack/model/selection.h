@@ -1,4 +1,4 @@
-/* Which live threads to look at. */
+/* Which threads to look at. */
 #pragma once
 
 #include "hstack/base/vector.h"
@@ -14,3 +14,7 @@ struct selection {
     const char *cgroup;
     bool starts_at_exec; /* pids[0] is hstack's own child, and waits to exec: it counts from then on */
 };
+
+/* For threads that are not looked for but told of, by a file or by the kernel. NULL takes all. */
+bool selection_takes_process(const struct selection *selection, pid_t pid);
+bool selection_takes(const struct selection *selection, bool takes_its_process, pid_t tid);

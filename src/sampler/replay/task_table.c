@@ -1,6 +1,5 @@
 #include "task_table.h"
 
-#include "../narrowing.h"
 #include "hstack/base/text.h"
 
 struct program *task_table_program(const struct task_table *table, pid_t pid)

@@ -243,8 +243,7 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
 {
     struct layout layout = {
         .profile = profile, .full = options->threads, .total = total_row(profile), .grid.has_titles = true};
-    VECTOR_FOR_EACH (thread, &profile->threads)
-        layout.has_usage |= (*thread)->usage.known;
+    layout.has_usage = profile_has_usage(profile);
     AUTO_FREE struct thread_row *rows = thread_rows(profile);
     AUTO_FREE char *columns = add_heading(&layout);
     layout.grid.columns = columns;

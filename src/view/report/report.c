@@ -1,6 +1,7 @@
 /* The report: its headline, and which sections follow. */
 #include "report.h"
 
+#include "hstack/analysis/figures.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/view/thread_table.h"
@@ -43,14 +44,6 @@ char *report_headline(const struct profile *profile)
                        plural(profile->threads.count));
 }
 
-static bool has_usage(const struct profile *profile)
-{
-    VECTOR_FOR_EACH (thread, &profile->threads)
-        if ((*thread)->usage.known)
-            return true;
-    return false;
-}
-
 static void write_headlines(const struct report *report)
 {
     const struct profile *baseline = report->options->baseline;
@@ -67,7 +60,7 @@ static void write_sections(const struct report *report, const struct annotations
     bool overview = request_has_overview(options);
     write_headlines(report);
     report_deadlocks(report);
-    if (options->threads || (overview && has_usage(report->profile))) {
+    if (options->threads || (overview && profile_has_usage(report->profile))) {
         fputc('\n', report->paper.out);
         thread_table_write(report->paper.out, report->profile, options);
     }

@@ -1,4 +1,4 @@
-#include "narrowing.h"
+#include "hstack/model/selection.h"
 
 static bool is_listed(const pid_t *ids, size_t count, pid_t id)
 {
