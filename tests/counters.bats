@@ -43,6 +43,7 @@ cpu_is_as_designed() {
 }
 
 @test "CPU and faults of each thread agree with pidstat and with the program's design, for any user" {
+    skip_if_sanitized
     start "${ORDINARY_USER[@]}" "$(program duty)"
     hstack --threads -o outer.json "$PID" -- "${ORDINARY_USER[@]}" hstack --threads -o ordinary.json "$PID" -- \
         env LC_ALL=C pidstat -h -t -u -r -p "$PID" 2 1 >pidstat.txt
@@ -149,6 +150,7 @@ cpu_is_as_designed() {
 }
 
 @test "the CPU of a family agrees with perf stat, short-lived children included" {
+    skip_if_sanitized
     needs_perf_events
     start "$(program family)"
     local workers

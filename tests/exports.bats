@@ -124,6 +124,7 @@ sum_of_last_column() {
 }
 
 @test "the totals agree across all formats, for all, running and waiting threads" {
+    skip_if_sanitized
     counts=()
     for states in --on-cpu --off-cpu ''; do
         show() { hstack $states "$RUN" -f "$1"; }

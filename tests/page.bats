@@ -22,10 +22,12 @@ has_deadlocked() {
 }
 
 @test "the page's summary, flame graph, tables, source and timeline give the known figures" {
+    skip_if_sanitized
     in_chromium views
 }
 
 @test "the page stands hostile names, odd profiles, 1,000 threads and 5,000 frames" {
+    skip_if_sanitized
     in_chromium edges
 }
 

@@ -136,17 +136,20 @@ static bool refresh_watched(struct meter *meter, struct gauge *gauge, uint64_t n
     return !gauge->lost && (has_run || age < 5 * SWEEP_GAP);
 }
 
-static void refresh_due_threads(struct meter *meter, uint64_t now, uint64_t deadline)
+static void refresh_due_threads(struct meter *meter, uint64_t now, uint64_t cpu_limit)
 {
-    for (size_t left = meter->watched.count; left > 0 && clock_now() < deadline; left--) {
+    for (size_t left = meter->watched.count; left > 0; left--) {
         meter->next_watched %= meter->watched.count;
         uint32_t *id = &meter->watched.items[meter->next_watched];
         struct gauge *gauge = &meter->gauges.items[*id];
+        bool is_due = now >= gauge->due;
         gauge->watched = refresh_watched(meter, gauge, now);
         if (gauge->watched)
             meter->next_watched++;
         else
             *id = meter->watched.items[--meter->watched.count];
+        if (is_due && clock_read(CLOCK_THREAD_CPUTIME_ID) >= cpu_limit)
+            return;
     }
 }
 
@@ -183,8 +186,10 @@ static struct error *tick_ended(struct listener *listener)
         meter->last_sweep = now;
         sweep(meter);
     }
-    refresh_due_threads(meter, now, now + (uint64_t)meter->credit);
+    refresh_due_threads(meter, now, used_before + (uint64_t)meter->credit);
     meter->credit -= (int64_t)(clock_read(CLOCK_THREAD_CPUTIME_ID) - used_before);
+    /* A host that stalls this CPU once is charged here too, and must not stop the readings for long. */
+    meter->credit = MAX(meter->credit, -(int64_t)LARGEST_CREDIT);
     return NULL;
 }
 
