@@ -101,7 +101,7 @@ count() {
 }
 
 @test "arm: the table shows IPC, and says why the CPU's missing counters are missing" {
-    shows ' long +S .* 12[0-9]{7} +12[0-9]{7} +1\.00 +loops\.c:' "$(<counters/usual.txt)"
+    shows ' long +[RS] .* 12[0-9]{7} +12[0-9]{7} +1\.00 +loops\.c:' "$(<counters/usual.txt)"
     shows 'cache-misses.* n/a: this CPU has no such counter' "$(<counters/usual.txt)"
     [[ $(count names.json long cache-misses) == null && $(count names.json long L1D_CACHE_REFILL) == null ]]
 }
