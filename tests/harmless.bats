@@ -9,6 +9,10 @@ is_unharmed() {
     [[ $(states_of "$PID") =~ ^[DRS]+$ ]]
 }
 
+has_system_time() {
+    (($(cut -d " " -f 15 "/proc/$PID/stat") >= 10))
+}
+
 runs_of_threads() {
     awk '{ runs += $3 } END { print runs }' "/proc/$PID/task/"*/schedstat
 }
@@ -147,7 +151,7 @@ is_stopped() {
 
 @test "a server that is busy in the kernel is sampled by ptrace, though it has /dev/urandom open" {
     start bash -c 'exec 5</dev/urandom; echo ready; exec dd if=/dev/zero of=/dev/null bs=512'
-    eventually awk '{ exit $15 < 10 }' "/proc/$PID/stat"
+    eventually has_system_time
     run -0 hstack -n 50 -i 2ms --method ptrace -f folded "$PID"
     lacks incomplete
 }

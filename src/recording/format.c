@@ -113,6 +113,7 @@ static const struct field wait_fields[] = {
     FIELD(struct wait, kernel_stack),
     FIELD(struct wait, address),
     FIELD(struct wait, timed),
+    FIELD(struct wait, unseen_owner),
 };
 LAYOUT(wait, struct wait);
 /* clang-format on */
