@@ -121,11 +121,10 @@ static void complete_by_stop(struct reader *reader, struct watched_thread *threa
     thread->stopped.runs = thread->progress.runs;
     thread->stopped.trace = thread->trace;
 
-    /* A deadlock is confirmed only among threads that sleep. */
+    /* Until it sleeps again, it would count as running, and would clear a deadlock of suspicion. */
     struct task_stat stat;
-    for (uint64_t end = clock_now() + RETURN_TO_SLEEP; reader->options->single &&
-                                                       peek_stat(&thread->peephole, &stat) &&
-                                                       stat.state == 'R' && clock_now() < end;)
+    for (uint64_t end = clock_now() + RETURN_TO_SLEEP;
+         peek_stat(&thread->peephole, &stat) && stat.state == 'R' && clock_now() < end;)
         clock_sleep_until(clock_now() + RETURN_TO_SLEEP / 1000);
 }
 

@@ -20,11 +20,18 @@ struct batch {
     VECTOR(uint32_t) threads_by_trace; /* of all batches so far */
 };
 
-/* The first timer takes milliseconds to open, and its copy lacks some values. A thread that has hardly ever
- * been in the kernel is spared both. */
-static bool may_be_in_kernel(const struct task_stat *stat)
+/* The first timer takes milliseconds to open, and its copy lacks some values. A thread that has spent little
+ * of its life in the kernel, and has read and written little, is spared both. */
+static bool may_be_in_kernel(struct task_id task, const struct task_stat *stat)
 {
-    return stat->system_ticks >= 3 || 3 * stat->system_ticks > stat->user_ticks;
+    enum { USER_TICKS_PER_SYSTEM_TICK = 20, MANY_BYTES = 1 << 20 };
+    char io[512];
+    if (stat->system_ticks > 1 && USER_TICKS_PER_SYSTEM_TICK * stat->system_ticks > stat->user_ticks)
+        return true;
+    procfs_read(task, "io", io, sizeof io);
+    return stat->system_ticks &&
+           strtoull(procfs_field(io, "rchar"), NULL, 10) + strtoull(procfs_field(io, "wchar"), NULL, 10) >
+               MANY_BYTES;
 }
 
 static bool shoot(struct reader *reader, struct watched_thread *thread, bool user_only,
@@ -58,8 +65,9 @@ static enum reading read_by_best_method(struct reader *reader, struct watched_th
     if (!watched_thread_stat(thread, &stat))
         return READ_GONE;
     /* A fresh shot, as the last probe was picked for being in the kernel. */
-    bool wants_timer = method == METHOD_TIMER || (method == METHOD_AUTO && may_be_in_kernel(&stat) &&
-                                                  is_busy_in_kernel(reader, thread));
+    bool wants_timer =
+        method == METHOD_TIMER || (method == METHOD_AUTO && may_be_in_kernel(thread->peephole.task, &stat) &&
+                                   is_busy_in_kernel(reader, thread));
     if (wants_timer && (shoot(reader, thread, false, &shot) || shoot(reader, thread, true, &shot)) &&
         (read_shot(reader, thread, &shot) == READ_DONE || method == METHOD_TIMER))
         return READ_DONE;

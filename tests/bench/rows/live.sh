@@ -42,6 +42,11 @@ for threads in 0 1000 10000; do
     wall[$threads]=$(figure wall_ms "$ours")
     noise=$(figure pause_us "$(noise_beside "$ours" "$runs")")
     row "Longest pause, $threads idle threads (us)" "$(figure pause_us "$ours")" "$(calculate "($floor > $noise ? $floor : $noise)")" "floor.c or noise" 1.25
+    if ((threads == 1000)); then
+        peer=$(yardstick 1000 3 eu-stack -i -s -p {})
+        row "  that snapshot, 20 calls deep (ms)" "${wall[1000]}" "$(figure wall_ms "$peer")" "eu-stack -i -s" 0.05
+        row "  its memory (KiB)" "$(figure rss_kb "$ours")" "$(figure rss_kb "$peer")" "eu-stack -i -s" 1
+    fi
     ((threads == 0)) || row "  wake-ups of idle threads" "$(figure wakeups "$ours")" 0 "none" 0
 done
 row "One snapshot, 10,000 threads (ms)" "${wall[10000]}" "${wall[1000]}" "1,000 threads" 12
@@ -49,8 +54,10 @@ row "One snapshot, 10,000 threads (ms)" "${wall[10000]}" "${wall[1000]}" "1,000 
 ours=$(yardstick 1000 3 hstack -n 200 -i 10ms {})
 row "200 samples at 10 ms as stacks, 1,000 idle threads (ms)" "$(figure wall_ms "$ours")" 2000 "the 200 slots" 1.25
 row "  wake-ups of idle threads" "$(figure wakeups "$ours")" 0 "none" 0
-ours=$(yardstick 1000 3 hstack -d 5 -f report {})
-row "100 Hz for 5 s, 1 busy and 1,000 idle threads (% CPU)" "$(core_share "$ours")" 100 "one core" 0.05
+for seconds in 5 20; do
+    ours=$(yardstick 1000 $((seconds == 5 ? 3 : 1)) hstack -d "$seconds" -f report {})
+    row "100 Hz for $seconds s, 1 busy and 1,000 idle threads (% CPU)" "$(core_share "$ours")" 100 "one core" 0.05
+done
 
 noise=$(figure lost_pct "$(yardstick 0 3 sleep 3)")
 ours=$(yardstick 0 3 hstack -F 100 -d 3 -f report {}) peer=$(perf_cost 100 3)

@@ -15,10 +15,10 @@ else
 fi
 
 # Taken in turns, so that a machine whose speed drifts treats both alike.
-work=(perl -MTime::HiRes=time -e "\$start = time; \$x++ for 1 .. 60_000_000; print 1000 * (time - \$start), qq(\n)")
+cc -O2 "$BENCH/fixed_work.c" -o fixed_work
 for _ in {1..9}; do
-    "${work[@]}" >&3
-    hstack -- "${work[@]}" >&4 2>>messages.log
+    ./fixed_work >&3
+    hstack -- ./fixed_work >&4 2>>messages.log
 done 3>alone.times 4>sampled.times
 median() { sort -n "$1" | sed -n 5p; }
 row "A CPU-bound command under hstack -- (ms)" "$(median sampled.times)" "$(median alone.times)" "alone" 1.02

@@ -48,4 +48,4 @@ check lockstep 5ms tick_work=20 other_work=80
 start_as_user syscall_mix
 perf record -q -e cpu-clock -F 4001 -p "$PID" -o truth.data -- sleep 5
 in_calls=$(perf report -i truth.data --stdio --sort symbol 2>>messages.log | awk '$3 == "compute" { print 100 - $1 }')
-check "syscall_mix, beside perf's $in_calls%" 2.5ms "call_kernel=$in_calls"
+check syscall_mix 2.5ms "call_kernel=$in_calls"

@@ -20,5 +20,5 @@ ours=$(hidden -t 1000 -r 7 -- hstack {}) peer=$(hidden -t 1000 -r 3 -- eu-stack 
 row "No libc6-dbg: one snapshot, 1,000 threads (ms)" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "eu-stack -i -s" 0.05
 row "  memory (KiB)" "$(figure rss_kb "$ours")" "$(figure rss_kb "$peer")" "eu-stack -i -s" 1
 
-ours=$(hidden -t 1000 -r 3 -- hstack -d 5 -f report {})
-row "No libc6-dbg: 100 Hz, 1,000 idle threads (% CPU)" "$(calculate "100 * $(figure cpu_ms "$ours") / $(figure wall_ms "$ours")")" 100 "one core" 0.05
+ours=$(hidden -t 1000 -r 1 -- hstack -d 20 -f report {})
+row "No libc6-dbg: 100 Hz for 20 s, 1,000 idle threads (% CPU)" "$(calculate "100 * $(figure cpu_ms "$ours") / $(figure wall_ms "$ours")")" 100 "one core" 0.05
