@@ -70,6 +70,17 @@ check_split() {
     within "$(share_of tick_work)" 20 12
 }
 
+@test "the parts of a short burst of work get their shares, whichever comes first after waking" {
+    skip_if_sanitized
+    start "$(program bursts)"
+    needs_timer
+    sample_as root -n 3000 -i 1ms
+    output=$(grep _part <<<"$output")
+    for part in first second third; do
+        within "$(share_of "${part}_part")" 33 14
+    done
+}
+
 @test "threads that share a CPU are runnable for half of their snapshots" {
     cpu=$(taskset -pc $$ | grep -oE '[0-9]+$')
     start taskset -c "$cpu" "$(program lockstep)"

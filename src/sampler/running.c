@@ -5,12 +5,30 @@
 #include "hstack/target/stop_effects.h"
 #include "study.h"
 
+#include <math.h>
 #include <sched.h>
 
 /* A thread on another CPU is shot within this time. */
 #define PROMPT (120 * MICROSECOND)
 #define RISK_LASTS SECOND
+#define LONGEST_BURST (500 * MICROSECOND)
 #define TRANSFER_WATCH (2 * MILLISECOND)
+
+/* A thread that works in short bursts is often asleep again by the time its timer is armed, and a fixed delay
+ * would then always hit the same part of the next burst. A random one, of several bursts, does not. */
+static uint64_t pick_extra_delay(const struct watched_thread *thread, uint64_t interval)
+{
+    enum { BURSTS = 8 };
+    uint64_t runs = thread->progress.runs - thread->progress_when_armed.runs;
+    uint64_t cpu = thread->progress.cpu_ns - thread->progress_when_armed.cpu_ns;
+    if (!thread->armed_at || runs < 2 || cpu / runs > LONGEST_BURST)
+        return 0;
+    /* The shot should come before the next tick. */
+    double burst = (double)cpu / (double)runs;
+    double cpu_per_tick = (double)cpu * (double)interval / (double)(clock_now() - thread->armed_at);
+    double bursts = floor(MIN(BURSTS, cpu_per_tick / 3 / burst));
+    return (uint64_t)(drand48() * bursts * burst);
+}
 
 bool arm_timer(struct reader *reader, struct watched_thread *thread, bool user_only)
 {
@@ -19,7 +37,9 @@ bool arm_timer(struct reader *reader, struct watched_thread *thread, bool user_o
         thread->timer = timer_open(thread->peephole.task.tid, options);
     }
     if (thread->timer)
-        timer_arm(thread->timer);
+        timer_arm(thread->timer, user_only || reader->options->single
+                                     ? 0
+                                     : pick_extra_delay(thread, reader->options->interval));
     thread->armed_at = clock_now();
     if (!thread->metronome)
         thread->shot_generation = thread->process->space->generation;

@@ -42,6 +42,12 @@ static bool nap(void)
     return clock_now() < end + NAP_TIME;
 }
 
+static uint64_t preemptions_of(struct task_id task)
+{
+    struct task_status status;
+    return procfs_status(task, &status) ? status.involuntary_switches : 0;
+}
+
 /* Reads the thread's state last of all, so that it has the least time to fall asleep before it is stopped. */
 static bool approach(const struct hold_request *request, struct task_stat *stat)
 {
@@ -53,10 +59,13 @@ static bool approach(const struct hold_request *request, struct task_stat *stat)
     for (int naps = 1; request->from_its_cpu && naps <= MOST_NAPS; naps++) {
         int cpu = stat->cpu;
         move_to(cpu);
+        uint64_t preemptions = preemptions_of(request->task);
         bool is_on_time = nap();
+        /* One that has only just been woken is R too, but still lies in the call that it slept in. */
+        bool was_on_cpu = preemptions_of(request->task) != preemptions;
         if (!procfs_stat(request->task, stat))
             return false;
-        if (is_on_time && stat->cpu == cpu && stat->state == 'R')
+        if (is_on_time && was_on_cpu && stat->cpu == cpu && stat->state == 'R')
             break;
         naps += is_on_time ? 0 : LATE_NAP_COST;
     }

@@ -20,7 +20,7 @@ struct timer {
     int fd;
     struct perf_ring ring;
     bool is_armed;
-    uint64_t armed_at, shot_at;
+    uint64_t armed_at, shot_at, extra_delay;
     bool has_full_delay, was_late;
 };
 
@@ -68,7 +68,7 @@ void timer_set_period(struct timer *timer, uint64_t period)
     ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period);
 }
 
-void timer_arm(struct timer *timer)
+void timer_arm(struct timer *timer, uint64_t extra_delay)
 {
     /* A shot that came too late to be used is dropped. */
     while (timer_take(timer, &(struct timer_shot){0}))
@@ -81,9 +81,11 @@ void timer_arm(struct timer *timer)
         ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
     /* After a shot the kernel cuts the delay to 10 us, less than a switch back to a preempted thread can
      * take. Setting it again costs an interrupt, so only a thread that had to wait last time gets that. */
-    timer->has_full_delay = !timer->armed_at || timer->was_late;
-    if (timer->was_late)
-        timer_set_period(timer, DELAY);
+    bool sets_delay = timer->was_late || extra_delay || timer->extra_delay;
+    timer->has_full_delay = !timer->armed_at || sets_delay;
+    timer->extra_delay = extra_delay;
+    if (sets_delay)
+        timer_set_period(timer, DELAY + extra_delay);
     timer->is_armed = ioctl(timer->fd, PERF_EVENT_IOC_REFRESH, 1) == 0;
     timer->armed_at = clock_now();
 }
@@ -96,7 +98,7 @@ bool timer_take(struct timer *timer, struct timer_shot *shot)
             continue;
         timer->is_armed = false;
         shot->time = timer->shot_at = sample.time;
-        shot->is_late = timer->was_late = sample.time > timer->armed_at + PROMPT;
+        shot->is_late = timer->was_late = sample.time > timer->armed_at + timer->extra_delay + PROMPT;
         perf_sample_snapshot(&timer->attributes, &sample, &shot->snapshot);
         shot->in_kernel = sample.in_kernel && (!shot->is_late || timer->has_full_delay);
         if (!shot->in_kernel)

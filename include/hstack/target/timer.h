@@ -26,8 +26,8 @@ struct timer_shot {
 struct timer *timer_open(pid_t tid, struct timer_options options);
 void timer_close(struct timer *timer);
 
-/* Asks for one shot, a few microseconds of the thread's CPU time from now. */
-void timer_arm(struct timer *timer);
+/* Asks for one shot, a few microseconds plus `extra_delay` of the thread's CPU time from now. */
+void timer_arm(struct timer *timer, uint64_t extra_delay);
 
 void timer_set_period(struct timer *timer, uint64_t period);
 

@@ -8,6 +8,7 @@ error_of() {
     [[ $1 == root ]] || as=(setpriv --reuid=65534 --regid=65534 --clear-groups)
     shift 3
     "${as[@]}" "$readable/hstack" -n 2000 -i "$interval" --method "$method" --on-cpu -f folded "$PID" |
+        grep "${ONLY:-.}" |
         awk -v truths="$*" 'BEGIN { count = split(truths, truth, /[ =]/) }
             { all += $NF; for (i = 1; i < count; i += 2) if ($0 ~ ";" truth[i] "[; ]") part[i] += $NF }
             END { for (i = 1; i < count; i += 2) { error = 100 * part[i] / all - truth[i + 1]
@@ -44,6 +45,9 @@ check split 2.5ms heavy=60 medium=30 light=10
 
 start_as_user lockstep
 check lockstep 5ms tick_work=20 other_work=80
+
+start_as_user bursts
+ONLY=_part check bursts 2.5ms first_part=33.3 second_part=33.3 third_part=33.3
 
 start_as_user syscall_mix
 perf record -q -e cpu-clock -F 4001 -p "$PID" -o truth.data -- sleep 5
