@@ -8,9 +8,11 @@
 #define OWN_DELAY (60 * MICROSECOND)
 /* A timer that stays silent for this much CPU time is dead, as after the exec of a setuid program. */
 #define SILENCE (20 * MILLISECOND)
+#define RESTLESS_CYCLE (300 * MICROSECOND)
 
 enum {
     MOST_CHANGES_OF_STATE = 8,
+    OWN_RUNS = 4,     /* that a stop and its naps cause */
     STEADY_SHOTS = 8, /* after so many in a row, a thread is taken to have a CPU until a shot comes late */
 };
 
@@ -115,6 +117,10 @@ enum reading awake_sample(struct ticker *ticker, struct watched_thread *thread)
     }
 
     struct schedstat before = thread->progress;
+    thread->is_restless = (before.runs - thread->runs_when_stopped) * RESTLESS_CYCLE >
+                          ticker->now - thread->stopped_at + OWN_RUNS * RESTLESS_CYCLE;
+    thread->runs_when_stopped = before.runs;
+    thread->stopped_at = ticker->now;
     enum reading reading = read_by_stop(ticker->reader, thread);
     if (reading == READ_DONE) {
         thread->is_queued = thread->is_queued || had_waited_before(thread, &before, ticker->now, clock_now());

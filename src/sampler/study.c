@@ -79,6 +79,7 @@ static const struct hold_result *hold(struct reader *reader, struct watched_thre
         .wants_vectors = reader->options->single && reader->options->detail.arguments,
         .spares_siblings = thread->process->listed_count > 1 && !reader->options->may_harm,
         .has_forked = clock_now() < thread->risk.forks_until,
+        .is_restless = thread->is_restless,
         .from_its_cpu = thread->makes_system_calls && !asleep_in && !thread->is_queued,
     };
     const struct maps *maps = &thread->process->space->maps;

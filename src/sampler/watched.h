@@ -53,6 +53,8 @@ struct watched_thread {
     unsigned shot_generation; /* of the maps: a shot says nothing of code that was mapped after it */
 
     bool makes_system_calls;
+    bool is_restless; /* it sleeps and wakes thousands of times a second */
+    uint64_t stopped_at, runs_when_stopped;
     bool was_seen;
     bool is_queued; /* it was waiting for a CPU at the first of the owed ticks */
     uint64_t involuntary_switches;

@@ -18,6 +18,7 @@
 /* A thread on another CPU stops sooner than we could sleep and wake. */
 #define SPIN_TIME (60 * MICROSECOND)
 #define NAP_TIME (30 * MICROSECOND)
+#define RESTLESS_NAP_TIME (300 * MICROSECOND)
 
 enum { MOST_NAPS = 10, LATE_NAP_COST = 2, LARGEST_REGSET = 1024 };
 
@@ -35,9 +36,9 @@ static void move_to(int cpu)
 
 /* False if we got the CPU back late: at a moment that the scheduler chose, often one of the thread's calls.
  */
-static bool nap(void)
+static bool nap(uint64_t spread)
 {
-    uint64_t now = clock_now(), end = now + NAP_TIME + now % NAP_TIME;
+    uint64_t now = clock_now(), end = now + NAP_TIME + (uint64_t)(drand48() * (double)spread);
     clock_sleep_until(end);
     return clock_now() < end + NAP_TIME;
 }
@@ -60,7 +61,7 @@ static bool approach(const struct hold_request *request, struct task_stat *stat)
         int cpu = stat->cpu;
         move_to(cpu);
         uint64_t preemptions = preemptions_of(request->task);
-        bool is_on_time = nap();
+        bool is_on_time = nap(request->is_restless ? RESTLESS_NAP_TIME : NAP_TIME);
         /* One that has only just been woken is R too, but still lies in the call that it slept in. */
         bool was_on_cpu = preemptions_of(request->task) != preemptions;
         if (!procfs_stat(request->task, stat))

@@ -20,6 +20,7 @@ struct hold_request {
     /* A stop sent from another CPU lands at the thread's next system call. From its own CPU, woken by a
      * timer, it lands where the thread's time is spent. */
     bool from_its_cpu;
+    bool is_restless; /* it sleeps and wakes every few microseconds, and would keep step with a short nap */
 };
 
 enum hold_status { HOLD_COPIED, HOLD_ASLEEP, HOLD_GONE, HOLD_REFUSED, HOLD_TIMED_OUT, HOLD_WOULD_HARM };

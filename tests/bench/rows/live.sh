@@ -35,9 +35,9 @@ lost_ms() {
 }
 
 declare -A wall
-floor=$(figure pause_us "$(yardstick 0 41 floor {} 1 0)")
 for threads in 0 1000 10000; do
     runs=$((threads == 10000 ? 7 : 41))
+    floor=$(figure pause_us "$(yardstick "$threads" 41 floor {} 1 0)")
     ours=$(yardstick "$threads" "$runs" hstack {})
     wall[$threads]=$(figure wall_ms "$ours")
     noise=$(figure pause_us "$(noise_beside "$ours" "$runs")")
