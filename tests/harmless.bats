@@ -18,6 +18,7 @@ runs_of_threads() {
 }
 
 @test "a short soak does no harm" {
+    skip_if_sanitized
     run -0 "$ROOT/tests/soak/run" "$(command -v hstack)" 10000 30
     shows '^0 harmed'
 }

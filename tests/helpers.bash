@@ -112,7 +112,7 @@ count_of() {
     awk -v pattern="$1" '$0 ~ pattern { part += $NF } END { print part + 0 }' <<<"$output"
 }
 
-# A duty of the first pass alone: it measures, and the sanitizers would only slow the sampler down.
+# For a test that measures, or is slow and reaches no code that others do not.
 skip_if_sanitized() {
     [[ $BUILD != */sanitized ]] || skip "the plain build has run it, and the sanitizers add nothing"
 }

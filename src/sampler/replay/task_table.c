@@ -55,7 +55,7 @@ struct program *task_table_add_program(struct task_table *table, pid_t pid)
 
 static void free_task(struct task_table *table, struct task *task)
 {
-    if (task_table_task(table, task->tid) == task)
+    if (table->tasks && task_table_task(table, task->tid) == task)
         HASH_DEL(table->tasks, task);
     if (--task->program->task_count == 0)
         drop_program(table, task->program);
