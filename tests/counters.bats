@@ -43,6 +43,7 @@ cpu_is_as_designed() {
 }
 
 @test "CPU and faults of each thread agree with pidstat and with the program's design, for any user" {
+    may_be_unlucky
     skip_if_sanitized
     start "${ORDINARY_USER[@]}" "$(program duty)"
     hstack --threads -o outer.json "$PID" -- "${ORDINARY_USER[@]}" hstack --threads -o ordinary.json "$PID" -- \
@@ -106,6 +107,7 @@ cpu_is_as_designed() {
 }
 
 @test "threads count from the start of the run or from their birth, and keep their counts when they end" {
+    may_be_unlucky
     needs_root
     needs_perf_events
     start "$(program counted)" staged
@@ -133,6 +135,7 @@ cpu_is_as_designed() {
 }
 
 @test "a command's totals agree with perf stat, with children that no tick saw" {
+    may_be_unlucky
     needs_perf_events
     perf stat -x , -o perf.csv -e page-faults "$(program counted)" brood
     hstack --threads -i 1s -e page-faults -o t.json -- "$(program counted)" brood
@@ -150,6 +153,7 @@ cpu_is_as_designed() {
 }
 
 @test "the CPU of a family agrees with perf stat, short-lived children included" {
+    may_be_unlucky
     skip_if_sanitized
     needs_perf_events
     start "$(program family)"
@@ -192,6 +196,7 @@ cpu_is_as_designed() {
 }
 
 @test "with a PMU, instructions agree with perf stat" {
+    may_be_unlucky
     has_pmu || skip "this machine has no PMU"
     local loop=(awk 'BEGIN { for (i = 0; i < 5e6; i++) sum += i }')
     perf stat -x , -o perf.csv -e instructions:u "${loop[@]}"

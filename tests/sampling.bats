@@ -37,6 +37,7 @@ check_split() {
 }
 
 @test "the timer finds split's shares within 3 points" {
+    may_be_unlucky
     skip_if_sanitized
     start "$(program split)"
     needs_timer
@@ -45,6 +46,7 @@ check_split() {
 }
 
 @test "ptrace finds split's shares for an ordinary user" {
+    may_be_unlucky
     skip_if_sanitized
     start "${ORDINARY_USER[@]}" "$(program split)"
     sample_as plain -n 2000 -i 400us --method ptrace
@@ -52,6 +54,7 @@ check_split() {
 }
 
 @test "time in system calls is perf's, within 3 points by the timer and 10 by ptrace" {
+    may_be_unlucky
     skip_if_sanitized
     start "${ORDINARY_USER[@]}" "$(program syscall_mix)"
     needs_timer
@@ -64,6 +67,7 @@ check_split() {
 }
 
 @test "a program whose period is the interval cannot keep step with the sampler" {
+    may_be_unlucky
     skip_if_sanitized
     start "$(program lockstep)"
     sample_as root -n 300 -i 10ms
@@ -71,6 +75,7 @@ check_split() {
 }
 
 @test "the parts of a short burst of work get their shares, whichever comes first after waking" {
+    may_be_unlucky
     skip_if_sanitized
     start "$(program bursts)"
     needs_timer
@@ -82,6 +87,7 @@ check_split() {
 }
 
 @test "threads that share a CPU are runnable for half of their snapshots" {
+    may_be_unlucky
     cpu=$(taskset -pc $$ | grep -oE '[0-9]+$')
     start taskset -c "$cpu" "$(program lockstep)"
     start taskset -c "$cpu" "$(program syscall_mix)"
