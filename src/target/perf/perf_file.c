@@ -152,8 +152,8 @@ struct error *perf_file_open(int fd, struct perf_file *file)
 
 void perf_file_close(struct perf_file *file)
 {
-    perf_stream_free(file->reader->stream);
     perf_order_free(&file->reader->order);
+    perf_stream_free(file->reader->stream);
     error_free(file->reader->damage);
     guard_close(&file->reader->copy);
     free(file->reader);
@@ -226,10 +226,7 @@ struct error *perf_file_next(struct perf_file *file, const struct perf_event_hea
         uint64_t time = perf_record_time(&(*event)->attributes, *record);
         if (time == 0 || time == UINT64_MAX)
             return NULL;
-        struct held_record later = {*record, *event, time,
-                                    .is_copy = !perf_stream_keeps(reader->stream, *record)};
-        if (later.is_copy)
-            later.record = xmemdup(*record, (*record)->size, (*record)->size);
-        perf_order_add(&reader->order, later);
+        perf_order_add(&reader->order,
+                       (struct held_record){*record, *event, time, perf_stream_hold(reader->stream)});
     }
 }

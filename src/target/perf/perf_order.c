@@ -1,5 +1,7 @@
 #include "perf_order.h"
 
+#include "hstack/base/cleanup.h"
+
 /* For files without rounds. It is twice what perf's rings on 256 CPUs hold. */
 #define BYTE_LIMIT (UINT64_C(256) << 20)
 
@@ -18,25 +20,12 @@ static void release_until(struct perf_order *order, uint64_t time)
         order->ready++;
 }
 
-static uint64_t cost_of(const struct perf_event_header *record)
-{
-    return record->size + 2 * sizeof(struct held_record);
-}
-
-static void let_go(struct held_record *held)
-{
-    if (held->is_copy)
-        free((void *)held->record);
-    held->is_copy = false;
-}
-
 void perf_order_add(struct perf_order *order, struct held_record held)
 {
     held.sequence = order->sequence++;
     VECTOR_PUSH(&order->held, held);
-    order->bytes += cost_of(held.record);
     order->newest = MAX(order->newest, held.time);
-    if (order->bytes > BYTE_LIMIT) {
+    if (held.block->pool->bytes_in_use + 2 * order->held.count * sizeof held > BYTE_LIMIT) {
         VECTOR_SORT(&order->held, compare_records);
         order->ready = (order->held.count + 1) / 2;
     }
@@ -55,11 +44,8 @@ void perf_order_end(struct perf_order *order)
 
 const struct held_record *perf_order_take(struct perf_order *order)
 {
-    if (order->given) {
-        struct held_record *last = &order->held.items[order->given - 1];
-        order->bytes -= cost_of(last->record);
-        let_go(last);
-    }
+    if (order->given)
+        perf_block_release(TAKE(order->held.items[order->given - 1].block));
     /* It has left the caches since it was added, and a walk of its stack would wait for each line in turn. */
     for (size_t at = 0; order->given + 1 < order->ready && at < PREFETCHED; at += 64)
         __builtin_prefetch((const char *)order->held.items[order->given + 1].record + at);
@@ -77,6 +63,6 @@ const struct held_record *perf_order_take(struct perf_order *order)
 void perf_order_free(struct perf_order *order)
 {
     VECTOR_FOR_EACH (held, &order->held)
-        let_go(held);
+        perf_block_release(held->block);
     VECTOR_FREE(&order->held);
 }

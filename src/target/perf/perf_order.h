@@ -2,14 +2,14 @@
  * record can be older than the newest of two rounds before. So only two rounds are ever held. */
 #pragma once
 
-#include "hstack/base/vector.h"
 #include "hstack/target/perf_file.h"
+#include "perf_block.h"
 
 struct held_record {
     const struct perf_event_header *record;
     struct perf_file_event *event;
     uint64_t time;
-    bool is_copy; /* then the order frees it */
+    struct perf_block *block; /* the order releases it */
     uint64_t sequence;
 };
 
@@ -17,7 +17,7 @@ struct held_record {
 struct perf_order {
     VECTOR(struct held_record) held;
     size_t given, ready; /* held[given..ready) may be handed out */
-    uint64_t sequence, bytes;
+    uint64_t sequence;
     uint64_t newest, newest_of_last_round;
 };
 

@@ -5,19 +5,15 @@
 #include "hstack/base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
-/* A record's size has 16 bits, so a window always has room for the rest of one. */
-enum { WINDOW_SIZE = 256 << 10, KEPT_MAPPED = 4 << 20 };
-
 struct window {
     size_t start, end;
-    uint8_t *bytes;
+    struct perf_block *block;
 };
 
 struct perf_stream {
@@ -25,13 +21,14 @@ struct perf_stream {
     uint64_t offset, unread; /* the first is where the next record starts */
     uint64_t payload;        /* bytes that follow the last record without being part of it */
     struct window file, unpacked;
-    size_t mapped, released; /* where the first window is the whole file */
+    struct perf_pool pool;
+    struct perf_block *aligned; /* a copy of a record that did not start at a whole word */
+    struct perf_block *latest;  /* where the last record lies */
 
     ZSTD_DStream *decoder;
     ZSTD_inBuffer packed;
+    struct perf_block *packed_block;
     bool decoder_has_more;
-
-    uint64_t aligned[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
 static struct {
@@ -41,42 +38,15 @@ static struct {
     LIBRARY_FUNCTION(ZSTD_isError);
 } zstd;
 
-/* Most of a file is copies of stacks, and most of each is never looked at: mapping it beats reading it. */
-static bool map_file(struct perf_stream *stream)
-{
-    struct stat status;
-    if (fstat(stream->fd, &status) || !S_ISREG(status.st_mode) || (uint64_t)status.st_size <= stream->offset)
-        return false;
-    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, stream->fd, 0);
-    if (bytes == MAP_FAILED)
-        return false;
-    stream->mapped = (size_t)status.st_size;
-    madvise(bytes, stream->mapped, MADV_SEQUENTIAL);
-    size_t size = MIN(stream->unread, stream->mapped - stream->offset);
-    stream->file = (struct window){stream->offset, stream->offset + size, bytes};
-    if (stream->unread != UINT64_MAX)
-        stream->unread -= size;
-    return true;
-}
-
-/* A record that is still held comes back by itself when it is read. */
-static void release_pages(struct perf_stream *stream)
-{
-    if (!stream->mapped || stream->file.start < stream->released + 2 * KEPT_MAPPED)
-        return;
-    stream->released += KEPT_MAPPED;
-    madvise(stream->file.bytes, stream->released, MADV_DONTNEED);
-}
-
 struct perf_stream *perf_stream_new(int fd, uint64_t offset, uint64_t size)
 {
     struct perf_stream *stream = xcalloc(1, sizeof *stream);
     stream->fd = fd;
     stream->offset = offset;
     stream->unread = size;
-    stream->unpacked.bytes = xmalloc(WINDOW_SIZE);
-    if (!map_file(stream))
-        stream->file.bytes = xmalloc(WINDOW_SIZE);
+    stream->file.block = perf_block_new(&stream->pool, PERF_BLOCK_SIZE);
+    stream->unpacked.block = perf_block_new(&stream->pool, PERF_BLOCK_SIZE);
+    posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
     return stream;
 }
 
@@ -86,17 +56,18 @@ void perf_stream_free(struct perf_stream *stream)
         return;
     if (stream->decoder)
         zstd.ZSTD_freeDStream(stream->decoder);
-    if (stream->mapped)
-        munmap(stream->file.bytes, stream->mapped);
-    else
-        free(stream->file.bytes);
-    free(stream->unpacked.bytes);
+    perf_block_release(stream->file.block);
+    perf_block_release(stream->unpacked.block);
+    perf_block_release(stream->aligned);
+    perf_block_release(stream->packed_block);
+    perf_pool_free(&stream->pool);
     free(stream);
 }
 
-bool perf_stream_keeps(const struct perf_stream *stream, const struct perf_event_header *record)
+struct perf_block *perf_stream_hold(struct perf_stream *stream)
 {
-    return (uintptr_t)record - (uintptr_t)stream->file.bytes < stream->mapped;
+    stream->latest->holders++;
+    return stream->latest;
 }
 
 static size_t window_used(const struct window *window)
@@ -104,11 +75,15 @@ static size_t window_used(const struct window *window)
     return window->end - window->start;
 }
 
-static void window_compact(struct window *window)
+/* Leaves room for the rest of a record, and moves none that has been handed out. */
+static void window_make_room(struct perf_stream *stream, struct window *window)
 {
-    memmove(window->bytes, window->bytes + window->start, window_used(window));
-    window->end -= window->start;
-    window->start = 0;
+    if (window->start + UINT16_MAX < PERF_BLOCK_SIZE)
+        return;
+    struct window old = *window;
+    *window = (struct window){0, window_used(&old), perf_block_new(&stream->pool, PERF_BLOCK_SIZE)};
+    memcpy(window->block->bytes, old.block->bytes + old.start, window->end);
+    perf_block_release(old.block);
 }
 
 static struct error *damaged(const struct perf_stream *stream)
@@ -122,7 +97,7 @@ static struct error *take_record(struct perf_stream *stream, struct window *wind
                                  const struct perf_event_header **record)
 {
     struct perf_event_header header;
-    const void *bytes = window->bytes + window->start;
+    const void *bytes = window->block->bytes + window->start;
     if (window_used(window) < sizeof header)
         return NULL;
     memcpy(&header, bytes, sizeof header);
@@ -130,7 +105,13 @@ static struct error *take_record(struct perf_stream *stream, struct window *wind
         return damaged(stream);
     if (header.size > window_used(window))
         return NULL;
-    *record = window->start % sizeof(uint64_t) ? memcpy(stream->aligned, bytes, header.size) : bytes;
+    stream->latest = window->block;
+    if (window->start % sizeof(uint64_t)) {
+        perf_block_release(stream->aligned);
+        stream->latest = stream->aligned = perf_block_new(&stream->pool, header.size);
+        bytes = memcpy(stream->aligned->bytes, bytes, header.size);
+    }
+    *record = bytes;
     window->start += header.size;
     return NULL;
 }
@@ -138,12 +119,9 @@ static struct error *take_record(struct perf_stream *stream, struct window *wind
 static struct error *read_more(struct perf_stream *stream, bool *ended)
 {
     struct window *file = &stream->file;
-    ssize_t got = 0;
-    if (!stream->mapped) {
-        window_compact(file);
-        got = TEMP_FAILURE_RETRY(
-            read(stream->fd, file->bytes + file->end, MIN(WINDOW_SIZE - file->end, stream->unread)));
-    }
+    window_make_room(stream, file);
+    ssize_t got = TEMP_FAILURE_RETRY(
+        read(stream->fd, file->block->bytes + file->end, MIN(PERF_BLOCK_SIZE - file->end, stream->unread)));
     if (got < 0)
         return error_from_errno("cannot read on from byte %" PRIu64, stream->offset);
     file->end += (size_t)got;
@@ -160,7 +138,6 @@ static struct error *read_more(struct perf_stream *stream, bool *ended)
 
 static struct error *next_in_file(struct perf_stream *stream, const struct perf_event_header **record)
 {
-    release_pages(stream);
     for (bool ended = false; !ended;) {
         size_t skipped = MIN(stream->payload, window_used(&stream->file));
         stream->file.start += skipped;
@@ -189,11 +166,13 @@ static struct error *start_unpacking(struct perf_stream *stream, uint32_t type, 
             return error_wrap(error, "it is compressed");
         stream->decoder = zstd.ZSTD_createDStream();
         if (!stream->decoder)
-            xmalloc_failed(WINDOW_SIZE);
+            xmalloc_failed(PERF_BLOCK_SIZE);
     }
     uint64_t size = type == RECORD_COMPRESSED ? body.left : cursor_number(&body, 8);
     if (size > body.left)
         return damaged(stream);
+    perf_block_release(stream->packed_block);
+    stream->packed_block = perf_stream_hold(stream);
     stream->packed = (ZSTD_inBuffer){.src = body.at, .size = size};
     return NULL;
 }
@@ -206,8 +185,8 @@ static struct error *next_unpacked(struct perf_stream *stream, const struct perf
         struct error *error = take_record(stream, window, record);
         if (error || *record || (stream->packed.pos == stream->packed.size && !stream->decoder_has_more))
             return error;
-        window_compact(window);
-        ZSTD_outBuffer out = {.dst = window->bytes, .size = WINDOW_SIZE, .pos = window->end};
+        window_make_room(stream, window);
+        ZSTD_outBuffer out = {.dst = window->block->bytes, .size = PERF_BLOCK_SIZE, .pos = window->end};
         if (zstd.ZSTD_isError(zstd.ZSTD_decompressStream(stream->decoder, &out, &stream->packed)))
             return damaged(stream);
         window->end = out.pos;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hstack/base/error.h"
+#include "perf_block.h"
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -30,5 +31,5 @@ void perf_stream_free(struct perf_stream *stream);
 /* The record is aligned, and valid until the next call. It is NULL at the end, and with an error. */
 struct error *perf_stream_next(struct perf_stream *stream, const struct perf_event_header **record);
 
-/* Whether this record stays valid until the stream is freed. */
-bool perf_stream_keeps(const struct perf_stream *stream, const struct perf_event_header *record);
+/* Keeps the last record valid until the result is released, which must come before the stream is freed. */
+struct perf_block *perf_stream_hold(struct perf_stream *stream);
