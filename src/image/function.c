@@ -3,6 +3,7 @@
 #include "sources.h"
 
 #include <dwarf.h>
+#include <uthash.h>
 
 enum { DEEPEST_NESTING = 2048 };
 

@@ -5,6 +5,7 @@
 #include "sources.h"
 
 #include <dwarf.h>
+#include <uthash.h>
 
 enum { MOST_PARAMETERS = 256 };
 

@@ -5,6 +5,8 @@
 #include "hstack/base/text.h"
 #include "hstack/image/range_names.h"
 
+#include <uthash.h>
+
 /* A file is known by its inode; a copy from memory by its build id; a lost file by what its mapping says. */
 struct file_key {
     uint64_t device, inode;

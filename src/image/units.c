@@ -116,9 +116,8 @@ void units_free(struct units *units)
 static double expected_reach(struct units *units, uint64_t furthest)
 {
     const struct module *module = units->image->module;
-    for (size_t i = 0; module && i < module->sites.capacity; i++) {
-        const struct site *site = module->sites.slots[i];
-        const struct range *range = site ? range_table_find(&units->by_address, site->address) : NULL;
+    for (size_t i = 0; module && i < module->sites.count; i++) {
+        const struct range *range = range_table_find(&units->by_address, module->sites.items[i]->address);
         furthest = MAX(furthest, range ? range->offset : 0);
     }
     return MIN(1.0, (double)furthest / (double)MAX(dwarf_file_size(units->file, SECTION_INFO), 1));

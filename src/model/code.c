@@ -30,36 +30,15 @@ struct module *profile_add_module(struct profile *profile, enum module_kind kind
     return *VECTOR_PUSH(&profile->modules, module);
 }
 
-/* Open addressing rather than uthash: the unwinder comes here for every frame. */
-static struct site **slot_of(const struct site_table *table, uint64_t address)
-{
-    size_t mask = table->capacity - 1;
-    size_t index = (address * UINT64_C(0x9e3779b97f4a7c15)) >> 32 & mask;
-    while (table->slots[index] && table->slots[index]->address != address)
-        index = (index + 1) & mask;
-    return &table->slots[index];
-}
-
-static void grow(struct site_table *table)
-{
-    struct site_table old = *table;
-    table->capacity = MAX(2 * old.capacity, 16);
-    table->slots = xcalloc(table->capacity, sizeof *table->slots);
-    for (size_t i = 0; i < old.capacity; i++)
-        if (old.slots[i])
-            *slot_of(table, old.slots[i]->address) = old.slots[i];
-    free(old.slots);
-}
-
 struct site *profile_site(struct profile *profile, struct module *module, uint64_t address)
 {
-    if (2 * module->sites.count >= module->sites.capacity)
-        grow(&module->sites);
-    struct site **slot = slot_of(&module->sites, address);
-    if (!*slot) {
-        *slot = NEW(struct site, .address = address, .module = module, .id = profile->sites.count);
-        module->sites.count++;
-        VECTOR_PUSH(&profile->sites, *slot);
-    }
-    return *slot;
+    struct site **sites = profile->sites.items;
+    size_t id = HASH_INDEX_FIND(&profile->site_index, hash_mix((uint64_t)module->id << 20, address),
+                                profile->sites.count, known,
+                                sites[known]->address == address && sites[known]->module == module);
+    if (id < profile->sites.count)
+        return sites[id];
+    struct site *site = NEW(struct site, .address = address, .module = module, .id = id);
+    VECTOR_PUSH(&module->sites, site);
+    return *VECTOR_PUSH(&profile->sites, site);
 }

@@ -3,11 +3,6 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
-struct wait_entry {
-    struct wait wait; /* first: the profile frees the entry through it */
-    UT_hash_handle hh;
-};
-
 #define FREE_EACH(vector) \
     do { \
         VECTOR_FOR_EACH (item, vector) \
@@ -32,7 +27,7 @@ static void free_parts(struct profile *profile)
         call_list_free((*thread)->detail);
     }
     VECTOR_FOR_EACH (module, &profile->modules)
-        free((*module)->sites.slots);
+        VECTOR_FREE(&(*module)->sites);
     VECTOR_FOR_EACH (site, &profile->sites) {
         free((*site)->rule);
         free((*site)->locations);
@@ -49,9 +44,10 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    HASH_CLEAR(hh, profile->trace_index);
-    HASH_CLEAR(hh, profile->tally_index);
-    HASH_CLEAR(hh, profile->wait_index);
+    hash_index_free(&profile->site_index);
+    hash_index_free(&profile->trace_index);
+    hash_index_free(&profile->wait_index);
+    hash_index_free(&profile->tally_index);
     free_parts(profile);
     FREE_EACH(&profile->processes);
     FREE_EACH(&profile->threads);
@@ -99,15 +95,14 @@ const struct origin *profile_add_origin(struct profile *profile, struct origin o
 
 const struct wait *profile_wait(struct profile *profile, const struct wait *wait)
 {
-    struct wait_entry *entry;
-    HASH_FIND(hh, profile->wait_index, wait, offsetof(struct wait, id), entry);
-    if (!entry) {
-        entry = NEW(struct wait_entry, .wait = *wait);
-        entry->wait.id = profile->waits.count;
-        HASH_ADD(hh, profile->wait_index, wait, offsetof(struct wait, id), entry);
-        VECTOR_PUSH(&profile->waits, &entry->wait);
-    }
-    return &entry->wait;
+    size_t size = offsetof(struct wait, id);
+    size_t id = HASH_INDEX_FIND(&profile->wait_index, hash_words(wait, size), profile->waits.count, known,
+                                memcmp(profile->waits.items[known], wait, size) == 0);
+    if (id < profile->waits.count)
+        return profile->waits.items[id];
+    struct wait *copy = xmemdup(wait, sizeof *wait, sizeof *wait);
+    copy->id = id;
+    return *VECTOR_PUSH(&profile->waits, copy);
 }
 
 struct tally *profile_tally(struct profile *profile, struct tally_key key)
@@ -115,13 +110,11 @@ struct tally *profile_tally(struct profile *profile, struct tally_key key)
     struct tally *tally = key.thread->latest;
     if (tally && memcmp(&tally->key, &key, sizeof key) == 0)
         return tally;
-    HASH_FIND(hh, profile->tally_index, &key, sizeof key, tally);
-    if (!tally) {
-        tally = NEW(struct tally, .key = key, .id = profile->tallies.count);
-        HASH_ADD(hh, profile->tally_index, key, sizeof key, tally);
-        VECTOR_PUSH(&profile->tallies, tally);
-    }
-    return tally;
+    size_t id = HASH_INDEX_FIND(&profile->tally_index, hash_words(&key, sizeof key), profile->tallies.count,
+                                known, memcmp(&profile->tallies.items[known]->key, &key, sizeof key) == 0);
+    if (id < profile->tallies.count)
+        return profile->tallies.items[id];
+    return *VECTOR_PUSH(&profile->tallies, NEW(struct tally, .key = key, .id = id));
 }
 
 void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight)

@@ -1,36 +1,29 @@
-#include "hstack/base/cleanup.h"
 #include "hstack/model/profile.h"
 
 #include <inttypes.h>
 
-static unsigned hash_frames(const struct frame *frames, size_t depth, enum trace_end end)
+static bool trace_equals(const struct trace *trace, const struct frame *frames, size_t depth,
+                         enum trace_end end)
 {
-    uint64_t hash = end;
-    for (size_t i = 0; i < depth; i++)
-        hash = ((hash << 23 | hash >> 41) ^ frames[i].pc ^ (uint64_t)frames[i].site->id << 40) *
-               UINT64_C(0x9e3779b97f4a7c15);
-    return (unsigned)(hash >> 32);
+    return trace->end == end && trace->depth == depth &&
+           (!depth || memcmp(trace->frames, frames, depth * sizeof *frames) == 0);
 }
 
 const struct trace *profile_trace(struct profile *profile, const struct frame *frames, size_t depth,
                                   enum trace_end end)
 {
-    /* The key runs from `end` through the last frame. */
-    size_t size = sizeof(struct trace) + depth * sizeof *frames;
-    size_t key_size = size - offsetof(struct trace, end);
-    AUTO_FREE struct trace *wanted = xmalloc(size);
-    *wanted = (struct trace){.id = profile->traces.count, .end = end, .depth = depth};
+    uint64_t hash = hash_mix(0, end);
+    for (size_t i = 0; i < depth; i++)
+        hash = hash_mix(hash, frames[i].pc ^ (uintptr_t)frames[i].site << 24);
+    size_t id = HASH_INDEX_FIND(&profile->trace_index, hash, profile->traces.count, known,
+                                trace_equals(profile->traces.items[known], frames, depth, end));
+    if (id < profile->traces.count)
+        return profile->traces.items[id];
+    struct trace *trace = xmalloc(sizeof *trace + depth * sizeof *frames);
+    *trace = (struct trace){.id = id, .end = end, .depth = depth};
     if (depth)
-        memcpy(wanted->frames, frames, depth * sizeof *frames);
-
-    unsigned hash = hash_frames(frames, depth, end);
-    char *key = (char *)wanted + offsetof(struct trace, end);
-    struct trace *known;
-    HASH_FIND_BYHASHVALUE(hh, profile->trace_index, key, key_size, hash, known);
-    if (known)
-        return known;
-    HASH_ADD_KEYPTR_BYHASHVALUE(hh, profile->trace_index, key, key_size, hash, wanted);
-    return *VECTOR_PUSH(&profile->traces, TAKE(wanted));
+        memcpy(trace->frames, frames, depth * sizeof *frames);
+    return *VECTOR_PUSH(&profile->traces, trace);
 }
 
 void call_list_free(struct call_list *calls)

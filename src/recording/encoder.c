@@ -1,5 +1,7 @@
 #include "encoder.h"
 
+#include <uthash.h>
+
 enum { USUAL_CHUNK = 1 << 20 };
 
 struct text_number {

@@ -10,11 +10,6 @@ enum module_kind {
     MODULE_KERNEL,
 };
 
-struct site_table {
-    struct site **slots;
-    size_t count, capacity;
-};
-
 /* One file is one module, however many processes map it. */
 struct module {
     uint32_t id; /* its index in the profile; so too for every other `id` in the model */
@@ -29,7 +24,7 @@ struct module {
 
     struct image *image;       /* NULL where the file is not at hand */
     struct range_names *names; /* the perf map or the kernel's symbols, once read */
-    struct site_table sites;
+    VECTOR(struct site *) sites;
 };
 
 /* All texts are interned and unescaped. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hstack/base/error.h"
+#include "hstack/base/hash_index.h"
 #include "hstack/model/trace.h"
 #include "hstack/model/usage.h"
 #include "hstack/model/wait.h"
@@ -50,7 +51,6 @@ struct tally {
     uint32_t id;
     uint64_t count;  /* margins of error come from this */
     uint64_t weight; /* shares come from this: nanoseconds, or events where `sampled_event` is set */
-    UT_hash_handle hh;
 };
 
 struct sample {
@@ -106,9 +106,7 @@ struct profile {
     VECTOR(struct sample) samples;
 
     VECTOR(struct listener *) listeners;
-    struct trace *trace_index;
-    struct tally *tally_index;
-    struct wait_entry *wait_index;
+    struct hash_index site_index, trace_index, wait_index, tally_index;
 };
 
 struct profile *profile_new(void);

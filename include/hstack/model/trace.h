@@ -3,8 +3,6 @@
 
 #include "hstack/model/code.h"
 
-#include <uthash.h>
-
 /* Recordings store these numbers. */
 enum trace_end {
     TRACE_COMPLETE = 0,
@@ -52,10 +50,8 @@ struct call_list {
 
 /* Equal stacks are one trace. It may be empty, and then `end` says why. */
 struct trace {
-    uint32_t id;
     struct call_list *calls; /* trace_calls fills it */
-    UT_hash_handle hh;
-
+    uint32_t id;
     enum trace_end end;
     uint32_t depth;
     struct frame frames[]; /* innermost first */

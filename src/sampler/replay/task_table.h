@@ -7,6 +7,8 @@
 #include "hstack/target/perf_record.h"
 #include "hstack/target/recorded_space.h"
 
+#include <uthash.h>
+
 /* One program of one process: an exec begins a new one. */
 struct program {
     pid_t pid;

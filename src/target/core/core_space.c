@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <gelf.h>
+#include <uthash.h>
 
 enum { FIRST_PAGE = 4096 };
 
