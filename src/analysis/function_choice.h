@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hstack/analysis/amount.h"
-#include "hstack/analysis/table.h"
+#include "hstack/base/table.h"
 
 struct chosen_location {
     const struct location *key;

@@ -1,9 +1,9 @@
 #include "hstack/analysis/source_text.h"
 
-#include "hstack/analysis/table.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 
 #include <fcntl.h>

@@ -9,20 +9,13 @@ struct known_location {
     uint32_t label; /* plus 1 */
 };
 
-struct known_trace {
-    struct {
-        const struct trace *trace;
-        const char *process;
-    } key;
-    size_t stack; /* plus 1 */
-};
-
 struct collector {
     struct stack_set set;
     struct stack_options options;
     bool names_processes;
     TABLE(struct known_location) locations;
-    TABLE(struct known_trace) traces;
+    struct hash_index stacks;
+    VECTOR(uint32_t) labels; /* of the stack at hand */
 };
 
 static uint32_t label_number(struct stack_set *set, const char *text, const struct module *module)
@@ -42,27 +35,40 @@ static uint32_t call_number(struct collector *collector, const struct call *call
     return known->label - 1;
 }
 
-static struct label_stack label_calls(struct collector *collector, const struct call_list *calls,
-                                      const char *process)
+static void label_calls(struct collector *collector, const struct call_list *calls, const char *process)
 {
-    uint32_t *labels = xmalloc((calls->list.count + 2) * sizeof *labels);
-    size_t depth = 0;
-    for (size_t i = 0; i < calls->list.count; i++) {
-        uint32_t label = call_number(collector, &calls->list.items[i]);
-        if (!collector->options.merges_recursion || depth == 0 || labels[depth - 1] != label)
-            labels[depth++] = label;
+    __auto_type labels = &collector->labels;
+    labels->count = 0;
+    VECTOR_FOR_EACH (call, &calls->list) {
+        uint32_t label = call_number(collector, call);
+        if (!collector->options.merges_recursion || labels->count == 0 ||
+            labels->items[labels->count - 1] != label)
+            VECTOR_PUSH(labels, label);
     }
-    if (calls->end != TRACE_COMPLETE || depth == 0)
-        labels[depth++] = label_number(&collector->set, text_intern(INCOMPLETE_LABEL), NULL);
+    if (calls->end != TRACE_COMPLETE || labels->count == 0)
+        VECTOR_PUSH(labels, label_number(&collector->set, text_intern(INCOMPLETE_LABEL), NULL));
     if (process)
-        labels[depth++] = label_number(&collector->set, *process ? process : text_intern("??"), NULL);
+        VECTOR_PUSH(labels, label_number(&collector->set, *process ? process : text_intern("??"), NULL));
 
-    for (size_t i = 0; !collector->options.bottom_up && i < depth / 2; i++) {
-        uint32_t inner = labels[i];
-        labels[i] = labels[depth - 1 - i];
-        labels[depth - 1 - i] = inner;
+    for (size_t i = 0; !collector->options.bottom_up && i < labels->count / 2; i++) {
+        uint32_t inner = labels->items[i];
+        labels->items[i] = labels->items[labels->count - 1 - i];
+        labels->items[labels->count - 1 - i] = inner;
     }
-    return (struct label_stack){.depth = depth, .labels = labels};
+}
+
+/* The stack with the labels at hand. */
+static struct label_stack *find_stack(struct collector *collector)
+{
+    __auto_type stacks = &collector->set.stacks;
+    const uint32_t *labels = collector->labels.items;
+    size_t depth = collector->labels.count, size = depth * sizeof *labels;
+    size_t number = HASH_INDEX_FIND(
+        &collector->stacks, hash_mix(hash_words(labels, size), labels[depth - 1]), stacks->count, known,
+        stacks->items[known].depth == depth && memcmp(stacks->items[known].labels, labels, size) == 0);
+    if (number == stacks->count)
+        VECTOR_PUSH(stacks, (struct label_stack){.depth = depth, .labels = xmemdup(labels, size, size)});
+    return &stacks->items[number];
 }
 
 static int compare_stacks(const void *left, const void *right, void *context)
@@ -75,37 +81,22 @@ static int compare_stacks(const void *left, const void *right, void *context)
     return COMPARE(a->depth, b->depth);
 }
 
-static void sort_and_merge(struct stack_set *set)
-{
-    struct label_stack *stacks = set->stacks.items;
-    if (!stacks)
-        return;
-    qsort_r(stacks, set->stacks.count, sizeof *stacks, compare_stacks, set->labels.items);
-    size_t kept = 1;
-    for (size_t i = 1; i < set->stacks.count; i++) {
-        if (compare_stacks(&stacks[kept - 1], &stacks[i], set->labels.items) == 0) {
-            amount_add(&stacks[kept - 1].amount, stacks[i].amount);
-            amount_add(&stacks[kept - 1].before, stacks[i].before);
-            free(stacks[i].labels);
-        } else {
-            stacks[kept++] = stacks[i];
-        }
-    }
-    set->stacks.count = kept;
-}
-
 static void add_profile(struct collector *collector, const struct profile *profile, bool is_baseline)
 {
     struct stack_set *set = &collector->set;
+    struct label_stack *stack = NULL;
+    const struct trace *trace = NULL;
+    const char *process = NULL;
     for (struct tally_walk walk = {profile, collector->options.states, .merges_threads = true};
          walk_next(&walk);) {
-        const char *process = collector->names_processes ? walk.tally->key.thread->process->name : NULL;
-        struct known_trace *known = TABLE_ROW(&collector->traces, {walk.tally->key.trace, process});
-        if (!known->stack) {
-            VECTOR_PUSH(&set->stacks, label_calls(collector, walk.calls, process));
-            known->stack = set->stacks.count;
+        const struct tally_key *key = &walk.tally->key;
+        const char *name = collector->names_processes ? key->thread->process->name : NULL;
+        if (!stack || key->trace != trace || name != process) {
+            label_calls(collector, walk.calls, name);
+            stack = find_stack(collector);
+            trace = key->trace;
+            process = name;
         }
-        struct label_stack *stack = &set->stacks.items[known->stack - 1];
         amount_add(is_baseline ? &stack->before : &stack->amount, walk.amount);
         amount_add(is_baseline ? &set->total_before : &set->total, walk.amount);
     }
@@ -120,9 +111,13 @@ struct stack_set stack_set_collect(const struct profile *profile, struct stack_o
     if (options.baseline)
         add_profile(&collector, options.baseline, true);
     TABLE_FREE(&collector.locations);
-    TABLE_FREE(&collector.traces);
-    sort_and_merge(&collector.set);
-    return collector.set;
+    hash_index_free(&collector.stacks);
+    VECTOR_FREE(&collector.labels);
+    struct stack_set set = collector.set;
+    if (set.stacks.count)
+        qsort_r(set.stacks.items, set.stacks.count, sizeof *set.stacks.items, compare_stacks,
+                set.labels.items);
+    return set;
 }
 
 void stack_set_free(struct stack_set *set)

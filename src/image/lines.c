@@ -64,7 +64,9 @@ static size_t rows_up_to(const struct table *table, uint64_t address)
     size_t low = 0, high = table->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (row_at(table, middle).address <= address)
+        Dwarf_Addr start = 0;
+        dwarf_lineaddr(dwarf_onesrcline(table->rows, middle), &start);
+        if (start <= address)
             low = middle + 1;
         else
             high = middle;

@@ -1,5 +1,7 @@
 #include "hstack/image/unwind_table.h"
 
+#include "hstack/base/table.h"
+
 #include <dwarf.h>
 
 /* The encoding of addresses that every linker uses in .eh_frame_hdr, and nearly every one in .eh_frame. */
@@ -10,9 +12,15 @@ struct function_range {
     uint64_t entry; /* where in .eh_frame it was read */
 };
 
+struct learnt_row {
+    struct unwind_row key;
+    struct unwind_rule *rule;
+};
+
 struct unwind_table {
     Dwarf_CFI *cfi;
     bool cfi_opened;
+    TABLE(struct learnt_row) rows;
     /* Only for files without an index, as static programs are. */
     VECTOR(struct function_range) ranges;
     bool scanned;
@@ -31,6 +39,9 @@ void unwind_table_free(struct unwind_table *table)
         return;
     if (table->cfi)
         dwarf_cfi_end(table->cfi);
+    VECTOR_FOR_EACH (row, &table->rows)
+        free(row->rule);
+    TABLE_FREE(&table->rows);
     VECTOR_FREE(&table->ranges);
     free(table);
 }
@@ -42,6 +53,11 @@ Dwarf_CFI *unwind_table_cfi(struct image *image)
         table->cfi = dwarf_getcfi_elf(image->elf);
     table->cfi_opened = true;
     return table->cfi;
+}
+
+struct unwind_rule **unwind_table_rule(struct image *image, struct unwind_row row)
+{
+    return &TABLE_ROW(&table_of(image)->rows, row)->rule;
 }
 
 static int32_t int32_at(const uint8_t *bytes)

@@ -24,18 +24,25 @@ void site_resolve(struct site *site)
     site->location_count = found.count;
 }
 
-/* Asks only the symbol table: the lines of libc's start-up code would be costly, and are never shown. */
-static bool is_in_main(const struct site *site)
+static bool names_main(const char *name)
 {
-    struct symbol symbol = {0};
+    return name && name[0] == 'm' && (strcmp(name, "main") == 0 || text_starts_with(name, "main.cold"));
+}
+
+/* Asks only the symbol table: the lines of libc's start-up code would be costly, and are never shown. */
+static bool is_in_main(struct site *site)
+{
     if (site->module->kind != MODULE_FILE || site->module->is_system)
         return false;
     if (site->location_count)
-        symbol.name = site->locations[site->location_count - 1].function;
-    else if (site->module->image)
-        image_find_function(site->module->image, site->address, &symbol);
-    return symbol.name && symbol.name[0] == 'm' &&
-           (strcmp(symbol.name, "main") == 0 || text_starts_with(symbol.name, "main.cold"));
+        return names_main(site->locations[site->location_count - 1].function);
+    struct symbol symbol;
+    if (site->main == MAIN_UNCHECKED && site->module->image)
+        site->main =
+            image_find_function(site->module->image, site->address, &symbol) && names_main(symbol.name)
+                ? MAIN_INSIDE
+                : MAIN_OUTSIDE;
+    return site->main == MAIN_INSIDE;
 }
 
 size_t trace_depth_to_main(const struct trace *trace, enum trace_end *end)

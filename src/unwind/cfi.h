@@ -1,7 +1,7 @@
 /* One step from a frame to its caller, by the image's call frame information. */
 #pragma once
 
-#include "hstack/image/image.h"
+#include "hstack/image/unwind_table.h"
 
 struct cfi_step {
     const struct registers *callee;
@@ -16,7 +16,7 @@ struct cfi_step {
 typedef bool cfi_stepper(struct image *image, uint64_t address, struct cfi_step *step);
 
 /* Whether .eh_frame has a well-formed entry for `address`, whose rules are all a register plus an offset. */
-bool cfi_is_plain(struct image *image, uint64_t address);
+bool cfi_is_plain(struct image *image, uint64_t address, struct unwind_row *row);
 
 /* libunwind reads the plain entries in the indexed .eh_frame of native code. libdw reads the rest:
  * expressions, 32-bit code, static programs, which lack the index, and .debug_frame. */

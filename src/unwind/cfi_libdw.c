@@ -82,7 +82,7 @@ static bool step_with(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address,
     return true;
 }
 
-bool cfi_is_plain(struct image *image, uint64_t address)
+bool cfi_is_plain(struct image *image, uint64_t address, struct unwind_row *row)
 {
     enum { COLUMNS_OF_LIBUNWIND = 128 };
     AUTO_FREE Dwarf_Frame *frame = NULL;
@@ -90,7 +90,7 @@ bool cfi_is_plain(struct image *image, uint64_t address)
     Dwarf_Op room[3], *operations;
     size_t count;
     if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) ||
-        dwarf_frame_info(frame, NULL, NULL, NULL) != (int)image->arch->return_address ||
+        dwarf_frame_info(frame, &row->start, &row->end, NULL) != (int)image->arch->return_address ||
         dwarf_frame_cfa(frame, &operations, &count) || count != 1 || operations->atom != DW_OP_bregx ||
         operations->number >= image->arch->pc)
         return false;

@@ -63,10 +63,29 @@ static bool learn_signal_return(struct image *image, uint64_t address, unsigned 
     return true;
 }
 
-/* libunwind trusts its input: it crashes on a wild return column, and on a division that overflows. */
+/* Most rules have a few places, and a large program has many rules. */
+static size_t size_of(const struct unwind_rule *rule)
+{
+    return rule->kind == RULE_PLACES
+               ? offsetof(struct unwind_rule, places.list) + rule->places.count * sizeof(struct place)
+               : sizeof *rule;
+}
+
 static bool learn_with_libunwind(struct image *image, uint64_t address, struct unwind_rule *rule)
 {
-    return cfi_is_plain(image, address) && probe_rule(cfi_step_with_libunwind, image, address, rule);
+    /* libunwind trusts its input: it crashes on a wild return column, and on a division that overflows. */
+    struct unwind_row row;
+    if (!cfi_is_plain(image, address, &row))
+        return false;
+    struct unwind_rule **known = unwind_table_rule(image, row);
+    if (*known) {
+        memcpy(rule, *known, size_of(*known));
+        return true;
+    }
+    if (!probe_rule(cfi_step_with_libunwind, image, address, rule))
+        return false;
+    *known = xmemdup(rule, size_of(rule), size_of(rule));
+    return true;
 }
 
 static bool learn_go(struct image *image, uint64_t address, struct unwind_rule *rule)
@@ -160,7 +179,6 @@ struct unwind_rule *rule_learn(struct site *site)
     uint64_t address = site->address;
     struct unwind_rule rule = {.kind = RULE_NONE, .follows_call = site->module->kind == MODULE_FILE};
     if (image && image->arch && image_is_intact(image)) {
-        learn_next_address(image, address + 1, &rule);
         bool learnt = learn_signal_return(image, address, 0, &rule) ||
                       learn_with_libunwind(image, address, &rule) ||
                       probe_rule(cfi_step_with_eh_frame, image, address, &rule) ||
@@ -172,10 +190,7 @@ struct unwind_rule *rule_learn(struct site *site)
         if (!learnt &&
             !(image->arch->word_size == 8 && learn_signal_return(image, address, SIGNAL_RETURN_SIZE, &rule)))
             learn_from_code(image, address, &rule);
+        learn_next_address(image, address + 1, &rule);
     }
-    /* Most rules have a few places, and a large program has many rules. */
-    size_t size = rule.kind == RULE_PLACES
-                      ? offsetof(struct unwind_rule, places.list) + rule.places.count * sizeof(struct place)
-                      : sizeof rule;
-    return site->rule = xmemdup(&rule, size, size);
+    return site->rule = xmemdup(&rule, size_of(&rule), size_of(&rule));
 }

@@ -1,5 +1,5 @@
 /* --group: each distinct stack once, the most frequent first. */
-#include "hstack/analysis/table.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/view/view.h"
 #include "stack_text.h"

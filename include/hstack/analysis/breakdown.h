@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hstack/analysis/amount.h"
-#include "hstack/analysis/table.h"
+#include "hstack/base/table.h"
 
 /* What tells rows apart. */
 struct breakdown_keys {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hstack/analysis/amount.h"
-#include "hstack/analysis/table.h"
+#include "hstack/base/table.h"
 
 struct cut_reason {
     const char *key; /* interned, from call_list_explain_end */

@@ -4,7 +4,7 @@
 
 #include "hstack/analysis/amount.h"
 #include "hstack/analysis/place.h"
-#include "hstack/analysis/table.h"
+#include "hstack/base/table.h"
 
 /* A call, and how much of a row it accounts for. `call.site` is NULL if there is none. */
 struct weighted_call {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hstack/analysis/amount.h"
-#include "hstack/analysis/table.h"
+#include "hstack/base/table.h"
 
 struct stack_options {
     enum state_filter states;

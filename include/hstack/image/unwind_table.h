@@ -19,4 +19,13 @@ bool unwind_table_index(struct image *image, uint64_t *header, uint64_t *entries
 /* libdw's reading of .eh_frame, or NULL. */
 Dwarf_CFI *unwind_table_cfi(struct image *image);
 
+/* Names the addresses that share one set of rules. Only a name: libdw's `start` may lie too early. */
+struct unwind_row {
+    uint64_t start, end;
+};
+
+/* Where unwind/ keeps what it has learnt of a row: NULL at first, later one allocation that the table frees.
+ */
+struct unwind_rule **unwind_table_rule(struct image *image, struct unwind_row row);
+
 void unwind_table_free(struct unwind_table *table);

@@ -47,6 +47,8 @@ struct site {
     uint32_t location_count;    /* 0 until then, and at least 1 after */
     struct location *locations; /* inlined calls first, the function that holds them last */
     uint64_t function_start;    /* from a symbol or the unwind table; 0 if unknown */
+
+    enum { MAIN_UNCHECKED, MAIN_OUTSIDE, MAIN_INSIDE } main; /* for a site that has no locations */
 };
 
 /* The last part of its path. */

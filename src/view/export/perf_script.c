@@ -1,9 +1,9 @@
 /* Samples as `perf script` prints them. The format has no quoting, and its readers split it with patterns. */
 #include "export.h"
 #include "hstack/analysis/label.h"
-#include "hstack/analysis/table.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/view/view.h"
 

@@ -1,10 +1,10 @@
 /* pprof's profile.proto, gzipped. Writing it takes two of protobuf's wire types, so it needs no library. */
 #include "export.h"
 #include "hstack/analysis/label.h"
-#include "hstack/analysis/table.h"
 #include "hstack/analysis/walk.h"
 #include "hstack/base/bytes.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/view/view.h"
 

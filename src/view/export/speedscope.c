@@ -2,8 +2,8 @@
  * piece by piece, as a tree of a million samples would not fit in memory. */
 #include "export.h"
 #include "hstack/analysis/label.h"
-#include "hstack/analysis/table.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/table.h"
 #include "hstack/view/json_value.h"
 #include "hstack/view/view.h"
 

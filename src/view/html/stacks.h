@@ -2,8 +2,8 @@
 #pragma once
 
 #include "hstack/analysis/place.h"
-#include "hstack/analysis/table.h"
 #include "hstack/analysis/walk.h"
+#include "hstack/base/table.h"
 
 enum { PAGE_NONE = -1, PAGE_ROOT = 0 };
 
