@@ -3,6 +3,7 @@
 #include "hstack/base/memory.h"
 
 #include <locale.h>
+#include <pthread.h>
 #include <uthash.h>
 #include <wchar.h>
 
@@ -77,13 +78,16 @@ struct interned {
 const char *text_intern_length(const char *text, size_t length)
 {
     static struct interned *pool;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     struct interned *entry;
+    pthread_mutex_lock(&lock);
     HASH_FIND(hh, pool, text, length, entry);
     if (!entry) {
         entry = xcalloc(1, sizeof *entry + length + 1);
         memcpy(entry->text, text, length);
         HASH_ADD_KEYPTR(hh, pool, entry->text, length, entry);
     }
+    pthread_mutex_unlock(&lock);
     return entry->text;
 }
 

@@ -2,12 +2,11 @@
 
 #include "debug_file.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/helper.h"
 #include "hstack/base/library.h"
 #include "hstack/base/text.h"
 
 #include <libdeflate.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -252,12 +251,8 @@ void dwarf_file_fill_ahead(struct dwarf_file *file, double reach)
     struct errand units = {file, SECTION_INFO, SECTION_INFO, reach},
                   rest = {file, SECTION_LINE, SECTION_COUNT - 1, reach};
     pthread_t helper;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool has_helper = file->sections[SECTION_INFO].packed_size > WORTH_A_THREAD &&
-                      pthread_create(&helper, NULL, run_errand, &rest) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool has_helper =
+        file->sections[SECTION_INFO].packed_size > WORTH_A_THREAD && helper_start(&helper, run_errand, &rest);
     run_errand(&units);
     if (has_helper)
         pthread_join(helper, NULL);

@@ -3,13 +3,14 @@
 #include "hstack/base/text.h"
 #include "hstack/model/saved_origin.h"
 #include "hstack/sampler/saved.h"
+#include "hstack/symbol/namer.h"
 #include "hstack/target/event_name.h"
 #include "replay.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-enum { SAMPLES_PER_TICK = 4096, EVENTS_LISTED = 12 };
+enum { SAMPLES_PER_TICK = 1024, EVENTS_LISTED = 12 };
 
 struct loader {
     const struct saved_options *options;
@@ -17,6 +18,7 @@ struct loader {
     struct replay replay;
     const struct perf_file_event *first_chosen;
     uint64_t unparsed;
+    struct namer *namer;
 };
 
 /* Such an event carries only the records of mappings and forks. */
@@ -105,6 +107,17 @@ static struct error *choose_event(struct loader *loader)
     return NULL;
 }
 
+static struct error *end_tick(struct loader *loader)
+{
+    struct profile *profile = loader->replay.profile;
+    /* A listener writes as the file is read, and so resolves the sites itself. */
+    if (!loader->namer && profile->listeners.count == 0)
+        loader->namer = namer_start(profile);
+    if (loader->namer)
+        namer_catch_up(loader->namer);
+    return profile_end_tick(profile);
+}
+
 static struct error *take_sample(struct loader *loader, const struct perf_event_header *record,
                                  const struct perf_file_event *event)
 {
@@ -129,7 +142,7 @@ static struct error *take_sample(struct loader *loader, const struct perf_event_
     replay_sample(replay, task, &event->attributes, &sample, weight);
     struct run_facts *run = &replay->profile->run;
     run->duration = MAX(run->duration, sample.time - MIN(sample.time, replay->start_time));
-    return replay->samples % SAMPLES_PER_TICK == 0 ? profile_end_tick(replay->profile) : NULL;
+    return replay->samples % SAMPLES_PER_TICK == 0 ? end_tick(loader) : NULL;
 }
 
 static struct error *read_records(struct loader *loader)
@@ -213,6 +226,8 @@ static struct error *load(struct loader *loader, int fd)
     replay->machine.kernel =
         (struct recorded_kernel){.facts = &loader->file.facts, .saved_at = files->saved_at};
     error = read_records(loader);
+    if (loader->namer)
+        namer_finish(loader->namer);
     replay->profile->run.lost_samples = count_lost(&loader->file);
     add_notes(loader);
     return error ? error : find_fault(loader);
