@@ -36,12 +36,6 @@ static struct loaded loaded_new(const struct options *options)
     return (struct loaded){profile, image_store_new(profile, &options->debug)};
 }
 
-static void loaded_free(struct loaded *loaded)
-{
-    image_store_free(loaded->store);
-    profile_free(loaded->profile);
-}
-
 static bool fail(struct showing *showing, struct error *error)
 {
     if (error && showing->status == EXIT_SUCCESS)
@@ -211,7 +205,9 @@ static bool fill_profile(struct showing *showing)
 
 int show(struct options *options)
 {
-    struct showing showing = {options};
+    /* The profiles live until the exit, which frees a million objects faster than we could. */
+    static struct showing showing;
+    showing.options = options;
     choose_live_format(&showing);
     if (message_error(check_destination(options)))
         return EXIT_USAGE;
@@ -223,8 +219,5 @@ int show(struct options *options)
     close_output(&showing);
     if (showing.has_result && !showing.is_spoilt && !options->top)
         say_the_rest(&showing);
-    loaded_free(&showing.target);
-    if (showing.baseline.profile)
-        loaded_free(&showing.baseline);
     return showing.status;
 }

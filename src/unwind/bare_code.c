@@ -14,7 +14,7 @@ enum trace_end cursor_try_places(struct cursor *cursor, const struct places *pla
         return end;
     unsigned sp = cursor->arch->sp;
     if (caller.registers.values[sp] < cursor->registers.values[sp] ||
-        !cursor_caller_site(cursor, cursor_pc(&caller), true))
+        !cursor_caller_site(cursor, cursor_pc(&caller), true, NULL))
         return TRACE_NO_UNWIND_INFO;
     *cursor = caller;
     return TRACE_COMPLETE;

@@ -116,13 +116,14 @@ static bool generated_code_calls(struct cursor *cursor, uint64_t pc)
            cursor->arch->ends_with_call(code + sizeof code, sizeof code, &jump);
 }
 
-struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_call)
+struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_call, struct site *likely)
 {
     /* The call is the instruction before, and may be the last one of its function. */
     const struct code_region *region = code_map_region(cursor->map, pc - 1);
     if (!region)
         return NULL;
-    struct site *site = code_map_site(cursor->map, pc - 1);
+    bool is_likely = likely && likely->module == region->module && likely->address == pc - 1 - region->bias;
+    struct site *site = is_likely ? likely : code_map_site(cursor->map, pc - 1);
     struct unwind_rule *rule = rule_of(site);
     if (!rule->follows_call && site->module->kind == MODULE_ANONYMOUS)
         rule->follows_call = generated_code_calls(cursor, pc);

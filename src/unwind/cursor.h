@@ -41,8 +41,9 @@ bool cursor_recover_fp(struct cursor *cursor, struct site *site);
  * sp. This works sp out from the caller's own frame pointer, or marks it unknown. */
 void cursor_correct_sp(struct cursor *cursor, struct site *site);
 
-/* The site of a frame that returns to `pc`; NULL if no call can have left that address. */
-struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_call);
+/* The site of a frame that returns to `pc`; NULL if no call can have left that address. `likely`, which may
+ * be NULL, spares a lookup if it is that site. */
+struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_call, struct site *likely);
 
 static inline uint64_t cursor_pc(const struct cursor *cursor)
 {

@@ -41,6 +41,7 @@ struct unwind_rule {
     bool has_symbol, has_sought_return;
     uint8_t failed_searches; /* for the start of a function that has none */
     cfi_stepper *stepper;
+    struct site *latest_caller; /* and most likely the next one */
     struct places places;
 };
 

@@ -68,7 +68,8 @@ static enum trace_end step_from_instruction(struct cursor *cursor, struct site *
     enum trace_end end = step(cursor, site, state);
     const struct unwind_rule *rule = site->rule;
     bool is_doubtful = end == TRACE_COMPLETE && rule->kind == RULE_PLACES && !rule->is_signal_frame &&
-                       !rule->returns_anywhere && !cursor_caller_site(cursor, cursor_pc(cursor), true);
+                       !rule->returns_anywhere &&
+                       !cursor_caller_site(cursor, cursor_pc(cursor), true, rule->latest_caller);
     if (is_doubtful && cursor_step_traced(&by_code, site) == TRACE_COMPLETE)
         *cursor = by_code;
     return end;
@@ -82,7 +83,7 @@ static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
     struct site *site = code_map_site(cursor->map, cursor_pc(cursor));
 
     for (bool is_planted = false; walk->frames.count < UNWIND_DEPTH_LIMIT;) {
-        const struct unwind_rule *rule = rule_of(site);
+        struct unwind_rule *rule = rule_of(site);
         add_frame(walk, cursor_pc(cursor), site, &cursor->registers);
         walk->outermost_sp = *sp;
         if (rule->kind == RULE_OUTERMOST || (is_planted && !rule->is_signal_frame))
@@ -102,9 +103,11 @@ static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
         cursor->is_interrupted = rule->is_signal_frame;
         site = cursor->is_interrupted
                    ? code_map_site(cursor->map, pc)
-                   : cursor_caller_site(cursor, pc, !rule->returns_anywhere && !cursor->came_by_chain);
+                   : cursor_caller_site(cursor, pc, !rule->returns_anywhere && !cursor->came_by_chain,
+                                        rule->latest_caller);
         if (!site)
             return TRACE_CORRUPT;
+        rule->latest_caller = site;
         is_planted = !cursor->is_interrupted && site->rule->is_planted;
         if (is_planted)
             site = code_map_site(cursor->map, pc);

@@ -5,7 +5,7 @@
 /* For files without rounds. It is twice what perf's rings on 256 CPUs hold. */
 #define BYTE_LIMIT (UINT64_C(256) << 20)
 
-enum { PREFETCHED = 1536 };
+enum { CACHE_LINE = 64, PREFETCHED = 4096 };
 
 static int compare_records(const void *left, const void *right)
 {
@@ -23,6 +23,7 @@ static void release_until(struct perf_order *order, uint64_t time)
 void perf_order_add(struct perf_order *order, struct held_record held)
 {
     held.sequence = order->sequence++;
+    held.size = held.record->size;
     VECTOR_PUSH(&order->held, held);
     order->newest = MAX(order->newest, held.time);
     if (held.block->pool->bytes_in_use + 2 * order->held.count * sizeof held > BYTE_LIMIT) {
@@ -42,13 +43,22 @@ void perf_order_end(struct perf_order *order)
     release_until(order, UINT64_MAX);
 }
 
+/* It has left the nearest caches while it waited, and a walk of its stack would wait for each line in turn.
+ * gcc drops a call to a function that only prefetches. */
+__attribute__((always_inline)) static inline void prefetch(const struct held_record *held)
+{
+    const char *bytes = (const char *)held->record;
+    for (size_t at = 0; at < MIN(held->size, PREFETCHED); at += CACHE_LINE)
+        __builtin_prefetch(bytes + at);
+    __builtin_prefetch(bytes + held->size - 1);
+}
+
 const struct held_record *perf_order_take(struct perf_order *order)
 {
     if (order->given)
         perf_block_release(TAKE(order->held.items[order->given - 1].block));
-    /* It has left the caches since it was added, and a walk of its stack would wait for each line in turn. */
-    for (size_t at = 0; order->given + 1 < order->ready && at < PREFETCHED; at += 64)
-        __builtin_prefetch((const char *)order->held.items[order->given + 1].record + at);
+    if (order->given + 1 < order->ready)
+        prefetch(&order->held.items[order->given + 1]);
     if (order->given < order->ready)
         return &order->held.items[order->given++];
     if (order->ready) {

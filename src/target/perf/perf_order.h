@@ -11,6 +11,7 @@ struct held_record {
     uint64_t time;
     struct perf_block *block; /* the order releases it */
     uint64_t sequence;
+    size_t size;
 };
 
 /* All zeros is an empty one. */
