@@ -54,6 +54,14 @@ hstack_stacks() {
     equals "$(folded out.hstack)" "$(folded perf.data)"
 }
 
+@test "a file that is long enough for a second thread gets the names and lines of a recording" {
+    # shellcheck disable=SC2016 # for the inner shell
+    record "${FAULTS[@]}" "${DWARF[@]}" -- bash -c 'for _ in 1 2 3 4 5 6; do "$0"; done' "$(program faults)"
+    equals "$(folded perf.data | weight ';main;one_round;often$')" 1800
+    hstack -o out.hstack perf.data
+    equals "$(folded --lines perf.data)" "$(folded --lines out.hstack)"
+}
+
 @test "periods are weights, as in perf script" {
     start "$(program split)"
     record -e cpu-clock -F 2000 "${DWARF[@]}" -p "$PID" -- sleep 0.3

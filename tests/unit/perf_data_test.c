@@ -155,6 +155,52 @@ static void a_mapping_that_comes_a_round_late_still_precedes_its_sample(void **s
     assert_samples(file, "host:old*1 host:new*3");
 }
 
+enum { ROUND_LENGTH = 10000, MANY_SAMPLES = 5 * ROUND_LENGTH };
+
+/* Two CPUs take turns, and each sample's period is its time. Now and then a record puts the rest out of line.
+ */
+static void put_many_samples(struct fixture *file)
+{
+    put_event(file, FIRST_ID, "cycles", 0);
+    for (uint64_t start = 1; start <= MANY_SAMPLES; start += ROUND_LENGTH) {
+        for (uint64_t cpu = 0; cpu < 2; cpu++)
+            for (uint64_t time = start + cpu; time < start + ROUND_LENGTH; time += 2)
+                put_sample(file, FIRST_ID, 5, time, time);
+        put(file, ROUND, 0, "half", 4);
+    }
+}
+
+static void samples_that_wait_while_megabytes_are_read_come_out_whole_and_in_order(void **state)
+{
+    struct fixture *file = *state;
+    put_many_samples(file);
+    load(file, NULL);
+    assert_null(file->error);
+    assert_int_equal(file->profile->samples.count, MANY_SAMPLES);
+    for (size_t i = 0; i < MANY_SAMPLES; i++)
+        assert_int_equal(file->profile->samples.items[i].weight, i + 1);
+}
+
+static int file_being_read;
+
+static void truncate_file(struct listener *listener, struct thread *thread)
+{
+    (void)listener, (void)thread;
+    assert_int_equal(ftruncate(file_being_read, 0), 0);
+}
+
+static void a_file_that_is_emptied_while_it_is_read_is_called_cut_short(void **state)
+{
+    struct fixture *file = *state;
+    struct listener listener = {.thread_added = truncate_file};
+    VECTOR_PUSH(&file->profile->listeners, &listener);
+    file_being_read = file->fd;
+    put_many_samples(file);
+    load(file, NULL);
+    assert_in_range(file->profile->samples.count, ROUND_LENGTH, MANY_SAMPLES - 1);
+    assert_non_null(strstr(file->error->message, "cut short"));
+}
+
 static void a_fork_keeps_the_mappings_and_an_exec_drops_them(void **state)
 {
     struct fixture *file = *state;
@@ -337,6 +383,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_mapping_that_comes_a_round_late_still_precedes_its_sample),
+        TEST(samples_that_wait_while_megabytes_are_read_come_out_whole_and_in_order),
+        TEST(a_file_that_is_emptied_while_it_is_read_is_called_cut_short),
         TEST(a_fork_keeps_the_mappings_and_an_exec_drops_them),
         TEST(a_reused_pid_is_another_process),
         TEST(both_kinds_of_core_count_as_one_event),
