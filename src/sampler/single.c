@@ -25,13 +25,10 @@ struct batch {
 static bool may_be_in_kernel(struct task_id task, const struct task_stat *stat)
 {
     enum { USER_TICKS_PER_SYSTEM_TICK = 20, MANY_BYTES = 1 << 20 };
-    char io[512];
+    struct task_io io;
     if (stat->system_ticks > 1 && USER_TICKS_PER_SYSTEM_TICK * stat->system_ticks > stat->user_ticks)
         return true;
-    procfs_read(task, "io", io, sizeof io);
-    return stat->system_ticks &&
-           strtoull(procfs_field(io, "rchar"), NULL, 10) + strtoull(procfs_field(io, "wchar"), NULL, 10) >
-               MANY_BYTES;
+    return stat->system_ticks && procfs_io(task, &io) && io.bytes_read + io.bytes_written > MANY_BYTES;
 }
 
 static bool shoot(struct reader *reader, struct watched_thread *thread, bool user_only,

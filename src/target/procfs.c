@@ -102,6 +102,17 @@ const char *procfs_field(const char *text, const char *name)
     return "";
 }
 
+bool procfs_io(struct task_id task, struct task_io *io)
+{
+    char text[512];
+    if (procfs_read(task, "io", text, sizeof text) <= 0)
+        return false;
+    *io = (struct task_io){strtoull(procfs_field(text, "rchar"), NULL, 10),
+                           strtoull(procfs_field(text, "wchar"), NULL, 10),
+                           strtoull(procfs_field(text, "syscr"), NULL, 10)};
+    return true;
+}
+
 /* The last number on a field's line, or 0. */
 static uint64_t last_number(const char *text, const char *name)
 {

@@ -128,11 +128,10 @@ static bool holds_cuttable_device(struct task_id task)
 
 bool may_read_cuttable_device(struct task_id task, struct read_totals *before)
 {
-    char text[512];
-    if (procfs_read(task, "io", text, sizeof text) <= 0)
+    struct task_io io;
+    if (!procfs_io(task, &io))
         return holds_cuttable_device(task);
-    struct read_totals now = {strtoull(procfs_field(text, "rchar"), NULL, 10),
-                              strtoull(procfs_field(text, "syscr"), NULL, 10)};
+    struct read_totals now = {io.bytes_read, io.read_calls};
     /* With no call ended, one read may have lasted all that time. */
     struct read_totals recent =
         now.calls > before->calls ? (struct read_totals){now.bytes - before->bytes, now.calls - before->calls}

@@ -42,6 +42,13 @@ struct schedstat {
 bool procfs_schedstat(struct task_id task, struct schedstat *schedstat);
 bool procfs_parse_schedstat(const char *text, struct schedstat *schedstat);
 
+/* Through any kind of descriptor, not only the disk's. */
+struct task_io {
+    uint64_t bytes_read, bytes_written, read_calls;
+};
+
+bool procfs_io(struct task_id task, struct task_io *io);
+
 struct task_status {
     char state;
     pid_t pid, tracer;
