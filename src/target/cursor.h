@@ -49,11 +49,11 @@ static inline const char *cursor_text_field(struct cursor *cursor, uint64_t size
     return text ? text_intern_length(text, strnlen(text, size)) : text_intern("");
 }
 
-/* The interned text up to the next NUL. */
+/* The text up to the next NUL, where it lies; "" if there is no NUL. */
 static inline const char *cursor_text(struct cursor *cursor)
 {
     size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;
-    return cursor_text_field(cursor, length + 1);
+    return cursor_bytes(cursor, length + 1) ?: "";
 }
 
 /* What follows the header of a perf record. */

@@ -55,7 +55,7 @@ bool perf_change_parse(const struct perf_event_header *record, struct perf_chang
     case PERF_RECORD_COMM:
         change->kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_NAME;
         change->tid = (pid_t)cursor_number(&body, 4);
-        change->name = cursor_text(&body);
+        change->name = text_intern(cursor_text(&body));
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
