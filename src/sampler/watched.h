@@ -12,7 +12,7 @@ struct stop_risk {
     uint64_t judged_at;
     uint64_t user_ticks, system_ticks; /* at that time */
     bool is_mostly_in_kernel;
-    struct read_totals reads;
+    struct task_io reads;
     bool reads_device;
     uint64_t seen_in_transfer_at;
     bool was_cut;

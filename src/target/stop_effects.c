@@ -126,18 +126,16 @@ static bool holds_cuttable_device(struct task_id task)
     return found;
 }
 
-bool may_read_cuttable_device(struct task_id task, struct read_totals *before)
+bool may_read_cuttable_device(struct task_id task, struct task_io *before)
 {
-    struct task_io io;
-    if (!procfs_io(task, &io))
+    struct task_io now;
+    if (!procfs_io(task, &now))
         return holds_cuttable_device(task);
-    struct read_totals now = {io.bytes_read, io.read_calls};
     /* With no call ended, one read may have lasted all that time. */
-    struct read_totals recent =
-        now.calls > before->calls ? (struct read_totals){now.bytes - before->bytes, now.calls - before->calls}
-                                  : now;
+    struct task_io since = now.read_calls > before->read_calls ? *before : (struct task_io){0};
     *before = now;
-    return recent.bytes > PIPE_BUF * recent.calls && holds_cuttable_device(task);
+    return now.bytes_read - since.bytes_read > PIPE_BUF * (now.read_calls - since.read_calls) &&
+           holds_cuttable_device(task);
 }
 
 static bool ignores_children_by_default(struct task_id task)

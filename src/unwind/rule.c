@@ -190,6 +190,7 @@ struct unwind_rule *rule_learn(struct site *site)
         if (!learnt &&
             !(image->arch->word_size == 8 && learn_signal_return(image, address, SIGNAL_RETURN_SIZE, &rule)))
             learn_from_code(image, address, &rule);
+        /* Last, as a rule that a row shares is copied whole. */
         learn_next_address(image, address + 1, &rule);
     }
     return site->rule = xmemdup(&rule, size_of(&rule), size_of(&rule));

@@ -4,7 +4,7 @@
 #include "hstack/base/hash_index.h"
 #include "hstack/base/vector.h"
 
-/* A row's first member is `key`: whole words, without padding. The VECTOR macros read a table too; after
+/* A row has a member `key`: whole words, without padding. The VECTOR macros read a table too; after
  * VECTOR_SORT, no row can be looked up any more. */
 #define TABLE(type) \
     struct { \

@@ -16,13 +16,9 @@ bool call_needs_restart(struct task_id task, const struct snapshot *stopped);
 bool call_can_be_cut(struct task_id task, const struct snapshot *snapshot);
 bool call_was_cut(struct task_id task, const struct snapshot *stopped);
 
-struct read_totals {
-    uint64_t bytes, calls;
-};
-
 /* The thread's reads since `before`, which this updates, were long, and it has a device open whose long reads
  * any stop cuts, such as /dev/urandom. */
-bool may_read_cuttable_device(struct task_id task, struct read_totals *before);
+bool may_read_cuttable_device(struct task_id task, struct task_io *before);
 
 /* Most children end within this time, or last. */
 #define CHILD_YOUTH (SECOND / 2)

@@ -11,7 +11,7 @@ struct held_record {
     uint64_t time;
     struct perf_block *block; /* the order releases it */
     uint64_t sequence;
-    size_t size;
+    size_t size; /* the record's, to prefetch it without touching it */
 };
 
 /* All zeros is an empty one. */
