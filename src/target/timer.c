@@ -5,8 +5,11 @@
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"
 #include "hstack/base/memory.h"
+#include "hstack/base/text.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
 /* Long enough for the thread to be back in its own work after the interrupt that arms the timer. */
 #define DELAY (40 * MICROSECOND)
@@ -24,8 +27,20 @@ struct timer {
     bool has_full_delay, was_late;
 };
 
+/* On these kernels PERF_EVENT_IOC_REFRESH cancels the hrtimer from its own handler, and the CPU locks up. */
+static bool one_shot_locks_up(void)
+{
+    struct utsname system;
+    return uname(&system) || text_starts_with(system.release, "6.16.") ||
+           text_starts_with(system.release, "6.17.");
+}
+
 struct timer *timer_open(pid_t tid, struct timer_options options)
 {
+    if (!options.period && one_shot_locks_up()) {
+        errno = ENOTSUP;
+        return NULL;
+    }
     size_t ring_size = options.period ? REPEATING_RING_SIZE : ONE_SHOT_RING_SIZE;
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
