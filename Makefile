@@ -21,7 +21,7 @@ GENERATED :=
 .PHONY: all clean test test-build sanitized lint bench soak
 
 # A part that generates files, or has targets of its own, keeps those rules beside it.
-include $(wildcard src/*/*.mk src/*/*/*.mk tests/*/*.mk scripts/*.mk)
+include $(wildcard src/*/*.mk src/*/*/*.mk tests/*/*.mk tests/*/*/*.mk scripts/*.mk)
 
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))

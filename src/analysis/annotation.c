@@ -3,7 +3,7 @@
 #include "function_choice.h"
 #include "hstack/analysis/walk.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 #include "listing.h"
 
 /* A sampled address of one annotation. */

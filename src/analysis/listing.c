@@ -3,9 +3,9 @@
 #include "hstack/arch/disassembler.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/image/unwind_table.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/dwarf/unwind_table.h"
+#include "hstack/symbolize/debug_info.h"
+#include "hstack/symbolize/resolve.h"
 
 #include <ctype.h>
 

@@ -5,6 +5,7 @@
 #include "hstack/base/file.h"
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
+#include "hstack/os/target_root.h"
 
 #include <fcntl.h>
 #include <iconv.h>
@@ -52,15 +53,15 @@ void source_cache_free(struct source_cache *cache)
 static int open_in_folder(const char *folder, const char *tail, const struct module *module)
 {
     AUTO_CLOSE int root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int fd = root < 0 ? -1 : origin_open(&(struct origin){.root = root}, tail);
-    if (fd >= 0 || !module->origin)
+    int fd = root < 0 ? -1 : target_root_open(&(struct target_root){.fd = root}, tail);
+    if (fd >= 0 || !module->root)
         return fd;
 
     /* A link or ".." may lead out of the folder, and there the target's user decides. */
-    struct origin owner = *module->origin;
-    owner.root = -1;
+    struct target_root owner = *module->root;
+    owner.fd = -1;
     AUTO_FREE char *path = text_format("%s/%s", folder, tail);
-    return origin_open_as_owner(&owner, path);
+    return target_root_open_as_owner(&owner, path);
 }
 
 /* The longest end of the path that one of the folders holds. */
@@ -90,7 +91,7 @@ static int open_source(const struct source_options *options, const struct module
     /* A distribution's relative paths have nothing to do with the working folder. */
     if (fd >= 0 || (module->is_system && path[0] != '/'))
         return fd;
-    return origin_open_as_owner(module->origin, path);
+    return target_root_open_as_owner(module->root, path);
 }
 
 static char *from_utf16(char *bytes, size_t *length)

@@ -3,7 +3,7 @@
 #include "ballot.h"
 #include "hstack/analysis/walk.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 
 /* A thread, an object, an owner or a wait that was seen in a row. */
 struct member {

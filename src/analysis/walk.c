@@ -2,7 +2,7 @@
 
 #include "hstack/analysis/place.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 
 /* Kept for every trace, the calls would take three times the memory of the profile itself. */
 struct borrowed_calls calls_borrow(const struct trace *trace)

@@ -1,7 +1,7 @@
 /* --list-events: each name is tried, so that the list holds what works here for this user. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/target/counter.h"
+#include "hstack/perf/counter.h"
 #include "hstack/view/json_value.h"
 #include "modes.h"
 
@@ -45,7 +45,7 @@ static struct counter_plan try_event(const char *name, bool *from_procfs)
     struct error *error = event_name_parse(name, &attributes);
     struct counter_plan plan = error ? (struct counter_plan){.refusal = text_intern(error->message)}
                                      : counter_plan_make(&attributes);
-    *from_procfs = !error && plan.refusal && event_stand_in(&attributes);
+    *from_procfs = !error && plan.refusal && event_procfs_fallback(&attributes);
     error_free(error);
     return plan;
 }

@@ -45,7 +45,7 @@ struct error *every_show(struct live_run *run, FILE *out, const struct view_opti
             break;
         shown_at = now;
 
-        meter_read(run->meter);
+        usage_monitor_read(run->monitor);
         const struct profile *part = window_advance(window);
         if (run->options->format == &formats[FORMAT_JSON])
             write_json(out, part, now - start);

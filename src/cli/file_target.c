@@ -2,7 +2,7 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/recording/recording.h"
-#include "hstack/sampler/saved.h"
+#include "hstack/source/saved.h"
 
 #include "process_state.h"
 

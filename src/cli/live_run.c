@@ -1,7 +1,7 @@
 #include "live_run.h"
 
 #include "hstack/base/cleanup.h"
-#include "hstack/sampler/event_sampler.h"
+#include "hstack/source/event_sampler.h"
 #include "message.h"
 #include "process_state.h"
 
@@ -9,7 +9,7 @@
 
 /* A signal that comes just before a sleep is noticed after this long at most. */
 #define LONGEST_SLEEP (SECOND / 10)
-#define RECORDING_METER_INTERVAL (700 * MILLISECOND)
+#define RECORDING_USAGE_INTERVAL (700 * MILLISECOND)
 
 static bool fail(struct live_run *run, struct error *error, int status)
 {
@@ -35,7 +35,8 @@ static bool is_ready(struct live_run *run, struct image_store *store)
             (struct selection){.pids = {&run->command.pid, 1}, .children = true, .starts_at_exec = true};
 
     struct error *error =
-        options->sampling ? meter_open(run->profile, &run->selection, options->events, &run->meter) : NULL;
+        options->sampling ? usage_monitor_open(run->profile, &run->selection, options->events, &run->monitor)
+                          : NULL;
     if (!error && options->sample_on)
         error = event_sampler_open(store, &run->selection, options->sample_on, options->period, &run->source);
     else if (!error)
@@ -55,9 +56,9 @@ static void close_parts(struct live_run *run)
         struct source *source = TAKE(run->source);
         source->close(source);
     }
-    if (run->meter) {
-        meter_read(run->meter);
-        meter_close(TAKE(run->meter));
+    if (run->monitor) {
+        usage_monitor_read(run->monitor);
+        usage_monitor_close(TAKE(run->monitor));
     }
 }
 
@@ -68,7 +69,7 @@ bool live_run_start(struct live_run *run, const struct options *options, struct 
         process_state_catch_interrupts(options->command);
     bool ready = is_ready(run, store);
     if (ready && !(options->command && message_error(command_start(&run->command)))) {
-        run->started_at = run->metered_at = clock_now();
+        run->started_at = run->measured_at = clock_now();
         run->deadline = options->duration ? run->started_at + options->duration : NEVER;
         return true;
     }
@@ -94,9 +95,9 @@ bool live_run_advance(struct live_run *run, uint64_t until)
         run->stopped = fail(run, run->source->advance(run->source, pause_at), EXIT_UNREAD);
         report_failures(run);
         now = clock_now();
-        if (records && run->meter && now - run->metered_at >= RECORDING_METER_INTERVAL) {
-            meter_read(run->meter);
-            run->metered_at = now;
+        if (records && run->monitor && now - run->measured_at >= RECORDING_USAGE_INTERVAL) {
+            usage_monitor_read(run->monitor);
+            run->measured_at = now;
         }
         run->stopped |= is_over(run, now);
     }

@@ -1,21 +1,21 @@
-/* One run over live processes: their source, their meter, and the command if there is one. */
+/* One run over live processes: their source, their monitor, and the command if there is one. */
 #pragma once
 
 #include "command.h"
-#include "hstack/target/meter.h"
+#include "hstack/counters/usage_monitor.h"
 #include "options.h"
 
 struct live_run {
     const struct options *options;
     struct profile *profile;
     struct selection selection;
-    struct meter *meter; /* NULL for a single snapshot */
+    struct usage_monitor *monitor; /* NULL for a single snapshot */
     struct source *source;
     struct command command;
     uint64_t deadline;
     int status; /* for hstack to exit with; whatever made it other than 0 has been said */
     bool stopped;
-    uint64_t started_at, metered_at;
+    uint64_t started_at, measured_at;
 };
 
 /* False if there is nothing to show. Whoever listens to the profile must do so before. */

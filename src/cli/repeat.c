@@ -40,9 +40,9 @@ static bool run_once(const struct options *options, struct tries *tries)
     struct live_run run;
     bool started = live_run_start(&run, options, store);
     if (started) {
-        meter_keep_totals_only(run.meter);
+        usage_monitor_keep_totals_only(run.monitor);
         await_end(&run);
-        meter_read(run.meter);
+        usage_monitor_read(run.monitor);
         uint64_t elapsed = profile->total.wall_ns;
         live_run_finish(&run);
         profile->total.wall_ns = elapsed; /* without hstack's own clearing up */

@@ -21,7 +21,7 @@ struct error *top_show(struct live_run *run, const struct view_options *view)
     while (live_run_advance(run, clock_now() + KEY_INTERVAL) && top_screen_read_keys(screen)) {
         if (clock_now() < next || top_screen_is_paused(screen))
             continue;
-        meter_read(run->meter);
+        usage_monitor_read(run->monitor);
         top_screen_show(screen, window_advance(window));
         next = clock_now() + STRETCH;
     }

@@ -36,8 +36,10 @@ static void free_parts(struct profile *profile)
         call_list_free((*trace)->calls);
     VECTOR_FOR_EACH (deadlock, &profile->deadlocks)
         VECTOR_FREE(&deadlock->members);
-    VECTOR_FOR_EACH (origin, &profile->origins)
-        origin_free(*origin);
+    VECTOR_FOR_EACH (root, &profile->roots) {
+        guard_close(&(*root)->fd);
+        free((*root)->groups);
+    }
 }
 
 void profile_free(struct profile *profile)
@@ -59,7 +61,7 @@ void profile_free(struct profile *profile)
     VECTOR_FREE(&profile->events);
     VECTOR_FREE(&profile->deadlocks);
     VECTOR_FREE(&profile->notes);
-    VECTOR_FREE(&profile->origins);
+    FREE_EACH(&profile->roots);
     VECTOR_FREE(&profile->samples);
     VECTOR_FREE(&profile->listeners);
     free(profile);
@@ -88,9 +90,9 @@ void profile_end_thread(struct profile *profile, struct thread *thread)
     TELL_LISTENERS(profile, thread_ended, thread);
 }
 
-const struct origin *profile_add_origin(struct profile *profile, struct origin origin)
+const struct target_root *profile_add_root(struct profile *profile, struct target_root root)
 {
-    return *VECTOR_PUSH(&profile->origins, xmemdup(&origin, sizeof origin, sizeof origin));
+    return *VECTOR_PUSH(&profile->roots, xmemdup(&root, sizeof root, sizeof root));
 }
 
 const struct wait *profile_wait(struct profile *profile, const struct wait *wait)

@@ -3,9 +3,10 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
 #include "hstack/base/text.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/model/saved_origin.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/os/saved_root.h"
+#include "hstack/os/target_root.h"
+#include "hstack/symbolize/debug_info.h"
+#include "hstack/symbolize/resolve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +16,7 @@ enum { MOST_USERS = 256 };
 
 struct user {
     uid_t uid;
-    const struct origin *origin;
+    const struct target_root *root;
 };
 
 struct binaries {
@@ -32,22 +33,22 @@ struct binaries {
 static struct error *add_user(struct binaries *binaries, uid_t uid)
 {
     struct user user = {uid};
-    struct error *error = saved_origin_add(image_store_profile(binaries->store), binaries->recording, uid,
-                                           binaries->options->sysroot, &user.origin);
+    struct error *error = saved_root_add(image_store_profile(binaries->store), binaries->recording, uid,
+                                         binaries->options->sysroot, &user.root);
     if (!error)
         VECTOR_PUSH(&binaries->users, user);
     return error;
 }
 
-static const struct origin *origin_of(struct binaries *binaries, uid_t uid)
+static const struct target_root *root_of(struct binaries *binaries, uid_t uid)
 {
     VECTOR_FOR_EACH (user, &binaries->users)
         if (user->uid == uid)
-            return user->origin;
+            return user->root;
     size_t next = binaries->users.count;
     if (next < MOST_USERS)
         error_free(add_user(binaries, uid));
-    return binaries->users.items[next < binaries->users.count ? next : 0].origin;
+    return binaries->users.items[next < binaries->users.count ? next : 0].root;
 }
 
 static struct error *identify_exe(const char *path, struct build_id *id)
@@ -94,7 +95,7 @@ static const char *attach_binary(struct binaries *binaries, struct module *modul
     }
     if (module->path[0] != '/')
         return NULL;
-    int fd = origin_open_as_owner(module->origin, module->path);
+    int fd = target_root_open_as_owner(module->root, module->path);
     if (fd < 0 && errno == EACCES)
         return "you, the recording's owner or the recorded user may not read it. Name a copy with --exe";
     if (fd < 0)
@@ -107,7 +108,7 @@ static const char *attach_binary(struct binaries *binaries, struct module *modul
 void binaries_add_module(struct binaries *binaries, struct module *module, uid_t user, bool had_own_root)
 {
     /* Root in a container could read the container's files, which says nothing of ours. */
-    module->origin = origin_of(binaries, had_own_root && !binaries->options->sysroot ? STRANGER : user);
+    module->root = root_of(binaries, had_own_root && !binaries->options->sysroot ? STRANGER : user);
     while (binaries->sought.count <= module->id)
         VECTOR_PUSH(&binaries->sought, false);
     if (module->kind != MODULE_FILE || !(binaries->options->exe || binaries->options->needs_binaries))

@@ -1,7 +1,7 @@
 #include "changes.h"
 
 #include "hstack/base/clock.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 #include "naming_budget.h"
 
 /* Objects of one kind as they were last written, side by side. */
@@ -144,8 +144,8 @@ static void write_modules(struct changes *changes)
             continue;
         encoder_number(encoder, module->id);
         bytes_append_block(&encoder->record, module->build_id.bytes, module->build_id.size);
-        encoder_number(encoder, module->origin ? (uint64_t)module->origin->uid + 1 : 0);
-        encoder_number(encoder, module->origin && module->origin->root >= 0);
+        encoder_number(encoder, module->root ? (uint64_t)module->root->uid + 1 : 0);
+        encoder_number(encoder, module->root && module->root->fd >= 0);
         end_with_fields(encoder, RECORD_MODULE, &module_layout, module);
     }
 }

@@ -1,8 +1,8 @@
 #include "naming_budget.h"
 
 #include "hstack/base/clock.h"
-#include "hstack/image/image.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/elf/image.h"
+#include "hstack/symbolize/resolve.h"
 
 #define FIRST_CREDIT (10 * MILLISECOND)
 

@@ -1,6 +1,6 @@
 /* The records of modules, sites and stacks. */
 #include "hstack/base/cleanup.h"
-#include "hstack/model/saved_origin.h"
+#include "hstack/os/saved_root.h"
 #include "reader.h"
 
 /* A later release may know more reasons. */

@@ -21,7 +21,7 @@ struct recording_writer {
     VECTOR(const struct tally *) last_tallies; /* by thread */
 
     uint64_t written_at;
-    uint64_t metered_ns; /* how much of the run the usage figures covered then */
+    uint64_t measured_ns; /* how much of the run the usage figures covered then */
     bool has_ticks;
     bool failure_told;
 };
@@ -46,7 +46,7 @@ static void write_samples(struct recording_writer *writer)
 static void flush(struct recording_writer *writer)
 {
     writer->written_at = clock_now();
-    writer->metered_ns = writer->profile->total.wall_ns;
+    writer->measured_ns = writer->profile->total.wall_ns;
     changes_write(writer->changes);
     /* A file's names may be further on in it. */
     if (writer->has_ticks)
@@ -104,7 +104,7 @@ static struct error *tick_ended(struct listener *listener)
     writer->has_ticks = true;
     /* Ticks fall at random in their slots, so the next one may be two intervals away. */
     uint64_t next_chance = clock_now() + 2 * writer->profile->run.interval;
-    bool has_fresh_usage = writer->profile->total.wall_ns != writer->metered_ns;
+    bool has_fresh_usage = writer->profile->total.wall_ns != writer->measured_ns;
     if (has_fresh_usage || next_chance - writer->written_at >= LONGEST_UNWRITTEN ||
         writer->full_batches.count >= MOST_BATCHES)
         flush(writer);

@@ -1,7 +1,7 @@
 /* Steps that rest on machine code instead of unwind tables. Each is taken only if it leads to a call. */
 #include "cursor.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/image/unwind_table.h"
+#include "hstack/dwarf/unwind_table.h"
+#include "hstack/symbolize/debug_info.h"
 
 enum { MOST_STUB_PUSHES = 2, LARGEST_UNNAMED_FUNCTION = 1 << 14, MOST_SEARCHES = 8 };
 
@@ -81,7 +81,7 @@ static enum trace_end follow_chain(struct cursor *cursor)
     struct frame_layout evident;
     /* In its first and last instructions, a function's frame pointer is still, or again, its caller's. */
     if (cursor->is_interrupted && cursor->arch->evident_frame &&
-        space_read(code_map_space(cursor->map), cursor_pc(cursor), code, sizeof code) &&
+        address_space_read(code_map_space(cursor->map), cursor_pc(cursor), code, sizeof code) &&
         cursor->arch->evident_frame(code, sizeof code, &evident))
         layout = evident;
     enum trace_end end = cursor_try_layout(cursor, &layout, 0);

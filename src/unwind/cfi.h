@@ -1,7 +1,7 @@
 /* One step from a frame to its caller, by the image's call frame information. */
 #pragma once
 
-#include "hstack/image/unwind_table.h"
+#include "hstack/dwarf/unwind_table.h"
 
 struct cfi_step {
     const struct registers *callee;

@@ -1,9 +1,9 @@
 #include "cfi.h"
 #include "hstack/arch/expression.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/image/unwind_table.h"
+#include "hstack/dwarf/unwind_table.h"
 #include "hstack/model/profile.h"
+#include "hstack/symbolize/debug_info.h"
 
 #include <dwarf.h>
 

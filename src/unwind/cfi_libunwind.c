@@ -1,6 +1,6 @@
 /* libunwind, on accessors of our own: the stock ones miss the tables of many ordinary programs. */
 #include "cfi.h"
-#include "hstack/image/unwind_table.h"
+#include "hstack/dwarf/unwind_table.h"
 
 #include <libunwind.h>
 

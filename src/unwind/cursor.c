@@ -112,7 +112,7 @@ static bool generated_code_calls(struct cursor *cursor, uint64_t pc)
 {
     uint8_t code[8];
     int64_t jump;
-    return !space_read(code_map_space(cursor->map), pc - sizeof code, code, sizeof code) ||
+    return !address_space_read(code_map_space(cursor->map), pc - sizeof code, code, sizeof code) ||
            cursor->arch->ends_with_call(code + sizeof code, sizeof code, &jump);
 }
 

@@ -1,8 +1,8 @@
 #include "rule.h"
 
 #include "hstack/base/text.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/image/unwind_table.h"
+#include "hstack/dwarf/unwind_table.h"
+#include "hstack/symbolize/debug_info.h"
 #include "probe.h"
 
 enum { LONGEST_CALL = 8, SIGNAL_RETURN_SIZE = 9 };

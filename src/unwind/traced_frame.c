@@ -1,7 +1,7 @@
 /* What the machine code of a function with unwind tables adds to them: above all, its frame pointer. */
 #include "cursor.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/image/unwind_table.h"
+#include "hstack/dwarf/unwind_table.h"
+#include "hstack/symbolize/debug_info.h"
 
 static bool trace_site(const struct site *site, struct frame_layout *layout)
 {

@@ -3,7 +3,7 @@
 #include "hstack/analysis/place.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 
 #include <inttypes.h>
 

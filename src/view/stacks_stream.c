@@ -2,7 +2,7 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 #include "stack_text.h"
 
 /* Stacks repeat, so the text of each is kept; up to this much of it. */

@@ -2,8 +2,8 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/debug_info.h"
+#include "hstack/symbolize/resolve.h"
 
 #include <inttypes.h>
 #include <linux/futex.h>
@@ -53,7 +53,7 @@ static const char *pthread_function(const struct trace *trace)
 static pid_t mutex_owner(struct code_map *map, uint64_t address)
 {
     uint32_t words[MUTEX_WORDS];
-    if (!space_read(code_map_space(map), address, words, sizeof words))
+    if (!address_space_read(code_map_space(map), address, words, sizeof words))
         return 0;
     /* Robust and priority-inheriting mutexes keep the owner in the lock word, as musl's do if at all. */
     uint32_t lock = words[MUTEX_LOCK],
@@ -65,7 +65,7 @@ static pid_t mutex_owner(struct code_map *map, uint64_t address)
 static pid_t rwlock_writer(struct code_map *map, const struct arch *arch, uint64_t address)
 {
     uint32_t words[RWLOCK_WORDS];
-    if (!space_read(code_map_space(map), address, words, sizeof words) ||
+    if (!address_space_read(code_map_space(map), address, words, sizeof words) ||
         (words[RWLOCK_READERS] & RWLOCK_WRITE_HELD) != RWLOCK_WRITE_HELD)
         return 0;
     uint32_t writer = words[arch->word_size == 8 ? 6 : 7];
@@ -89,7 +89,7 @@ static bool looks_like_mutex(struct code_map *map, const struct arch *arch, cons
 {
     enum { KIND_BITS = 0x3ff, MOST_USERS = 1 << 20 };
     uint32_t words[MUTEX_WORDS];
-    if (!space_read(code_map_space(map), futex->address, words, sizeof words) ||
+    if (!address_space_read(code_map_space(map), futex->address, words, sizeof words) ||
         words[MUTEX_LOCK] != futex->expected)
         return false;
     uint32_t users = words[arch->word_size == 8 ? 3 : 4], kind = words[arch->word_size == 8 ? 4 : 3];
@@ -105,7 +105,7 @@ static bool is_musl_mutex_with_owner(struct code_map *map, const struct futex *f
     enum { TYPE_BITS = 15, IS_SHARED = 128 };
     uint32_t type;
     return text_starts_with(function, "pthread_mutex_timedlock") && futex->expected & FUTEX_WAITERS &&
-           space_read(code_map_space(map), futex->address - sizeof type, &type, sizeof type) &&
+           address_space_read(code_map_space(map), futex->address - sizeof type, &type, sizeof type) &&
            type & TYPE_BITS && !(type & ~(TYPE_BITS | IS_SHARED));
 }
 

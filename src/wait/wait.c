@@ -19,33 +19,35 @@ static void add_descriptor(struct descriptors *descriptors, int fd)
         descriptors->shown[descriptors->count - 1] = fd;
 }
 
-static void add_polled(struct descriptors *descriptors, struct space *space, uint64_t address, uint32_t count)
+static void add_polled(struct descriptors *descriptors, struct address_space *space, uint64_t address,
+                       uint32_t count)
 {
     struct pollfd polled[DESCRIPTORS_READ];
-    if (count <= DESCRIPTORS_READ && space_read(space, address, polled, count * sizeof *polled))
+    if (count <= DESCRIPTORS_READ && address_space_read(space, address, polled, count * sizeof *polled))
         for (uint32_t i = 0; i < count; i++)
             add_descriptor(descriptors, polled[i].fd);
 }
 
-static void add_selected(struct descriptors *descriptors, struct space *space, const uint64_t *arguments)
+static void add_selected(struct descriptors *descriptors, struct address_space *space,
+                         const uint64_t *arguments)
 {
     uint8_t readable[DESCRIPTORS_READ / CHAR_BIT] = {0}, writable[sizeof readable] = {0};
     uint32_t count = MIN((uint32_t)arguments[0], DESCRIPTORS_READ);
-    space_read(space, arguments[1], readable, howmany(count, CHAR_BIT));
-    space_read(space, arguments[2], writable, howmany(count, CHAR_BIT));
+    address_space_read(space, arguments[1], readable, howmany(count, CHAR_BIT));
+    address_space_read(space, arguments[2], writable, howmany(count, CHAR_BIT));
     for (uint32_t fd = 0; fd < count; fd++)
         if (isset(readable, fd) || isset(writable, fd))
             add_descriptor(descriptors, (int)fd);
 }
 
-static struct descriptors descriptors_of(struct space *space, const struct snapshot *snapshot,
+static struct descriptors descriptors_of(struct address_space *space, const struct snapshot *snapshot,
                                          const char *call)
 {
     const uint64_t *arguments = snapshot->call.arguments;
     struct descriptors descriptors = {0};
     uint32_t first;
     if (strcmp(snapshot->arch->syscall_names[snapshot->call.number], "socketcall") == 0) {
-        if (space_read(space, arguments[1], &first, sizeof first))
+        if (address_space_read(space, arguments[1], &first, sizeof first))
             add_descriptor(&descriptors, (int)first);
     } else if (text_lists("poll ppoll", call)) {
         add_polled(&descriptors, space, arguments[0], (uint32_t)arguments[1]);
@@ -64,7 +66,7 @@ static struct descriptors descriptors_of(struct space *space, const struct snaps
     return descriptors;
 }
 
-static char *name_descriptors(struct space *space, const struct descriptors *descriptors)
+static char *name_descriptors(struct address_space *space, const struct descriptors *descriptors)
 {
     char *text = xstrdup("");
     for (size_t i = 0; i < MIN(descriptors->count, DESCRIPTORS_SHOWN); i++) {
@@ -81,7 +83,7 @@ static char *name_descriptors(struct space *space, const struct descriptors *des
 }
 
 /* An open waits for a FIFO's other end, or for a dead server. */
-static char *name_opened_path(struct space *space, const struct snapshot *snapshot, const char *call)
+static char *name_opened_path(struct address_space *space, const struct snapshot *snapshot, const char *call)
 {
     char path[PATH_MAX] = "";
     if (!text_lists("open openat openat2", call) || !space->operations->read)
@@ -103,7 +105,7 @@ struct wait wait_explain(struct code_map *map, const struct snapshot *snapshot, 
         return wait;
     }
 
-    struct space *space = code_map_space(map);
+    struct address_space *space = code_map_space(map);
     struct descriptors descriptors = descriptors_of(space, snapshot, wait.call);
     AUTO_FREE char *object = descriptors.count ? name_descriptors(space, &descriptors)
                                                : name_opened_path(space, snapshot, wait.call);

@@ -1,8 +1,8 @@
 /* Prints the nanoseconds that one frame of a stack seen before takes: for hstack's unwinder, and for
  * libunwind-ptrace with its cache on. */
 #include "hstack/base/clock.h"
-#include "hstack/target/live_space.h"
-#include "hstack/target/stack_copy.h"
+#include "hstack/capture/stack_copy.h"
+#include "hstack/os/live_space.h"
 #include "hstack/unwind/unwinder.h"
 
 #include <err.h>
@@ -42,7 +42,7 @@ static double time_ours(pid_t pid)
     stack_copy(pid, &(struct stack_plan){0}, (struct address_span){0}, buffer, &snapshot);
 
     struct profile *profile = profile_new();
-    struct space *space;
+    struct address_space *space;
     if (live_space_open(profile, pid, &space))
         errx(1, "cannot read the child");
     struct debug_search search = {0};

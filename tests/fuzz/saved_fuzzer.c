@@ -1,6 +1,6 @@
 /* A libFuzzer target for both readers of saved files; `make fuzz-saved` runs it. */
 #include "hstack/base/cleanup.h"
-#include "hstack/sampler/saved.h"
+#include "hstack/source/saved.h"
 
 #include <sys/mman.h>
 

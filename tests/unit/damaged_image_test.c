@@ -1,9 +1,9 @@
 /* Real programs with random bytes changed or their ends cut off. Whatever is made of them, it is well formed,
  * and the sanitizers find nothing. HSTACK_ROUNDS makes a longer run of it. */
 #include "hstack/base/cleanup.h"
-#include "hstack/image/debug_info.h"
-#include "hstack/image/place.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/dwarf/place.h"
+#include "hstack/symbolize/debug_info.h"
+#include "hstack/symbolize/resolve.h"
 #include "sample_image.h"
 
 enum { ADDRESSES = 48 };

@@ -1,5 +1,5 @@
 #include "hstack/base/cleanup.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 
 #include <setjmp.h>
 

@@ -1,6 +1,6 @@
 /* Both forms of the holder. The command line reaches the second only under Yama. */
 #include "hstack/arch/arch.h"
-#include "hstack/target/holder.h"
+#include "hstack/capture/ptrace_helper.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -38,10 +38,10 @@ static void a_running_thread_is_copied_and_released(void **state)
 {
     volatile int *mark = __builtin_alloca(sizeof *mark); /* on the real stack, under AddressSanitizer too */
     pid_t pid = start(mark, false);
-    struct holder *holder = holder_new(*state != NULL);
+    struct ptrace_helper *holder = ptrace_helper_new(*state != NULL);
     for (int round = 0; round < 6; round++) {
         struct hold_request request = {.task = {pid, pid}, .from_its_cpu = round % 2};
-        const struct hold_result *result = holder_copy(holder, &request, &(struct maps){0});
+        const struct hold_result *result = ptrace_helper_copy(holder, &request, &(struct maps){0});
         int copied = 0;
         struct task_status status;
         assert_int_equal(result->status, HOLD_COPIED);
@@ -54,9 +54,9 @@ static void a_running_thread_is_copied_and_released(void **state)
     kill(pid, SIGTERM);
     assert_true(waitpid(pid, &status, 0) == pid && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
     assert_int_equal(
-        holder_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status,
+        ptrace_helper_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status,
         HOLD_GONE);
-    holder_free(holder);
+    ptrace_helper_free(holder);
 }
 
 static void a_sleeping_thread_is_left_alone(void **state)
@@ -66,11 +66,11 @@ static void a_sleeping_thread_is_left_alone(void **state)
     struct task_stat stat;
     while (procfs_stat((struct task_id){pid, pid}, &stat) && stat.state != 'S')
         usleep(1000);
-    struct holder *holder = holder_new(false);
+    struct ptrace_helper *holder = ptrace_helper_new(false);
     assert_int_equal(
-        holder_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status,
+        ptrace_helper_copy(holder, &(struct hold_request){.task = {pid, pid}}, &(struct maps){0})->status,
         HOLD_ASLEEP);
-    holder_free(holder);
+    ptrace_helper_free(holder);
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
 }

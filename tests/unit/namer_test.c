@@ -1,8 +1,8 @@
 /* Names from the second thread, beside those that site_resolve gives by itself. */
 #include "hstack/base/cleanup.h"
-#include "hstack/image/store.h"
-#include "hstack/symbol/namer.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
+#include "hstack/symbolize/store.h"
+#include "hstack/symbolize/symbolizer_thread.h"
 #include "sample_image.h"
 
 #define COMPILE "gcc -O2 -g -shared -fPIC -Iinclude src/model/maps.c -o $OUT"

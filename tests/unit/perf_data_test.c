@@ -1,9 +1,9 @@
 /* perf.data files that this machine's perf cannot be made to write, built record by record in pipe mode. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/sampler/saved.h"
-#include "hstack/symbol/resolve.h"
-#include "hstack/target/perf_record.h"
+#include "hstack/perf/perf_record.h"
+#include "hstack/source/saved.h"
+#include "hstack/symbolize/resolve.h"
 
 #include <linux/perf_event.h>
 #include <setjmp.h>

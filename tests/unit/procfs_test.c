@@ -1,7 +1,7 @@
 /* The parsers of /proc's text, and the reasons given when it is closed to us. */
 #include "hstack/base/cleanup.h"
-#include "hstack/target/maps_text.h"
-#include "hstack/target/refusal.h"
+#include "hstack/os/maps_text.h"
+#include "hstack/os/permission.h"
 #include "mutate.h"
 
 #include <setjmp.h>
@@ -107,7 +107,7 @@ static void a_new_mapping_replaces_what_it_overlaps(void **state)
 static void assert_explained(struct access_facts facts, const char *words)
 {
     facts.exists = true;
-    AUTO_FREE char *reason = refusal_explain(&facts);
+    AUTO_FREE char *reason = permission_explain(&facts);
     if (!strstr(reason, words))
         fail_msg("\"%s\" lacks \"%s\"", reason, words);
 }

@@ -1,6 +1,6 @@
 #include "hstack/base/cleanup.h"
-#include "hstack/image/range_names.h"
 #include "hstack/model/profile.h"
+#include "hstack/symbolize/range_names.h"
 
 #include <fcntl.h>
 #include <setjmp.h>

@@ -2,8 +2,8 @@
 #include "../recording/everything.h"
 #include "../recording/harness.h"
 #include "hstack/base/file.h"
-#include "hstack/sampler/sampler.h"
-#include "hstack/target/meter.h"
+#include "hstack/counters/usage_monitor.h"
+#include "hstack/source/sampler.h"
 
 #include <fcntl.h>
 #include <setjmp.h>
@@ -141,15 +141,15 @@ static void a_live_run_reads_the_same_in_every_view(void **state)
     CLEANUP(recorded_free) struct recorded recorded = start_recording();
     struct selection selection = {.pids = {&pid, 1}};
     struct sampler_options options = {.count = 100, .interval = MILLISECOND};
-    struct meter *meter;
+    struct usage_monitor *monitor;
     struct source *source;
-    assert_null(meter_open(recorded.live.profile, &selection, NULL, &meter));
+    assert_null(usage_monitor_open(recorded.live.profile, &selection, NULL, &monitor));
     assert_null(sampler_open(recorded.live.store, &selection, &options, &source));
     while (!source->finished)
         assert_null(source->advance(source, NEVER));
-    meter_read(meter);
+    usage_monitor_read(monitor);
     source->close(source);
-    meter_close(meter);
+    usage_monitor_close(monitor);
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
     finish(&recorded);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hstack/base/file.h"
-#include "hstack/image/image.h"
+#include "hstack/elf/image.h"
 
 #include <fcntl.h>
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-#include "../../src/sampler/schedule.h"
+#include "../../src/source/live/schedule.h"
 
 #include <setjmp.h>
 

@@ -1,8 +1,8 @@
 /* Steps a program one instruction at a time, and unwinds it at each. */
 #include "hstack/base/cleanup.h"
-#include "hstack/symbol/resolve.h"
-#include "hstack/target/live_space.h"
-#include "hstack/target/stack_copy.h"
+#include "hstack/capture/stack_copy.h"
+#include "hstack/os/live_space.h"
+#include "hstack/symbolize/resolve.h"
 #include "hstack/unwind/unwinder.h"
 
 #include <libunwind-ptrace.h>
@@ -96,7 +96,7 @@ static void stack_reaches_main_from_every_instruction(void **state)
     struct profile *profile = profile_new();
     struct debug_search search = {0};
     struct image_store *store = image_store_new(profile, &search);
-    struct space *space;
+    struct address_space *space;
     assert_null(live_space_open(profile, pid, &space));
     struct code_map *map = code_map_new(store, space);
     struct walk walk = {0};

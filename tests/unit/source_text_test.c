@@ -8,7 +8,7 @@
 
 struct fixture {
     char folder[32];
-    struct origin origin;
+    struct target_root root;
     struct module module;
     struct source_options options;
     struct source_cache *cache;
@@ -17,8 +17,8 @@ struct fixture {
 static int set_up(void **state)
 {
     struct fixture *fixture = *state =
-        NEW(struct fixture, .folder = "/tmp/hstack-source-XXXXXX", .origin = {-1, geteuid(), getegid()});
-    fixture->module.origin = &fixture->origin;
+        NEW(struct fixture, .folder = "/tmp/hstack-source-XXXXXX", .root = {-1, geteuid(), getegid()});
+    fixture->module.root = &fixture->root;
     umask(022);
     return !mkdtemp(fixture->folder) || chmod(fixture->folder, 0755) || chdir(fixture->folder);
 }
@@ -137,7 +137,7 @@ static void a_file_that_the_targets_user_cannot_read_is_shown_only_inside_a_sour
         skip();
     }
     struct fixture *fixture = *state;
-    fixture->origin.uid = fixture->origin.gid = 65534;
+    fixture->root.uid = fixture->root.gid = 65534;
     SAVE("secret", "x\n");
     assert_int_equal(load(fixture, "secret")->status, SOURCE_FOUND);
     assert_int_equal(chmod("secret", 0600) || mkdir("src", 0755) || symlink("../secret", "src/link.c"), 0);

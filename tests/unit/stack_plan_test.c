@@ -1,6 +1,6 @@
 /* How much more is copied of a thread once a walk has run out. */
 #include "hstack/arch/arch.h"
-#include "hstack/target/stack_copy.h"
+#include "hstack/capture/stack_copy.h"
 
 #include <setjmp.h>
 

@@ -1,6 +1,6 @@
 /* What is worked out from machine code must agree with the compiler's own unwind table, all over libc. */
 #include "hstack/base/cleanup.h"
-#include "hstack/image/unwind_table.h"
+#include "hstack/dwarf/unwind_table.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>

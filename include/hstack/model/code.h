@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hstack/model/maps.h"
-#include "hstack/model/origin.h"
+#include "hstack/model/target_root.h"
 
 enum module_kind {
     MODULE_FILE,      /* an ELF file, or the vdso */
@@ -16,11 +16,11 @@ struct module {
     enum module_kind kind;
     const char *path; /* interned, as the target sees it */
     struct build_id build_id;
-    const struct origin *origin; /* of the first process seen to map it; may be NULL */
-    uint64_t modified_at;        /* of its file, by CLOCK_REALTIME; 0 if unknown */
-    bool is_system;              /* libc and its like, or the kernel: a row leads with its caller */
-    pid_t pid, inner_pid;        /* MODULE_ANONYMOUS: whose perf map names its code */
-    const char *problem;         /* interned: why its file or debug file was not used; or NULL */
+    const struct target_root *root; /* of the first process seen to map it; may be NULL */
+    uint64_t modified_at;           /* of its file, by CLOCK_REALTIME; 0 if unknown */
+    bool is_system;                 /* libc and its like, or the kernel: a row leads with its caller */
+    pid_t pid, inner_pid;           /* MODULE_ANONYMOUS: whose perf map names its code */
+    const char *problem;            /* interned: why its file or debug file was not used; or NULL */
 
     struct image *image;       /* NULL where the file is not at hand */
     struct range_names *names; /* the perf map or the kernel's symbols, once read */

@@ -99,7 +99,7 @@ struct profile {
     VECTOR(struct event) events;
     VECTOR(struct deadlock) deadlocks;
     VECTOR(const char *) notes; /* interned lines that the reader should see, each once */
-    VECTOR(struct origin *) origins;
+    VECTOR(struct target_root *) roots;
 
     /* Only views with a time axis set this. Samples of one thread are in order; those of several, nearly. */
     bool keeps_samples;
@@ -121,7 +121,7 @@ void profile_end_thread(struct profile *profile, struct thread *thread);
 struct module *profile_add_module(struct profile *profile, enum module_kind kind, const char *path);
 
 /* Takes over the origin's descriptor and groups. */
-const struct origin *profile_add_origin(struct profile *profile, struct origin origin);
+const struct target_root *profile_add_root(struct profile *profile, struct target_root root);
 
 /* Each of these finds the equal object, or adds it. */
 struct site *profile_site(struct profile *profile, struct module *module, uint64_t address);

@@ -1,8 +1,8 @@
 /* The .hstack format; docs/recording.md describes it. */
 #pragma once
 
-#include "hstack/image/store.h"
 #include "hstack/model/selection.h"
+#include "hstack/symbolize/store.h"
 
 /* The first bytes of every recording. */
 #define RECORDING_MAGIC "\x89HSTACK\n"

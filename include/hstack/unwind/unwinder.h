@@ -1,8 +1,8 @@
 /* From a snapshot to a trace. */
 #pragma once
 
-#include "hstack/image/code_map.h"
 #include "hstack/model/frame_state.h"
+#include "hstack/symbolize/code_map.h"
 
 enum { UNWIND_DEPTH_LIMIT = 1 << 20 };
 

@@ -1,7 +1,7 @@
 /* Works out what waiting threads wait for, and which of them wait for each other. */
 #pragma once
 
-#include "hstack/image/code_map.h"
+#include "hstack/symbolize/code_map.h"
 
 /* Finds a thread of the same process by the id that the process knows it by; NULL if there is none. */
 struct thread_finder {

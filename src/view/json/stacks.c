@@ -5,7 +5,7 @@
 #include "hstack/analysis/walk.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 
 static struct json_object *new_frame(const struct call *call)
 {

@@ -4,7 +4,7 @@
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 
 enum { MOST_ROWS = 10, MOST_OWNER_PLACES = 3 };
 

@@ -4,7 +4,7 @@
 #include "hstack/analysis/label.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/symbol/resolve.h"
+#include "hstack/symbolize/resolve.h"
 #include "terminal.h"
 
 #include <inttypes.h>

@@ -1,0 +1,13 @@
+/* Whose files a target's paths name: the root that they start from, and the user that it ran as. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+struct target_root {
+    int fd; /* a folder's descriptor, or -1 where the target's root is ours */
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    size_t group_count;
+};

@@ -1,0 +1,92 @@
+#include "hstack/capture/stack_copy.h"
+
+#include "hstack/arch/arch.h"
+
+#include <sys/uio.h>
+
+enum {
+    USUAL_REACH = 64 << 10,
+    LONGEST_REACH = 256 << 20,
+    LARGEST_FRAME = 32 << 20, /* an address further above belongs to another stack */
+    SLACK = 16 << 10,         /* the other stack may be deeper next time */
+    GROWTH = 16,
+    LARGEST_RED_ZONE = 128,
+};
+
+static size_t reach_of(const struct stack_plan *plan)
+{
+    return MAX(plan->reach, USUAL_REACH);
+}
+
+size_t stack_plan_size(const struct stack_plan *plan)
+{
+    size_t size = LARGEST_RED_ZONE + reach_of(plan);
+    for (size_t i = 0; i < ARRAY_SIZE(plan->others); i++)
+        size += plan->others[i].end - plan->others[i].start;
+    return size;
+}
+
+static bool widen_other(struct stack_plan *plan, const struct mapping *mapping, uint64_t frame,
+                        uint64_t missing)
+{
+    struct address_span wanted = {missing - MIN(missing - mapping->start, SLACK),
+                                  MIN(missing + USUAL_REACH, mapping->end)};
+    for (size_t i = 0; i < ARRAY_SIZE(plan->others); i++) {
+        struct address_span *other = &plan->others[i];
+        if (frame < other->start || frame > other->end || missing < other->start ||
+            missing - other->start > LARGEST_FRAME)
+            continue;
+        if (missing + sizeof missing <= other->end)
+            return false;
+        other->end = MIN(other->start + MIN(GROWTH * (missing - other->start), LARGEST_FRAME), mapping->end);
+        return true;
+    }
+    memmove(plan->others + 1, plan->others, sizeof plan->others - sizeof *plan->others);
+    plan->others[0] = wanted;
+    return true;
+}
+
+bool stack_plan_widen(struct stack_plan *plan, const struct snapshot *snapshot, const struct mapping *mapping,
+                      uint64_t frame, uint64_t missing)
+{
+    /* A frame that starts outside the copy is on another stack, however near: Go keeps all in one mapping. */
+    uint64_t sp = snapshot->registers.values[snapshot->arch->sp];
+    bool same_stack = sp + LARGEST_FRAME >= mapping->start && sp <= missing &&
+                      missing - sp < reach_of(plan) + LARGEST_FRAME && frame - sp <= reach_of(plan) &&
+                      (sp >= mapping->start || strcmp(mapping->path, "[stack]") == 0);
+    if (!same_stack)
+        return widen_other(plan, mapping, frame, missing);
+    if (missing + sizeof missing <= sp + reach_of(plan) || reach_of(plan) == LONGEST_REACH)
+        return false;
+    plan->reach = MIN(GROWTH * (missing - sp), LONGEST_REACH);
+    return true;
+}
+
+static void add_range(pid_t tid, struct address_span span, uint8_t **buffer, struct snapshot *snapshot)
+{
+    struct iovec local = {*buffer, span.end - span.start}, remote = {(void *)span.start, local.iov_len};
+    ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    if (copied <= 0)
+        return;
+    snapshot->ranges[snapshot->range_count++] = (struct memory_range){span.start, (size_t)copied, *buffer};
+    *buffer += copied;
+}
+
+void stack_copy(pid_t tid, const struct stack_plan *plan, struct address_span stack, uint8_t *buffer,
+                struct snapshot *snapshot)
+{
+    uint64_t sp = snapshot->registers.values[snapshot->arch->sp];
+    struct address_span own = {sp - snapshot->arch->red_zone, sp + reach_of(plan)};
+    if (stack.end)
+        own = (struct address_span){MAX(own.start, stack.start), MIN(own.end, stack.end)};
+
+    snapshot->range_count = 0;
+    add_range(tid, own, &buffer, snapshot);
+    if (snapshot->range_count == 0) /* the red zone lies in a page that the stack has not grown to */
+        add_range(tid, (struct address_span){sp, own.end}, &buffer, snapshot);
+    for (size_t i = 0; i < ARRAY_SIZE(plan->others); i++) {
+        struct address_span other = plan->others[i];
+        if (other.end && (other.start < own.start || other.end > own.end))
+            add_range(tid, other, &buffer, snapshot);
+    }
+}

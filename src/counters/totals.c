@@ -1,0 +1,280 @@
+/* There are up to four accounts, and each can only fall short, so the largest is taken: the sum of the
+ * threads; each process's own figures, which keep its ended threads; counters that all offspring inherit; and
+ * what waiting for a command tells. */
+#include "totals.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/base/file.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+/* Of threads whose offspring is counted. */
+enum { ROOT_LIMIT = 64 };
+
+enum { BASIC_CLOCK, BASIC_MINOR_FAULTS, BASIC_MAJOR_FAULTS, BASIC_SWITCHES, BASIC_COUNT };
+
+static const uint64_t basic_configs[BASIC_COUNT] = {PERF_COUNT_SW_TASK_CLOCK, PERF_COUNT_SW_PAGE_FAULTS_MIN,
+                                                    PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+                                                    PERF_COUNT_SW_CONTEXT_SWITCHES};
+
+/* A thread that was there at the start. Its counters include all that descends from it. */
+struct root {
+    struct counter basics[BASIC_COUNT];
+    struct counter *counters;
+};
+
+struct process_account {
+    pid_t pid; /* 0 unless all of its threads are selected, and it is still there */
+    uint64_t start_ticks;
+    struct usage baseline, usage;
+};
+
+struct totals {
+    struct event_set *events;
+    bool selects_threads;
+    uint64_t since, read_at;
+    VECTOR(struct process_account) processes; /* by id */
+
+    bool inherits;
+    struct counter_plan basic_plans[BASIC_COUNT];
+    VECTOR(struct root) roots;
+
+    pid_t command;
+    struct usage command_baseline;
+};
+
+struct totals *totals_new(struct event_set *events, const struct selection *selection)
+{
+    struct totals *totals = NEW(struct totals, .events = events, .selects_threads = selection->tids.count > 0,
+                                .command = selection->starts_at_exec ? selection->pids.items[0] : 0);
+    totals->inherits = (selection->starts_at_exec || selection->children) && !totals->selects_threads &&
+                       !selection->all && !selection->cgroup;
+    for (size_t i = 0; totals->inherits && i < BASIC_COUNT; i++)
+        totals->basic_plans[i] = counter_plan_make(&(struct perf_event_attr){
+            .size = sizeof(struct perf_event_attr), .type = PERF_TYPE_SOFTWARE, .config = basic_configs[i]});
+    return totals;
+}
+
+static void stop_inheriting(struct totals *totals)
+{
+    VECTOR_FOR_EACH (root, &totals->roots) {
+        for (size_t i = 0; i < BASIC_COUNT; i++)
+            counter_close(&root->basics[i]);
+        event_set_detach(totals->events, root->counters);
+    }
+    VECTOR_FREE(&totals->roots);
+    totals->inherits = false;
+}
+
+void totals_free(struct totals *totals)
+{
+    stop_inheriting(totals);
+    VECTOR_FREE(&totals->processes);
+    free(totals);
+}
+
+static void add_root(struct totals *totals, pid_t tid)
+{
+    size_t descriptors = (totals->roots.count + 1) * (BASIC_COUNT + totals->events->descriptors_each);
+    if (totals->roots.count == ROOT_LIMIT || descriptors > totals->events->descriptor_budget / 4) {
+        stop_inheriting(totals);
+        return;
+    }
+    struct counter_target target = {.tid = tid, .from_exec = tid == totals->command, .with_offspring = true};
+    struct root root = {.counters = event_set_attach(totals->events, target)};
+    for (size_t i = 0; i < BASIC_COUNT; i++)
+        counter_open(&root.basics[i], &totals->basic_plans[i], target);
+    VECTOR_PUSH(&totals->roots, root);
+}
+
+static bool read_process(const struct process_account *account, struct usage *lifetime)
+{
+    char path[32], text[1024];
+    struct task_stat stat;
+    clockid_t clock;
+    snprintf(path, sizeof path, "/proc/%d/stat", account->pid);
+    if (clock_getcpuclockid(account->pid, &clock))
+        return false;
+    uint64_t cpu_ns = clock_read(clock);
+    if (file_read_small(AT_FDCWD, path, text, sizeof text) <= 0 || !procfs_parse_stat(text, &stat) ||
+        stat.start_ticks != account->start_ticks)
+        return false;
+    *lifetime = stat_usage(&stat);
+    lifetime->cpu_ns = cpu_ns;
+    return true;
+}
+
+void totals_add_thread(struct totals *totals, const struct thread_usage *gauge)
+{
+    const struct thread *thread = gauge->thread;
+    if (!totals->since)
+        totals->since = clock_now();
+    while (totals->processes.count <= thread->process->id)
+        VECTOR_PUSH(&totals->processes, (struct process_account){0});
+    if (gauge->lost)
+        return;
+    if (totals->inherits && !gauge->born)
+        add_root(totals, thread->tid);
+    if (thread->tid == totals->command && !totals->command_baseline.known)
+        totals->command_baseline = gauge->baseline;
+
+    struct process_account *account = &totals->processes.items[thread->process->id];
+    if (thread->tid != thread->process->pid || totals->selects_threads || account->pid)
+        return;
+    *account = (struct process_account){.pid = thread->tid, .start_ticks = gauge->start_ticks};
+    if (!gauge->born && !read_process(account, &account->baseline))
+        account->pid = 0;
+}
+
+void totals_read(struct totals *totals)
+{
+    totals->read_at = clock_now();
+    VECTOR_FOR_EACH (account, &totals->processes) {
+        struct usage lifetime;
+        if (account->pid && read_process(account, &lifetime))
+            account->usage = usage_since(&lifetime, &account->baseline);
+        else
+            account->pid = 0;
+    }
+}
+
+static void raise_to(struct usage *usage, const struct usage *other)
+{
+    const struct usage *divided =
+        other->user_ns + other->system_ns > usage->user_ns + usage->system_ns ? other : usage;
+    usage->cpu_ns = MAX(usage->cpu_ns, other->cpu_ns);
+    if (divided->user_ns + divided->system_ns >= usage->cpu_ns / 2)
+        usage_divide_cpu(usage, divided->user_ns, divided->system_ns);
+    else /* too small a part to speak for the whole */
+        usage_divide_cpu(usage, 0, 0);
+    usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
+    usage->major_faults = MAX(usage->major_faults, other->major_faults);
+    usage->voluntary_switches = MAX(usage->voluntary_switches, other->voluntary_switches);
+    usage->involuntary_switches = MAX(usage->involuntary_switches, other->involuntary_switches);
+    usage->switches = MAX(usage->switches, other->switches);
+}
+
+static struct usage sum_processes(const struct totals *totals, struct usage *of_threads)
+{
+    AUTO_FREE struct usage *sums = xcalloc(totals->processes.count, sizeof *sums);
+    VECTOR_FOR_EACH (thread, &totals->events->profile->threads) {
+        usage_add(&sums[(*thread)->process->id], &(*thread)->usage);
+        usage_add(of_threads, &(*thread)->usage);
+    }
+    struct usage total = {0};
+    for (size_t i = 0; i < totals->processes.count; i++) {
+        raise_to(&sums[i], &totals->processes.items[i].usage);
+        usage_add(&total, &sums[i]);
+    }
+    return total;
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
+}
+
+/* Of the command once it has ended, with the children that it waited for. It stays a zombie. */
+static struct usage command_usage(const struct totals *totals)
+{
+    siginfo_t ended = {0};
+    struct rusage used;
+    if (!totals->command ||
+        syscall(SYS_waitid, P_PID, totals->command, &ended, WEXITED | WNOHANG | WNOWAIT, &used) ||
+        !ended.si_pid)
+        return (struct usage){0};
+    struct usage lifetime = {
+        .known = true,
+        .cpu_ns = timeval_ns(used.ru_utime) + timeval_ns(used.ru_stime),
+        .user_ns = timeval_ns(used.ru_utime),
+        .system_ns = timeval_ns(used.ru_stime),
+        .minor_faults = used.ru_minflt,
+        .major_faults = used.ru_majflt,
+        .voluntary_switches = used.ru_nvcsw,
+        .involuntary_switches = used.ru_nivcsw,
+        .switches = used.ru_nvcsw + used.ru_nivcsw,
+    };
+    return usage_since(&lifetime, &totals->command_baseline);
+}
+
+static struct usage inherited_usage(const struct totals *totals)
+{
+    uint64_t sums[BASIC_COUNT] = {0};
+    VECTOR_FOR_EACH (root, &totals->roots)
+        for (size_t i = 0; i < BASIC_COUNT; i++)
+            sums[i] += counter_read(&root->basics[i], &totals->basic_plans[i]).value;
+    return (struct usage){.cpu_ns = sums[BASIC_CLOCK],
+                          .minor_faults = sums[BASIC_MINOR_FAULTS],
+                          .major_faults = sums[BASIC_MAJOR_FAULTS],
+                          .switches = sums[BASIC_SWITCHES]};
+}
+
+static struct event_count inherited_count(const struct totals *totals, size_t index)
+{
+    struct event_count sum = NO_COUNTS_YET;
+    VECTOR_FOR_EACH (root, &totals->roots) {
+        struct event_count part = {0};
+        if (root->counters)
+            part = counter_read(&root->counters[index], &totals->events->list.items[index].plan);
+        event_count_add(&sum, &part);
+    }
+    return sum;
+}
+
+/* `unseen` is what the total has beyond the sum of the threads. */
+static struct event_count summed_count(const struct totals *totals, size_t index, const struct usage *unseen)
+{
+    const struct profile *profile = totals->events->profile;
+    struct event_count sum = NO_COUNTS_YET;
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        event_count_add(&sum, &(*thread)->counts[index]);
+
+    /* A counter outlives its thread, and so may have seen some of what procfs did not. */
+    const struct planned_event *planned = &totals->events->list.items[index];
+    /* procfs keeps no sum of a process's switches. */
+    if (!planned->stand_in || event_needs_kernel(&planned->plan.attributes))
+        sum.partial |= unseen->cpu_ns > profile->total.cpu_ns / 50 + 10 * MILLISECOND;
+    if (planned->stand_in && (planned->stand_in(unseen) > sum.value / 50 || planned->plan.part_count == 0))
+        sum.value = MAX(sum.value, planned->stand_in(&profile->total));
+    return sum;
+}
+
+/* procfs also sees a command's way to its exec. Where no more than that parts it from the counters, they win.
+ */
+static void start_at_exec(const struct totals *totals, struct usage *total, const struct usage *inherited)
+{
+    enum { MOST_FAULTS = 200, MOST_SWITCHES = 4 };
+    if (total->minor_faults <= inherited->minor_faults + MOST_FAULTS)
+        total->minor_faults = inherited->minor_faults;
+    if (totals->basic_plans[BASIC_SWITCHES].part_count &&
+        total->switches <= inherited->switches + MOST_SWITCHES)
+        total->switches = inherited->switches;
+    total->involuntary_switches = MIN(total->involuntary_switches, total->switches);
+    total->voluntary_switches = MIN(total->voluntary_switches, total->switches - total->involuntary_switches);
+}
+
+void totals_publish(struct totals *totals)
+{
+    struct profile *profile = totals->events->profile;
+    struct usage of_threads = {0}, total = sum_processes(totals, &of_threads);
+    struct usage waited = command_usage(totals), inherited = inherited_usage(totals);
+    raise_to(&total, &waited);
+    /* The kernel takes its counters off a program that changes its user, such as sudo. */
+    bool counters_fell_off = inherited.cpu_ns + total.cpu_ns / 4 + 5 * MILLISECOND < total.cpu_ns;
+    raise_to(&total, &inherited);
+    if (waited.known && inherited.minor_faults && !counters_fell_off)
+        start_at_exec(totals, &total, &inherited);
+    total.wall_ns = totals->read_at - totals->since;
+    profile->total = total;
+
+    struct usage unseen = usage_since(&total, &of_threads);
+    for (size_t i = 0; i < profile->events.count; i++) {
+        struct event_count count = inherited_count(totals, i);
+        profile->events.items[i].total =
+            count.known && !counters_fell_off ? count : summed_count(totals, i, &unseen);
+    }
+}

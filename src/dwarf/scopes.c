@@ -1,0 +1,104 @@
+#include "hstack/dwarf/scopes.h"
+
+#include "../symbolize/sources.h"
+#include "die.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/dwarf/unwind_table.h"
+
+#include <dwarf.h>
+
+enum { DEEPEST_NESTING = 2048, DEEPEST_BARE_BLOCKS = 16 };
+
+/* A block without addresses of its own may still hold scopes that have some. */
+static bool find_inner(Dwarf_Die *parent, uint64_t address, Dwarf_Die *inner, unsigned bare_depth)
+{
+    Dwarf_Die child;
+    FOR_EACH_CHILD (child, parent) {
+        int tag = dwarf_tag(&child);
+        if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block && tag != DW_TAG_try_block &&
+            tag != DW_TAG_catch_block)
+            continue;
+        if (dwarf_haspc(&child, address) > 0) {
+            *inner = child;
+            return true;
+        }
+        bool is_bare = tag == DW_TAG_lexical_block && !dwarf_hasattr(&child, DW_AT_low_pc) &&
+                       !dwarf_hasattr(&child, DW_AT_ranges);
+        if (is_bare && bare_depth < DEEPEST_BARE_BLOCKS && find_inner(&child, address, inner, bare_depth + 1))
+            return true;
+    }
+    return false;
+}
+
+struct unit *image_find_scopes(struct image *image, uint64_t address, scope_list *scopes)
+{
+    struct unit *unit = image_find_unit(image, address);
+    Dwarf_Die scope;
+    if (!unit || !unit_find_function(unit, address, &scope))
+        return unit;
+    VECTOR_PUSH(scopes, scope);
+    for (unsigned depth = 0; depth < DEEPEST_NESTING && find_inner(&scope, address, &scope, 0); depth++)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            VECTOR_PUSH(scopes, scope);
+    return unit;
+}
+
+static bool is_mangled(const char *name)
+{
+    return text_starts_with(name, "_Z") || text_starts_with(name, "_R");
+}
+
+/* `symbol` is the one that covers the code of a function that was not inlined, or NULL. */
+static const char *function_name(Dwarf_Die *scope, const char *symbol)
+{
+    const char *linkage_name = die_linkage_name(scope), *name = dwarf_diename(scope);
+    if (linkage_name)
+        return linkage_name;
+    if (!name || (symbol && is_mangled(symbol)))
+        return symbol;
+    AUTO_FREE char *qualified = text_format("%s%s", die_qualifier(scope), name);
+    return text_intern(qualified);
+}
+
+static void locate_in_dwarf(struct image *image, uint64_t address, const char *symbol,
+                            location_list *locations)
+{
+    scope_list scopes = {0};
+    struct unit *unit = image_find_scopes(image, address, &scopes);
+    struct location location = {.function = symbol};
+    if (unit)
+        unit_find_line(unit, address, &location);
+    if (scopes.count == 0)
+        VECTOR_PUSH(locations, location);
+
+    for (size_t i = scopes.count; i-- > 0;) {
+        Dwarf_Die *scope = &scopes.items[i];
+        location.function = function_name(scope, i == 0 ? symbol : NULL);
+        location.function_line = die_number(scope, DW_AT_decl_line);
+        VECTOR_PUSH(locations, location);
+        location = (struct location){0};
+        if (i > 0)
+            unit_find_call_line(unit, scope, &location);
+    }
+    VECTOR_FREE(&scopes);
+}
+
+uint64_t image_locate(struct image *image, uint64_t address, location_list *locations)
+{
+    struct go_table *go = image_go_table(image);
+    struct symbol symbol = {0};
+    if (go && go_table_find_function(go, address, &symbol) && go_table_locate(go, address, locations))
+        return symbol.address;
+
+    uint64_t end;
+    if (!image_find_function(image, address, &symbol) &&
+        !(image_debug_info(image) && unwind_table_function(image, address, &symbol.address, &end)))
+        symbol.address = 0;
+    /* No unit covers a stub, and finding that out would read them all. */
+    if (symbol.name && text_ends_with(symbol.name, "@plt"))
+        VECTOR_PUSH(locations, (struct location){.function = symbol.name});
+    else
+        locate_in_dwarf(image, address, symbol.name, locations);
+    return symbol.address;
+}

@@ -1,0 +1,184 @@
+#include "hstack/elf/image.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/dwarf/unwind_table.h"
+#include "hstack/symbolize/debug_info.h"
+
+#include <elfutils/libdwelf.h>
+
+enum { LARGEST_COPY = 1 << 30, HEADERS_SIZE = 4096 };
+
+struct build_id elf_build_id(Elf *elf)
+{
+    struct build_id id = {0};
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    if (size > 0) {
+        id.size = MIN((size_t)size, sizeof id.bytes);
+        memcpy(id.bytes, bytes, id.size);
+    }
+    return id;
+}
+
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *found = gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+/* Takes over `elf`, `fd` and `copy`. */
+static struct image *image_from(Elf *elf, int fd, void *copy)
+{
+    struct image *image = NEW(struct image, .elf = elf, .fd = fd, .copy = copy);
+    GElf_Ehdr header;
+    if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header) || (fd >= 0 && fstat(fd, &image->status))) {
+        image_close(image);
+        return NULL;
+    }
+    image->arch = arch_for_elf(header.e_machine);
+    image->build_id = elf_build_id(elf);
+    GElf_Phdr segment;
+    for (int i = 0; i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
+        VECTOR_PUSH(&image->segments, segment);
+    return image;
+}
+
+struct image *image_open(int fd)
+{
+    elf_version(EV_CURRENT);
+    return image_from(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), fd, NULL);
+}
+
+static struct image *image_in_memory(void *bytes, size_t size)
+{
+    elf_version(EV_CURRENT);
+    return image_from(elf_memory(bytes, size), -1, bytes);
+}
+
+static void drop_section_headers(uint8_t *bytes)
+{
+    Elf32_Ehdr *narrow = (Elf32_Ehdr *)bytes;
+    Elf64_Ehdr *wide = (Elf64_Ehdr *)bytes;
+    if (bytes[EI_CLASS] == ELFCLASS32)
+        narrow->e_shoff = narrow->e_shnum = narrow->e_shstrndx = 0;
+    else
+        wide->e_shoff = wide->e_shnum = wide->e_shstrndx = 0;
+}
+
+static struct image *copy_headers(struct address_space *space, uint64_t base)
+{
+    AUTO_FREE uint8_t *bytes = xmalloc(HEADERS_SIZE);
+    if (!address_space_read(space, base, bytes, HEADERS_SIZE))
+        return NULL;
+    drop_section_headers(bytes);
+    return image_in_memory(TAKE(bytes), HEADERS_SIZE);
+}
+
+static struct image *copy_segments(struct address_space *space, const struct image *headers, uint64_t bias)
+{
+    uint64_t size = HEADERS_SIZE;
+    VECTOR_FOR_EACH (segment, &headers->segments) {
+        if (segment->p_type == PT_LOAD &&
+            (segment->p_offset > LARGEST_COPY || segment->p_filesz > LARGEST_COPY - segment->p_offset))
+            return NULL;
+        if (segment->p_type == PT_LOAD)
+            size = MAX(size, segment->p_offset + segment->p_filesz);
+    }
+    AUTO_FREE uint8_t *bytes = xcalloc(1, size);
+    VECTOR_FOR_EACH (segment, &headers->segments) {
+        bool is_lost =
+            segment->p_type == PT_LOAD &&
+            !address_space_read(space, bias + segment->p_vaddr, bytes + segment->p_offset, segment->p_filesz);
+        if (is_lost && segment->p_flags & PF_X) /* a core file holds only the first page */
+            return NULL;
+    }
+    drop_section_headers(bytes);
+    return image_in_memory(TAKE(bytes), size);
+}
+
+/* The vdso is mapped whole, with its section headers. */
+static struct image *copy_vdso(struct address_space *space, const struct mapping *mapping)
+{
+    size_t size = MIN(mapping->end - mapping->start, 1 << 20);
+    AUTO_FREE uint8_t *bytes = xmalloc(size);
+    return address_space_read(space, mapping->start, bytes, size) ? image_in_memory(TAKE(bytes), size) : NULL;
+}
+
+struct image *image_copy(struct address_space *space, uint64_t base)
+{
+    const struct mapping *mapping = maps_find(&space->maps, base);
+    if (mapping && strcmp(mapping->path, "[vdso]") == 0)
+        return copy_vdso(space, mapping);
+
+    struct image *headers = copy_headers(space, base), *image = NULL;
+    const GElf_Phdr *first = headers ? image_segment(headers, PT_LOAD) : NULL;
+    if (first) {
+        uint64_t bias = base - (first->p_vaddr - first->p_offset);
+        image = copy_segments(space, headers, bias);
+        if (image)
+            image->copy_bias = bias;
+    }
+    image_close(headers);
+    return image;
+}
+
+void image_close(struct image *image)
+{
+    if (!image)
+        return;
+    if (image->debug_info)
+        debug_info_free(image->debug_info);
+    unwind_table_free(image->unwind_table);
+    elf_end(image->elf);
+    guard_close(&image->fd);
+    VECTOR_FREE(&image->segments);
+    free(image->copy);
+    free(image);
+}
+
+bool image_is_intact(const struct image *image)
+{
+    struct stat now;
+    if (image->fd < 0 || fstat(image->fd, &now))
+        return image->fd < 0;
+    if (now.st_size != image->status.st_size)
+        return false;
+    if (memcmp(&now.st_mtim, &image->status.st_mtim, sizeof now.st_mtim) == 0)
+        return true;
+
+    /* It may only have been touched. */
+    Elf *elf = elf_begin(image->fd, ELF_C_READ, NULL);
+    struct build_id id = elf ? elf_build_id(elf) : (struct build_id){0};
+    elf_end(elf);
+    return id.size && build_id_equal(&id, &image->build_id);
+}
+
+const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size)
+{
+    size_t file_size;
+    const uint8_t *file = (const uint8_t *)elf_rawfile(image->elf, &file_size);
+    VECTOR_FOR_EACH (segment, &image->segments) {
+        uint64_t within = address - segment->p_vaddr;
+        if (!file || segment->p_type != PT_LOAD || within >= segment->p_filesz ||
+            segment->p_offset >= file_size || within >= file_size - segment->p_offset)
+            continue;
+        *size = MIN(segment->p_filesz, file_size - segment->p_offset) - within;
+        return file + segment->p_offset + within;
+    }
+    return NULL;
+}
+
+const GElf_Phdr *image_segment(const struct image *image, uint32_t type)
+{
+    VECTOR_FOR_EACH (segment, &image->segments)
+        if (segment->p_type == type)
+            return segment;
+    return NULL;
+}

@@ -1,0 +1,226 @@
+#include "symtab.h"
+
+#include "hstack/base/text.h"
+#include "hstack/dwarf/unwind_table.h"
+#include "range_table.h"
+
+enum { MOST_LISTS = 2, SCANS_BEFORE_SORTING = 32 };
+
+/* An IFUNC symbol covers its resolver, which a plain symbol names better. */
+enum rank { RANK_LABEL, RANK_SIZELESS, RANK_IFUNC, RANK_FUNCTION };
+
+struct symtab {
+    struct image *image;
+    struct symbol_list lists[MOST_LISTS];
+    struct range_table functions, variables;
+    bool has_variables;
+
+    VECTOR(const struct range *) by_name;
+    unsigned name_scans;
+};
+
+typedef VECTOR(struct range) range_list;
+
+static bool is_defined(const GElf_Sym *entry)
+{
+    return entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS && entry->st_shndx != SHN_COMMON;
+}
+
+/* Assembly often gives no size. Such a symbol reaches to the next one, if the list omits none. */
+static void note_sizeless(const struct symbol_list *list, const GElf_Sym *entry, const char *name,
+                          range_list *sizeless)
+{
+    GElf_Shdr section;
+    bool is_label = GELF_ST_TYPE(entry->st_info) == STT_NOTYPE;
+    if (name[0] == '$' || name[0] == '.' || !gelf_getshdr(elf_getscn(list->elf, entry->st_shndx), &section) ||
+        !(section.sh_flags & SHF_EXECINSTR) || entry->st_value - section.sh_addr >= section.sh_size)
+        return;
+    uint64_t end = list->is_complete ? section.sh_addr + section.sh_size : entry->st_value + 1;
+    VECTOR_PUSH(sizeless,
+                (struct range){entry->st_value, end, {name}, is_label ? RANK_LABEL : RANK_SIZELESS});
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
+}
+
+/* Ends the last of the sorted ranges that starts below `address` there. */
+static void end_at(range_list *sorted, uint64_t address)
+{
+    size_t low = 0, high = sorted->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sorted->items[middle].start < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low)
+        sorted->items[low - 1].end = MIN(sorted->items[low - 1].end, address);
+}
+
+static void add_sizeless(struct symtab *table, range_list *sizeless)
+{
+    VECTOR_SORT(sizeless, compare_starts);
+    VECTOR_FOR_EACH (function, &table->functions.ranges) {
+        end_at(sizeless, function->start);
+        end_at(sizeless, function->end);
+    }
+    for (size_t i = sizeless->count; i-- > 0;) {
+        struct range *range = &sizeless->items[i];
+        if (i + 1 < sizeless->count)
+            range->end = MIN(range->end, range[1].start == range->start ? range[1].end : range[1].start);
+        range_table_add(&table->functions, *range);
+    }
+}
+
+static void add_functions(struct symtab *table)
+{
+    range_list sizeless = {0};
+    for (const struct symbol_list *list = table->lists; list < table->lists + MOST_LISTS; list++)
+        for (size_t i = 0; i < list->count; i++) {
+            GElf_Sym entry;
+            const char *name = symbol_list_get(list, i, &entry);
+            if (!name || !is_defined(&entry))
+                continue;
+            int type = GELF_ST_TYPE(entry.st_info);
+            if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
+                continue;
+            enum rank rank = type == STT_GNU_IFUNC ? RANK_IFUNC : RANK_FUNCTION;
+            if (entry.st_size == 0)
+                note_sizeless(list, &entry, name, &sizeless);
+            else
+                range_table_add(&table->functions, (struct range){entry.st_value,
+                                                                  entry.st_value + entry.st_size,
+                                                                  {name},
+                                                                  rank,
+                                                                  GELF_ST_BIND(entry.st_info) == STB_WEAK});
+        }
+    add_sizeless(table, &sizeless);
+    VECTOR_FREE(&sizeless);
+}
+
+static void add_variables(struct symtab *table)
+{
+    for (const struct symbol_list *list = table->lists; list < table->lists + MOST_LISTS; list++)
+        for (size_t i = 0; i < list->count; i++) {
+            GElf_Sym entry;
+            const char *name = symbol_list_get(list, i, &entry);
+            if (name && is_defined(&entry) && GELF_ST_TYPE(entry.st_info) == STT_OBJECT)
+                range_table_add(&table->variables,
+                                (struct range){entry.st_value, entry.st_value + entry.st_size, {name}});
+        }
+    table->has_variables = true;
+}
+
+struct symtab *symtab_new(struct image *image, const struct symbol_list *lists, size_t count)
+{
+    struct symtab *table = NEW(struct symtab, .image = image, .functions.compare = range_compare_symbols,
+                               .variables.compare = range_compare_symbols);
+    memcpy(table->lists, lists, MIN(count, MOST_LISTS) * sizeof *lists);
+    add_functions(table);
+    return table;
+}
+
+void symtab_free(struct symtab *table)
+{
+    if (!table)
+        return;
+    range_table_clear(&table->functions);
+    range_table_clear(&table->variables);
+    VECTOR_FREE(&table->by_name);
+    free(table);
+}
+
+static bool describe(const struct range *range, struct symbol *symbol)
+{
+    if (!range || !range->name[0])
+        return false;
+    const char *version = strchr(range->name + 1, '@');
+    symbol->name = version ? text_intern_length(range->name, version - range->name) : range->name;
+    symbol->address = range->start;
+    symbol->size = range->end - range->start;
+    return true;
+}
+
+bool symtab_find_function(struct symtab *table, uint64_t address, struct symbol *symbol)
+{
+    const struct range *range = range_table_find(&table->functions, address);
+    uint64_t start, end;
+    /* Where the unwind table has a function begin after a sizeless symbol, that one's name was stripped. */
+    if (range && range->rank <= RANK_SIZELESS && unwind_table_function(table->image, address, &start, &end) &&
+        start > range->start)
+        return false;
+    return describe(range, symbol);
+}
+
+bool symtab_find_variable(struct symtab *table, uint64_t address, struct symbol *symbol)
+{
+    if (!table->has_variables)
+        add_variables(table);
+    return describe(range_table_find(&table->variables, address), symbol);
+}
+
+const char *symtab_ifunc_name(const struct symtab *table, uint64_t resolver)
+{
+    const struct range *best = NULL;
+    VECTOR_FOR_EACH (range, &table->functions.ranges)
+        if (range->start == resolver && range->rank == RANK_IFUNC &&
+            (!best || range_compare_symbols(range, best) > 0))
+            best = range;
+    return best ? best->name : NULL;
+}
+
+/* Takes `name@@VERSION`, which is what a new program binds to, for `name`. */
+static int compare_names(const char *a, const char *b)
+{
+    while (*a && *a == *b && *a != '@')
+        a++, b++;
+    return (text_starts_with(a, "@@") ? 0 : (uint8_t)*a) - (text_starts_with(b, "@@") ? 0 : (uint8_t)*b);
+}
+
+static int compare_by_name(const void *a, const void *b)
+{
+    return compare_names((*(const struct range *const *)a)->name, (*(const struct range *const *)b)->name);
+}
+
+/* The part of `by_name` in which to look: all of it at first, and once it is sorted, a few entries. */
+static void narrow(struct symtab *table, const char *name, size_t *low, size_t *high)
+{
+    if (table->name_scans == 0)
+        VECTOR_FOR_EACH (range, &table->functions.ranges)
+            VECTOR_PUSH(&table->by_name, range);
+    if (++table->name_scans == SCANS_BEFORE_SORTING)
+        VECTOR_SORT(&table->by_name, compare_by_name);
+    *low = 0;
+    *high = table->by_name.count;
+    if (table->name_scans < SCANS_BEFORE_SORTING)
+        return;
+    while (*low < *high) {
+        size_t middle = *low + (*high - *low) / 2;
+        if (compare_names(table->by_name.items[middle]->name, name) < 0)
+            *low = middle + 1;
+        else
+            *high = middle;
+    }
+    while (*high < table->by_name.count && compare_names(table->by_name.items[*high]->name, name) == 0)
+        ++*high;
+}
+
+enum name_search symtab_function_address(struct symtab *table, const char *name, uint64_t *address)
+{
+    size_t low, high;
+    narrow(table, name, &low, &high);
+    enum name_search result = NAME_ABSENT;
+    for (size_t i = low; i < high; i++) {
+        const struct range *range = table->by_name.items[i];
+        if (range->name[0] != name[0] || compare_names(range->name, name))
+            continue;
+        if (range->rank == RANK_IFUNC || (result == NAME_FOUND && range->start != *address))
+            return NAME_UNCERTAIN;
+        *address = range->start;
+        result = NAME_FOUND;
+    }
+    return result;
+}

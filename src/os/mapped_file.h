@@ -1,0 +1,8 @@
+/* Opens the file that a process has mapped, which need not be the one now at its path. */
+#pragma once
+
+#include "hstack/model/address_space.h"
+#include "hstack/os/procfs.h"
+
+/* -1 if there is no way to it. */
+int mapped_file_open(struct address_space *space, struct task_id task, const struct mapping *mapping);

@@ -1,0 +1,43 @@
+#include "hstack/os/maps_text.h"
+
+#include "hstack/base/text.h"
+
+#include <sys/sysmacros.h>
+
+/* A number, and the separator after it. */
+static bool take_field(char **at, int base, char separator, uint64_t *value)
+{
+    char *start = *at;
+    *value = strtoull(start, at, base);
+    return *at != start && (**at == separator ? ++*at != NULL : !**at);
+}
+
+static bool parse_line(char *at, struct mapping *mapping)
+{
+    enum { PERMISSIONS_LENGTH = 5 };
+    uint64_t major, minor;
+    if (!take_field(&at, 16, '-', &mapping->start) || !take_field(&at, 16, ' ', &mapping->end) ||
+        strnlen(at, PERMISSIONS_LENGTH) < PERMISSIONS_LENGTH)
+        return false;
+    mapping->executable = at[2] == 'x';
+    at += PERMISSIONS_LENGTH;
+    if (!take_field(&at, 16, ' ', &mapping->offset) || !take_field(&at, 16, ':', &major) ||
+        !take_field(&at, 16, ' ', &minor) || !take_field(&at, 10, ' ', &mapping->inode))
+        return false;
+    mapping->device = makedev((unsigned)major, (unsigned)minor);
+
+    static const char mark[] = " (deleted)";
+    at += strspn(at, " ");
+    mapping->deleted = text_ends_with(at, mark);
+    mapping->path = text_intern_length(at, strlen(at) - (mapping->deleted ? sizeof mark - 1 : 0));
+    return true;
+}
+
+void maps_parse(char *text, struct maps *maps)
+{
+    for (char *line; (line = strsep(&text, "\n"));) {
+        struct mapping mapping = {0};
+        if (parse_line(line, &mapping))
+            maps_insert(maps, &mapping);
+    }
+}

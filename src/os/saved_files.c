@@ -1,0 +1,158 @@
+#include "hstack/os/saved_files.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/base/file.h"
+#include "hstack/base/text.h"
+#include "hstack/os/saved_root.h"
+#include "hstack/os/target_root.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+struct build_id build_id_of_elf(Elf *elf)
+{
+    struct build_id id = {0};
+    const void *bytes;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+    if (size > 0) {
+        id.size = MIN((size_t)size, sizeof id.bytes);
+        memcpy(id.bytes, bytes, id.size);
+    }
+    return id;
+}
+
+struct build_id build_id_of_file(int fd)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    struct build_id id = build_id_of_elf(elf);
+    elf_end(elf);
+    return id;
+}
+
+/* perf keeps 20 bytes: a longer id is cut, and old versions pad a shorter one with zeros. */
+static bool has_build_id(int fd, const struct build_id *recorded)
+{
+    struct build_id found = build_id_of_file(fd);
+    return found.size && (found.size == recorded->size || recorded->size == 20) &&
+           memcmp(found.bytes, recorded->bytes, recorded->size) == 0;
+}
+
+int build_id_cache_open(const struct build_id *id, const char *name)
+{
+    const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    if (id->size < 2 || (!cache && !home))
+        return -1;
+    struct build_id_text hex = build_id_format(id);
+    AUTO_FREE char *path = text_format("%s%s/.build-id/%.2s/%s/%s", cache ? cache : home,
+                                       cache ? "" : "/.debug", hex.text, hex.text + 2, name);
+    return file_open_regular(AT_FDCWD, path);
+}
+
+void mapping_set_path(struct mapping *mapping, const char *kernel_path)
+{
+    static const char mark[] = " (deleted)";
+    mapping->deleted = text_ends_with(kernel_path, mark);
+    mapping->path =
+        text_intern_length(kernel_path, strlen(kernel_path) - (mapping->deleted ? strlen(mark) : 0));
+}
+
+static uint64_t nanoseconds_of(struct statx_timestamp time)
+{
+    return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+struct file_history file_history_of(int fd)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) || !S_ISREG(status.stx_mode))
+        return (struct file_history){0};
+    return (struct file_history){.inode = status.stx_ino,
+                                 .born = status.stx_mask & STATX_BTIME ? nanoseconds_of(status.stx_btime) : 0,
+                                 .written = nanoseconds_of(status.stx_mtime),
+                                 .changed = nanoseconds_of(status.stx_ctime)};
+}
+
+struct error *saved_files_init(struct saved_files *files, struct profile *profile, int fd,
+                               uid_t recorded_user, const char *exe, const char *sysroot)
+{
+    *files = (struct saved_files){.profile = profile, .exe = exe};
+    /* A pipe has no date: its writer may be recording at this moment. */
+    struct file_history history = file_history_of(fd);
+    files->saved_at = history.written ? history.written : NEVER;
+    files->begun_at = history.born ? history.born : files->saved_at;
+    AUTO_CLOSE int exe_fd = exe ? file_open_regular(AT_FDCWD, exe) : -1;
+    if (exe && exe_fd < 0)
+        return error_from_errno("--exe %s", exe);
+    return saved_root_add(profile, fd, recorded_user, sysroot, &files->root);
+}
+
+/* NULL if the file will do. */
+static const char *objection_to(struct saved_files *files, const struct wanted_file *wanted, int fd,
+                                bool pointed_at)
+{
+    const struct mapping *mapping = wanted->mapping;
+    if (fd < 0)
+        return errno == EACCES ? "the file may not be read; --exe or --sysroot names a copy"
+                               : "the file is not there; --exe or --sysroot says where it is now";
+    enum file_verdict verdict = !mapping->build_id.size                ? wanted->judge(wanted, fd)
+                                : has_build_id(fd, &mapping->build_id) ? FILE_IS_SAME
+                                                                       : FILE_IS_OTHER;
+    if (verdict == FILE_IS_OTHER)
+        return "the file has changed since; --exe or --sysroot says where the old one is";
+    if (verdict == FILE_IS_UNSURE && !pointed_at)
+        return "no build id was saved, and the file may have changed since; --exe or --sysroot vouches for "
+               "it";
+    if (verdict == FILE_IS_UNSURE)
+        profile_note(files->profile,
+                     "no build id was saved for %s, so the file given for it is taken on trust",
+                     mapping->path);
+    return NULL;
+}
+
+static int open_exe(struct saved_files *files, const struct wanted_file *wanted)
+{
+    const struct mapping *mapping = wanted->mapping;
+    if (!files->exe || !(mapping->build_id.size || wanted->is_program ||
+                         strcmp(basename(files->exe), basename(mapping->path)) == 0))
+        return -1;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, files->exe);
+    if (objection_to(files, wanted, fd, true))
+        return -1;
+    files->exe_was_used = true;
+    return take_fd(&fd);
+}
+
+int saved_files_open(struct saved_files *files, const struct wanted_file *wanted, const char **why_not)
+{
+    const struct mapping *mapping = wanted->mapping;
+    int exe = open_exe(files, wanted);
+    if (exe >= 0)
+        return exe;
+
+    AUTO_CLOSE int fd = target_root_open(files->root, mapping->path);
+    const char *objection = objection_to(files, wanted, fd, files->root->fd >= 0);
+    if (!objection)
+        return take_fd(&fd);
+
+    /* A sysroot need hold only the files that differ from this machine's. */
+    AUTO_CLOSE int own = files->root->fd >= 0 ? target_root_open(NULL, mapping->path) : -1;
+    if (own >= 0 && !objection_to(files, wanted, own, false))
+        return take_fd(&own);
+
+    AUTO_CLOSE int cached = build_id_cache_open(&mapping->build_id, "elf");
+    if (cached >= 0 && has_build_id(cached, &mapping->build_id))
+        return take_fd(&cached);
+    *why_not = objection;
+    return -1;
+}
+
+struct error *saved_files_check_exe(const struct saved_files *files)
+{
+    if (!files->exe || files->exe_was_used)
+        return NULL;
+    return error_new(EINVAL, "--exe %s is not the program that ran, and was not used", files->exe);
+}

@@ -1,0 +1,232 @@
+#include "hstack/perf/perf_file.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/perf/perf_record.h"
+#include "perf_facts.h"
+#include "perf_order.h"
+#include "perf_stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum { PIPE_HEADER_SIZE = 16, SECTION_LIMIT = 64 << 20, LAST_KERNEL_RECORD = 21 };
+
+/* perf counts what its BPF filter dropped on purpose as lost, with this mark. */
+enum { LOST_BY_FILTER = 1 << 15 };
+
+struct section {
+    uint64_t offset, size;
+};
+
+/* What follows the magic number and the header's size. */
+struct file_header {
+    uint64_t event_size;
+    struct section events, data, unused;
+    uint64_t features[4];
+};
+
+struct perf_reader {
+    int fd, copy;
+    uint64_t size;
+    uint64_t budget; /* sections do not overlap, so together they are no larger than the file */
+    struct perf_stream *stream;
+    struct perf_order order;
+    bool unfinished, ended;
+    struct error *damage;
+};
+
+/* A header points at sections all over the file, so a pipe's content is put in a file that has no name. */
+static struct error *copy_from_pipe(struct perf_reader *reader)
+{
+    const char *folder = getenv("TMPDIR") ?: "/tmp";
+    reader->copy = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    loff_t end = PIPE_HEADER_SIZE;
+    ssize_t moved = reader->copy < 0 ? -1 : 1;
+    while (moved > 0)
+        moved = TEMP_FAILURE_RETRY(splice(reader->fd, NULL, reader->copy, &end, 1 << 20, 0));
+    if (moved < 0)
+        return error_from_errno("cannot copy it to %s (TMPDIR names another folder)", folder);
+    reader->fd = reader->copy;
+    reader->size = (uint64_t)end;
+    return NULL;
+}
+
+/* NULL unless all of it is there. */
+static void *read_section(struct perf_reader *reader, struct section section)
+{
+    if (section.size > MIN(reader->budget, SECTION_LIMIT))
+        return NULL;
+    reader->budget -= section.size;
+    AUTO_FREE void *bytes = xmalloc(section.size);
+    if (pread(reader->fd, bytes, section.size, (off_t)section.offset) != (ssize_t)section.size)
+        return NULL;
+    return TAKE(bytes);
+}
+
+/* Each entry is a perf_event_attr, and the section that holds its ids. */
+static bool read_events(struct perf_file *file, const struct file_header *header)
+{
+    AUTO_FREE uint8_t *table = read_section(file->reader, header->events);
+    if (!table || header->event_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section))
+        return false;
+    size_t attributes_size = header->event_size - sizeof(struct section);
+    for (uint64_t i = 0; i < header->events.size / header->event_size; i++) {
+        const uint8_t *entry = table + i * header->event_size;
+        struct section where;
+        memcpy(&where, entry + attributes_size, sizeof where);
+        AUTO_FREE uint8_t *ids = read_section(file->reader, where);
+        perf_facts_add_event(&file->facts, (struct cursor){entry, attributes_size},
+                             (struct cursor){ids, ids ? where.size : 0});
+    }
+    return file->facts.events.count;
+}
+
+/* After the data comes one section for each bit that is set. */
+static bool read_features(struct perf_file *file, const struct file_header *header)
+{
+    uint64_t entry = header->data.offset + header->data.size;
+    bool complete = true;
+    for (unsigned feature = 0; feature < 8 * sizeof header->features; feature++) {
+        if (!(header->features[feature / 64] >> feature % 64 & 1))
+            continue;
+        struct section where;
+        if (pread(file->reader->fd, &where, sizeof where, (off_t)entry) != sizeof where)
+            return false;
+        entry += sizeof where;
+        if (!perf_facts_wants_feature(feature))
+            continue;
+        AUTO_FREE uint8_t *content = read_section(file->reader, where);
+        if (content)
+            perf_facts_add_feature(&file->facts, feature, (struct cursor){content, where.size});
+        complete &= content != NULL;
+    }
+    return complete;
+}
+
+static struct error *open_seekable(struct perf_file *file)
+{
+    struct perf_reader *reader = file->reader;
+    struct stat status;
+    if (fstat(reader->fd, &status))
+        return error_from_errno("cannot read it");
+    reader->size = (uint64_t)status.st_size;
+    struct error *error = S_ISREG(status.st_mode) ? NULL : copy_from_pipe(reader);
+    if (error)
+        return error;
+    reader->budget = reader->size;
+
+    struct file_header header;
+    if (pread(reader->fd, &header, sizeof header, PIPE_HEADER_SIZE) != sizeof header ||
+        !read_events(file, &header) || lseek(reader->fd, (off_t)header.data.offset, SEEK_SET) < 0)
+        return error_new(EBADMSG, "its header is damaged or cut short");
+    /* perf fills this in last. */
+    reader->unfinished = header.data.size == 0;
+    if (reader->unfinished)
+        reader->damage =
+            error_new(ENODATA, "perf was killed, or is still writing it: the last samples and the "
+                               "build ids are missing");
+    else if (!read_features(file, &header))
+        reader->damage = error_new(ENODATA, "it is cut short: the build ids at its end are missing");
+    if (file->facts.has_more_files)
+        return error_new(ENOTSUP,
+                         "its samples are in other files. Use `perf inject -i FOLDER -o - | hstack -`.");
+    reader->stream = perf_stream_new(reader->fd, header.data.offset, header.data.size ?: UINT64_MAX);
+    return NULL;
+}
+
+struct error *perf_file_open(int fd, struct perf_file *file)
+{
+    *file = (struct perf_file){.reader = NEW(struct perf_reader, .fd = fd, .copy = -1)};
+    uint64_t header_size;
+    for (size_t got = 0; got < sizeof header_size; got++)
+        if (TEMP_FAILURE_RETRY(read(fd, (char *)&header_size + got, 1)) != 1)
+            return error_new(ENODATA, "it is cut short within its header");
+    if (header_size > UINT32_MAX && __builtin_bswap64(header_size) <= UINT16_MAX)
+        return error_new(ENOEXEC, "it is from a big-endian machine, and hstack reads none of those");
+    if (header_size != PIPE_HEADER_SIZE)
+        return open_seekable(file);
+    file->reader->stream = perf_stream_new(fd, PIPE_HEADER_SIZE, UINT64_MAX);
+    return NULL;
+}
+
+void perf_file_close(struct perf_file *file)
+{
+    perf_order_free(&file->reader->order);
+    perf_stream_free(file->reader->stream);
+    error_free(file->reader->damage);
+    guard_close(&file->reader->copy);
+    free(file->reader);
+    perf_facts_free(&file->facts);
+}
+
+/* The record's event, if the caller is to see the record. */
+static struct perf_file_event *sort_out(struct perf_file *file, const struct perf_event_header *record)
+{
+    if (record->type >= RECORD_ATTRIBUTES && record->type <= RECORD_LAST_KNOWN) {
+        perf_facts_add_record(&file->facts, record);
+        file->has_hardware_trace |= record->type == RECORD_HARDWARE_TRACE;
+        if (record->type == RECORD_FINISHED_ROUND)
+            perf_order_end_round(&file->reader->order);
+        return NULL;
+    }
+    if (record->type == 0 || record->type > LAST_KERNEL_RECORD) {
+        if (file->unknown_records++ == 0)
+            file->unknown_type = record->type;
+        return NULL;
+    }
+
+    struct perf_file_event *event = perf_facts_event_of(&file->facts, record);
+    if (!event)
+        file->unreadable_records++;
+    else if (record->type == PERF_RECORD_SAMPLE)
+        event->samples++;
+    else if (record->type == PERF_RECORD_LOST)
+        file->lost += perf_record_lost(record);
+    else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & LOST_BY_FILTER))
+        event->lost += perf_record_lost(record);
+    return event;
+}
+
+static void end_reading(struct perf_reader *reader, struct error *error)
+{
+    /* A killed perf leaves half a record too, and its death says more. */
+    if (error && error->code == ENODATA && reader->unfinished) {
+        error_free(error);
+    } else if (error) {
+        error_free(reader->damage);
+        reader->damage = error;
+    }
+    reader->ended = true;
+    perf_order_end(&reader->order);
+}
+
+struct error *perf_file_next(struct perf_file *file, const struct perf_event_header **record,
+                             struct perf_file_event **event)
+{
+    struct perf_reader *reader = file->reader;
+    for (;;) {
+        const struct held_record *held = perf_order_take(&reader->order);
+        *record = held ? held->record : NULL;
+        *event = held ? held->event : NULL;
+        if (held)
+            return NULL;
+        if (reader->ended)
+            return TAKE(reader->damage);
+
+        struct error *error = perf_stream_next(reader->stream, record);
+        if (!*record) {
+            end_reading(reader, error);
+            continue;
+        }
+        *event = sort_out(file, *record);
+        if (!*event)
+            continue;
+        /* Those without a time are what perf made up at the start, for what was running already. */
+        uint64_t time = perf_record_time(&(*event)->attributes, *record);
+        if (time == 0 || time == UINT64_MAX)
+            return NULL;
+        perf_order_add(&reader->order,
+                       (struct held_record){*record, *event, time, perf_stream_hold(reader->stream)});
+    }
+}

@@ -1,0 +1,12 @@
+#include "detailed_stack.h"
+
+const struct trace *detailed_stack_build(struct thread *thread, struct code_map *map,
+                                         const struct snapshot *snapshot, const struct walk *walk,
+                                         struct detail_options options)
+{
+    struct profile *profile = image_store_profile(code_map_store(map));
+    const struct trace *trace = profile_trace(profile, walk->frames.items, walk->frames.count, walk->end);
+    call_list_free(thread->detail);
+    thread->detail = trace_detail(trace, walk->states.items, snapshot, map, options);
+    return trace;
+}

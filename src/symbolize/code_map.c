@@ -1,0 +1,305 @@
+#include "hstack/symbolize/code_map.h"
+
+#include "hstack/base/clock.h"
+#include "hstack/base/text.h"
+#include "hstack/symbolize/range_names.h"
+
+/* Enough of a file's start to hold its build id. */
+enum { FINGERPRINT_SIZE = 1024 };
+
+struct binding {
+    struct code_region region;
+    enum { HEADER_UNSEEN, HEADER_MATCHED, HEADER_NOT_MAPPED } header;
+    uint64_t confirmed_in; /* the call of code_map_confirm that last looked */
+};
+
+/* By the start of a file's first mapping. */
+struct loaded_file {
+    uint64_t start;
+    struct module *module;
+};
+
+struct code_map {
+    struct image_store *store;
+    struct profile *profile;
+    struct address_space *space;
+    struct module *anonymous;
+
+    unsigned generation;
+    VECTOR(struct binding) bindings; /* sorted; only those that were asked for */
+    struct binding *latest;
+    VECTOR(struct loaded_file) files;
+
+    uint64_t missed_address, missed_at;
+    uint64_t confirmations;
+    bool has_seen_change;
+};
+
+struct code_map *code_map_new(struct image_store *store, struct address_space *space)
+{
+    return NEW(struct code_map, .store = store, .profile = image_store_profile(store), .space = space);
+}
+
+void code_map_free(struct code_map *map)
+{
+    if (!map)
+        return;
+    VECTOR_FREE(&map->bindings);
+    VECTOR_FREE(&map->files);
+    free(map);
+}
+
+struct address_space *code_map_space(const struct code_map *map)
+{
+    return map->space;
+}
+
+struct image_store *code_map_store(const struct code_map *map)
+{
+    return map->store;
+}
+
+static struct module *anonymous_module(struct code_map *map)
+{
+    if (!map->anonymous) {
+        map->anonymous = profile_add_module(map->profile, MODULE_ANONYMOUS, "[anonymous]");
+        map->anonymous->root = map->space->root;
+        map->anonymous->pid = map->space->pid;
+        map->anonymous->inner_pid = map->space->inner_pid;
+        range_names_prepare(map->anonymous);
+    }
+    return map->anonymous;
+}
+
+static bool has_file(const struct mapping *mapping)
+{
+    static const char *const not_files[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t i = 0; i < ARRAY_SIZE(not_files); i++)
+        if (text_starts_with(mapping->path, not_files[i]))
+            return false;
+    return mapping->path[0] == '/' || strcmp(mapping->path, "[vdso]") == 0;
+}
+
+/* Segments may share a page of the file, so one that is as executable as the mapping comes first. */
+static bool mapping_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias)
+{
+    const GElf_Phdr *best = NULL;
+    uint64_t mapped_end = mapping->offset + (mapping->end - mapping->start);
+    VECTOR_FOR_EACH (segment, &image->segments) {
+        bool overlaps = segment->p_type == PT_LOAD && segment->p_offset < mapped_end &&
+                        mapping->offset < segment->p_offset + segment->p_filesz;
+        if (overlaps &&
+            (!best || (mapping->executable && (segment->p_flags & PF_X) && !(best->p_flags & PF_X))))
+            best = segment;
+    }
+    if (best)
+        *bias = mapping->start - mapping->offset + best->p_offset - best->p_vaddr;
+    return best;
+}
+
+static const GElf_Phdr *loaded_segment(const struct image *image, uint64_t address)
+{
+    VECTOR_FOR_EACH (segment, &image->segments)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    return NULL;
+}
+
+static void forget_bindings(struct code_map *map)
+{
+    map->bindings.count = map->files.count = 0;
+    map->latest = NULL;
+    map->generation = map->space->generation;
+}
+
+static struct module *module_starting_at(struct code_map *map, const struct mapping *mapping)
+{
+    if (map->generation != map->space->generation)
+        forget_bindings(map);
+    VECTOR_FOR_EACH (file, &map->files)
+        if (file->start == mapping->start)
+            return file->module;
+    struct loaded_file file = {mapping->start, image_store_module(map->store, map->space, mapping)};
+    return VECTOR_PUSH(&map->files, file)->module;
+}
+
+struct module *code_map_data_module(struct code_map *map, uint64_t address, uint64_t *bias)
+{
+    enum { MOST_MAPPINGS_OF_A_FILE = 16 };
+    const struct mapping *first = map->space->maps.list.items, *at = maps_find(&map->space->maps, address);
+    if (!at)
+        return NULL;
+    /* .bss and remapped code have no file, so look back for the start of one. */
+    for (size_t back = 0; back <= MIN((size_t)(at - first), MOST_MAPPINGS_OF_A_FILE); back++) {
+        const struct mapping *mapping = at - back;
+        if (mapping->offset != 0 || !has_file(mapping))
+            continue;
+        /* lld's small files map their first page several times: only the first gives the bias. */
+        if (mapping > first && mapping[-1].path == mapping->path && mapping[-1].offset == 0)
+            continue;
+        bool has_code = false;
+        for (const struct mapping *part = mapping; part <= at && !has_code; part++)
+            has_code = part->executable;
+        struct module *module = has_code ? module_starting_at(map, mapping) : NULL;
+        if (module && module->image && mapping_bias(module->image, mapping, bias) &&
+            loaded_segment(module->image, address - *bias))
+            return module;
+        return NULL;
+    }
+    return NULL;
+}
+
+static bool memory_equals_file(struct code_map *map, const struct image *image, uint64_t bias,
+                               uint64_t address)
+{
+    uint8_t live[FINGERPRINT_SIZE];
+    size_t size;
+    const uint8_t *bytes = image_is_intact(image) ? image_bytes(image, address, &size) : NULL;
+    return bytes && address_space_read(map->space, bias + address, live, MIN(size, sizeof live)) &&
+           memcmp(live, bytes, MIN(size, sizeof live)) == 0;
+}
+
+static struct code_region bind(struct code_map *map, const struct mapping *mapping)
+{
+    struct code_region region = {mapping->start, mapping->end, mapping->start - mapping->offset};
+    if (has_file(mapping)) {
+        region.module = image_store_module(map->store, map->space, mapping);
+        const struct image *image = region.module->image;
+        /* A JIT may keep its code in a memfd. */
+        if (image ? mapping_bias(image, mapping, &region.bias) : region.module->problem || !mapping->deleted)
+            return region;
+    }
+
+    /* Some servers move their code to anonymous huge pages. */
+    region.module = code_map_data_module(map, mapping->start, &region.bias);
+    if (!region.module ||
+        !memory_equals_file(map, region.module->image, region.bias, mapping->start - region.bias))
+        region = (struct code_region){mapping->start, mapping->end, 0, anonymous_module(map)};
+    return region;
+}
+
+static const struct mapping *find_code(struct code_map *map, uint64_t address)
+{
+    struct address_space *space = map->space;
+    const struct mapping *mapping = maps_find(&space->maps, address);
+    if ((!mapping || !mapping->executable) && space->operations->refresh) {
+        /* A smashed stack would have the maps read again for every snapshot. */
+        if (address == map->missed_address && clock_now() - map->missed_at < SECOND / 10)
+            return NULL;
+        space->operations->refresh(space);
+        mapping = maps_find(&space->maps, address);
+        if (!mapping || !mapping->executable) {
+            map->missed_address = address;
+            map->missed_at = clock_now();
+        }
+    }
+    return mapping && mapping->executable ? mapping : NULL;
+}
+
+static size_t first_binding_ending_after(const struct code_map *map, uint64_t address)
+{
+    size_t low = 0, high = map->bindings.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (map->bindings.items[middle].region.end > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static struct binding *find_binding(struct code_map *map, uint64_t address)
+{
+    if (map->generation != map->space->generation)
+        forget_bindings(map);
+    if (map->latest && address >= map->latest->region.start && address < map->latest->region.end)
+        return map->latest;
+    size_t index = first_binding_ending_after(map, address);
+    if (index < map->bindings.count && map->bindings.items[index].region.start <= address)
+        return map->latest = &map->bindings.items[index];
+
+    const struct mapping *mapping = find_code(map, address);
+    if (!mapping)
+        return NULL;
+    if (map->generation != map->space->generation)
+        forget_bindings(map);
+    struct binding binding = {bind(map, mapping)};
+    index = first_binding_ending_after(map, address);
+    VECTOR_PUSH(&map->bindings, binding);
+    map->latest = &map->bindings.items[index];
+    memmove(map->latest + 1, map->latest, (map->bindings.count - 1 - index) * sizeof binding);
+    *map->latest = binding;
+    return map->latest;
+}
+
+const struct code_region *code_map_region(struct code_map *map, uint64_t address)
+{
+    struct binding *binding = find_binding(map, address);
+    return binding ? &binding->region : NULL;
+}
+
+struct site *code_map_site(struct code_map *map, uint64_t address)
+{
+    const struct code_region *region = code_map_region(map, address);
+    return region ? profile_site(map->profile, region->module, address - region->bias)
+                  : profile_site(map->profile, anonymous_module(map), address);
+}
+
+/* Reading a file's first bytes costs a thousandth of reading a large process's maps. */
+static bool is_still_mapped(struct code_map *map, struct binding *binding)
+{
+    const struct image *image = binding->region.module->image;
+    const GElf_Phdr *first = image_segment(image, PT_LOAD);
+    if (binding->header == HEADER_NOT_MAPPED)
+        return true;
+    bool matches = memory_equals_file(map, image, binding->region.bias, first->p_vaddr);
+    bool is_plugin = first->p_vaddr == 0 && !image_segment(image, PT_INTERP);
+    if (matches && (image->build_id.size || !is_plugin)) {
+        binding->header = HEADER_MATCHED;
+        return true;
+    }
+
+    uint64_t start = binding->region.start, byte;
+    map->space->operations->refresh(map->space);
+    if (map->generation != map->space->generation)
+        return false;
+    if (matches || !address_space_read(map->space, start, &byte, 1)) /* the process has ended */
+        return true;
+    if (binding->header == HEADER_UNSEEN && image_is_intact(image)) {
+        binding->header = HEADER_NOT_MAPPED;
+        return true;
+    }
+    forget_bindings(map); /* the same inode, with new content */
+    return false;
+}
+
+void code_map_catch_up(struct code_map *map)
+{
+    for (size_t i = 0;
+         map->has_seen_change && map->generation == map->space->generation && i < map->bindings.count; i++) {
+        struct binding *binding = &map->bindings.items[i];
+        if (binding->region.module->image && !binding->region.module->is_system &&
+            !is_still_mapped(map, binding))
+            return;
+    }
+}
+
+bool code_map_confirm(struct code_map *map, const struct frame *frames, size_t depth)
+{
+    map->confirmations++;
+    for (size_t i = 0; i < depth; i++) {
+        const struct module *module = frames[i].site->module;
+        if (!module->image || module->is_system || (i > 0 && module == frames[i - 1].site->module))
+            continue;
+        struct binding *binding = find_binding(map, frames[i].pc - (i > 0));
+        if (!binding || binding->confirmed_in == map->confirmations)
+            continue;
+        binding->confirmed_in = map->confirmations;
+        if (binding->region.module != module || !is_still_mapped(map, binding)) {
+            map->has_seen_change = true;
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,186 @@
+#include "activation.h"
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/symbolize/resolve.h"
+#include "main_frame.h"
+
+typedef VECTOR(struct activation) activation_list;
+
+static struct activation activate(struct frame frame, const struct frame_state *state)
+{
+    struct image *image = frame.site->module->image;
+    site_resolve(frame.site);
+    bool may_have_dwarf = image && frame.site->locations[frame.site->location_count - 1].line;
+    struct activation activation = {frame, frame_bias(&frame), .state = state};
+    activation.place = may_have_dwarf ? image_place(image, frame.site->address) : NULL;
+    activation.is_interrupted = frame.pc - activation.bias == frame.site->address;
+    return activation;
+}
+
+/* A route may pass only through files that the stack has frames in. */
+static bool find_bias(const struct stack *stack, size_t near, const struct image *image, uint64_t *bias)
+{
+    for (size_t depth = stack->trace->depth, i = 0; i < depth; i++) {
+        const struct frame *frame = &stack->trace->frames[(near + i) % depth];
+        *bias = frame_bias(frame);
+        if (frame->site->module->image == image)
+            return true;
+    }
+    return false;
+}
+
+/* Appends the tail calls that lead from `caller`, which is the trace's frame `index`, to the last activation.
+ */
+static void add_route(const struct stack *stack, activation_list *list, const struct activation *caller,
+                      size_t index)
+{
+    if (!caller->place || caller->is_interrupted)
+        return;
+    struct call_site *call = function_call_at(caller->place->function, caller->place->address);
+    size_t callee = list->count - 1;
+    const struct call_route *route = call ? route_find(stack, caller, call, &list->items[callee]) : NULL;
+    if (!route)
+        return;
+
+    struct profile *profile = image_store_profile(code_map_store(stack->map));
+    for (size_t i = route->length; i-- > 0;) {
+        struct call_site *jump = route->tail_calls[i];
+        struct image *image = jump->function->image;
+        uint64_t bias;
+        if (!find_bias(stack, index - 1, image, &bias))
+            return;
+        struct frame frame = {jump->pc + bias, profile_site(profile, image->module, jump->address)};
+        struct activation tail = activate(frame, caller->state);
+        tail.is_tail = true;
+        tail.is_interrupted = false;
+        list->items[list->count - 1].entered_by = tail.place ? jump : NULL;
+        VECTOR_PUSH(list, tail);
+    }
+    list->items[list->count - 1].entered_by = call;
+}
+
+static void add_argument(struct call *call, const char *name, char *value)
+{
+    call->arguments[call->argument_count++] = (struct argument){name, value};
+}
+
+/* gdb writes "x=x@entry=1" for a value that is as it was passed, and "x=2, x@entry=1" for one that is not. */
+static void add_parameter(const struct stack *stack, const struct activation *activation,
+                          const struct parameter *parameter, struct call *call)
+{
+    const struct value_type *type = &parameter->type;
+    struct value now = {0}, passed = {0};
+    if (type->kind != VALUE_AGGREGATE)
+        now = value_now(stack, activation, parameter,
+                        type->is_reference ? stack->snapshot->arch->word_size : type->size);
+    if (type->kind != VALUE_AGGREGATE && !type->is_reference)
+        passed = value_at_entry(stack, activation, parameter);
+
+    AUTO_FREE char *text = value_format(stack, type, &now);
+    if (passed.state != VALUE_KNOWN) {
+        add_argument(call, parameter->name, TAKE(text));
+    } else if (now.state == VALUE_KNOWN && memcmp(now.bytes, passed.bytes, type->size) == 0) {
+        add_argument(call, parameter->name, concat(parameter->name, "@entry=", text, NULL));
+    } else {
+        AUTO_FREE char *name = concat(parameter->name, "@entry", NULL);
+        add_argument(call, parameter->name, TAKE(text));
+        add_argument(call, text_intern(name), value_format(stack, type, &passed));
+    }
+}
+
+/* One allocation, as most values are far smaller than malloc's least. Frees the loose values. */
+static struct argument *pack(const struct argument *loose, size_t count)
+{
+    size_t size = count * sizeof *loose;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(loose[i].value) + 1;
+    struct argument *packed = xmalloc(size);
+    char *text = (char *)(packed + count);
+    for (size_t i = 0; i < count; i++) {
+        packed[i] = (struct argument){loose[i].name, text};
+        text = stpcpy(text, loose[i].value) + 1;
+        free(loose[i].value);
+    }
+    return packed;
+}
+
+/* Go's own table, which gives a site its locations, and its DWARF may disagree about inlined calls. */
+static void add_arguments(const struct stack *stack, const struct activation *activation, size_t scope,
+                          struct call *call)
+{
+    const struct place *place = activation->place;
+    bool is_outermost = scope + 1 == call->site->location_count;
+    if (!place || (!is_outermost && place->scope_count != call->site->location_count))
+        return;
+    parameter_list parameters = place->scopes[is_outermost ? place->scope_count - 1 : scope];
+    if (parameters.count == 0)
+        return;
+    AUTO_FREE struct argument *room = call->arguments = xmalloc(2 * parameters.count * sizeof *room);
+    VECTOR_FOR_EACH (parameter, &parameters)
+        add_parameter(stack, activation, parameter, call);
+    call->arguments = pack(room, call->argument_count);
+}
+
+struct call_list *trace_detail(const struct trace *trace, const struct frame_state *states,
+                               const struct snapshot *snapshot, struct code_map *map,
+                               struct detail_options options)
+{
+    struct stack stack = {trace, snapshot, map, options.strings};
+    struct call_list *calls = NEW(struct call_list, .has_packed_values = true);
+    activation_list list = {0};
+    for (size_t depth = trace_depth_to_main(trace, &calls->end), i = 0; i < depth; i++) {
+        struct activation activation = activate(trace->frames[i], &states[i]);
+        activation.is_top = i == snapshot->kernel_depth;
+        if (i > 0)
+            add_route(&stack, &list, &activation, i);
+        VECTOR_PUSH(&list, activation);
+    }
+    AUTO_FREE struct entry_values *entry_values = xcalloc(list.count + 1, sizeof *entry_values);
+    for (size_t i = 0; i < list.count; i++) {
+        list.items[i].entry_values = &entry_values[i];
+        calls->list.capacity += list.items[i].frame.site->location_count;
+    }
+
+    /* Outermost first, as entry values rest on the caller's. */
+    calls->list.count = calls->list.capacity;
+    calls->list.items = xmalloc(calls->list.count * sizeof *calls->list.items);
+    for (size_t index = list.count, next = calls->list.count; index-- > 0;) {
+        const struct activation *activation = &list.items[index];
+        const struct site *site = activation->frame.site;
+        for (size_t i = site->location_count; i-- > 0;) {
+            struct call *call = &calls->list.items[--next];
+            *call = (struct call){activation->frame.pc, site, &site->locations[i]};
+            call->kind = i + 1 < site->location_count ? CALL_INLINED
+                         : activation->is_tail        ? CALL_TAIL
+                                                      : CALL_PLAIN;
+            if (options.arguments)
+                add_arguments(&stack, activation, i, call);
+        }
+    }
+    VECTOR_FREE(&list);
+    return calls;
+}
+
+static bool uses_any(const struct expression *location, uint64_t registers)
+{
+    unsigned number;
+    return location->count == 1 && operation_register(location->operations, &number) &&
+           number < REGISTER_COUNT && registers & REGISTER_BIT(number);
+}
+
+bool detail_lacks_register(const struct arch *arch, const struct frame *frames,
+                           const struct frame_state *states, size_t depth)
+{
+    for (size_t i = 0; i < depth; i++) {
+        const struct site *site = frames[i].site;
+        uint64_t unknown = arch->callee_saved & ~states[i].registers.known;
+        if (!unknown || site->module->is_system || !site->module->image)
+            continue;
+        const struct place *place = image_place(site->module->image, site->address);
+        for (size_t scope = 0; place && scope < place->scope_count; scope++)
+            VECTOR_FOR_EACH (parameter, &place->scopes[scope])
+                if (uses_any(&parameter->location, unknown))
+                    return true;
+    }
+    return false;
+}

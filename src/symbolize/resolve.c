@@ -1,0 +1,75 @@
+#include "hstack/symbolize/resolve.h"
+
+#include "hstack/base/text.h"
+#include "hstack/dwarf/scopes.h"
+#include "hstack/symbolize/debug_info.h"
+#include "hstack/symbolize/range_names.h"
+#include "main_frame.h"
+
+void site_resolve(struct site *site)
+{
+    if (site->location_count)
+        return;
+    struct module *module = site->module;
+    location_list found = {0};
+    if (module->image)
+        site->function_start = image_locate(module->image, site->address, &found);
+    else
+        VECTOR_PUSH(&found,
+                    (struct location){range_names_find(module, site->address, &site->function_start)});
+
+    VECTOR_FOR_EACH (location, &found)
+        location->function = symbol_display_name(location->function);
+    site->locations = xrealloc(found.items, found.count * sizeof *found.items);
+    site->location_count = found.count;
+}
+
+static bool names_main(const char *name)
+{
+    return name && name[0] == 'm' && (strcmp(name, "main") == 0 || text_starts_with(name, "main.cold"));
+}
+
+/* Asks only the symbol table: the lines of libc's start-up code would be costly, and are never shown. */
+static bool is_in_main(struct site *site)
+{
+    if (site->module->kind != MODULE_FILE || site->module->is_system)
+        return false;
+    if (site->location_count)
+        return names_main(site->locations[site->location_count - 1].function);
+    struct symbol symbol;
+    if (site->main == MAIN_UNCHECKED && site->module->image)
+        site->main =
+            image_find_function(site->module->image, site->address, &symbol) && names_main(symbol.name)
+                ? MAIN_INSIDE
+                : MAIN_OUTSIDE;
+    return site->main == MAIN_INSIDE;
+}
+
+size_t trace_depth_to_main(const struct trace *trace, enum trace_end *end)
+{
+    for (size_t depth = trace->depth; depth > 0; depth--)
+        if (is_in_main(trace->frames[depth - 1].site)) {
+            *end = TRACE_COMPLETE;
+            return depth;
+        }
+    *end = trace->end;
+    return trace->depth;
+}
+
+const struct call_list *trace_calls(const struct trace *trace)
+{
+    if (trace->calls)
+        return trace->calls;
+    struct call_list *calls = NEW(struct call_list, 0);
+    const struct frame *end = trace->frames + trace_depth_to_main(trace, &calls->end);
+    for (const struct frame *frame = trace->frames; frame < end; frame++) {
+        site_resolve(frame->site);
+        calls->list.capacity += frame->site->location_count;
+    }
+    calls->list.items = xmalloc(calls->list.capacity * sizeof *calls->list.items);
+    for (const struct frame *frame = trace->frames; frame < end; frame++)
+        for (uint32_t i = 0, count = frame->site->location_count; i < count; i++)
+            VECTOR_PUSH(&calls->list, (struct call){frame->pc, frame->site, &frame->site->locations[i],
+                                                    .kind = i + 1 < count ? CALL_INLINED : CALL_PLAIN});
+    return ((struct trace *)trace)->calls = calls;
+}
