@@ -60,6 +60,13 @@ char *call_list_explain_end(const struct call_list *calls)
         [TRACE_STOP_WOULD_HARM] = "a stop could cut a system call short; --stop takes that risk",
         [TRACE_NOT_RECORDED] = "no more of the stack was recorded",
         [TRACE_NO_USER_STACK] = "the thread has no user stack at this moment",
+        [TRACE_BRIEF_SLEEP] = "the thread woke before its stack could be copied",
+        [TRACE_UNSAMPLED] = "no timer sample fell there, as when the kernel wakes an idle CPU",
+        [TRACE_UNSAMPLED_KERNEL] = "this user's timer cannot see the kernel; run with sudo",
+        [TRACE_UNSAMPLED_BRIEF] = "ptrace alone misses short bursts and short-lived tasks; run with sudo",
+        [TRACE_UNSAMPLED_HARM] =
+            "a stop could cut a system call short; run with sudo, or --stop takes that risk",
+        [TRACE_UNSAMPLED_TRACED] = "another tracer holds the thread; run with sudo",
     };
     if (calls->end == TRACE_COMPLETE)
         return NULL;

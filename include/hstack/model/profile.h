@@ -23,6 +23,10 @@ struct process {
     uint32_t thread_count;
 };
 
+/* The tid and the name of the thread that takes the unsampled CPU time of a process's ended tasks. */
+#define ENDED_TASKS_TID 0
+#define ENDED_TASKS_NAME "[short-lived]"
+
 struct thread {
     uint32_t id;
     struct process *process;

@@ -17,8 +17,21 @@ enum trace_end {
     TRACE_STOP_WOULD_HARM = 9,
     TRACE_NOT_RECORDED = 10,  /* the file holds no more of the stack */
     TRACE_NO_USER_STACK = 11, /* in the kernel with no user side, as while it exits */
+    TRACE_BRIEF_SLEEP = 12,   /* it woke before its stack could be copied */
+
+    /* Empty traces, for CPU time that the scheduler counted and no snapshot placed. */
+    TRACE_UNSAMPLED = 13,        /* no timer sample fell there */
+    TRACE_UNSAMPLED_KERNEL = 14, /* the timer sees only user code */
+    TRACE_UNSAMPLED_BRIEF = 15,  /* ptrace alone cannot catch short bursts and short-lived tasks */
+    TRACE_UNSAMPLED_HARM = 16,   /* a stop could harm a system call */
+    TRACE_UNSAMPLED_TRACED = 17, /* another tracer holds the thread */
     TRACE_END_COUNT
 };
+
+static inline bool trace_end_is_unsampled(enum trace_end end)
+{
+    return end >= TRACE_UNSAMPLED && end <= TRACE_UNSAMPLED_TRACED;
+}
 
 struct frame {
     uint64_t pc;
