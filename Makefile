@@ -1,3 +1,4 @@
+# Builds and installs hstack. CONTRIBUTING.md lists the targets that test it.
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
@@ -14,19 +15,16 @@ LIBRARIES := -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -llzma -lj
 
 SOURCES := $(filter-out src/arch/%,$(shell find src -name '*.c' | sort)) $(wildcard src/arch/*.c)
 SOURCES += $(wildcard src/arch/$(MACHINE)/*.c)
-GENERATED :=
-
-.DEFAULT_GOAL := all
-.DELETE_ON_ERROR:
-.PHONY: all clean test test-build sanitized lint bench soak
-
-# A part that generates files, or has targets of its own, keeps those rules beside it.
-include $(wildcard src/*/*.mk src/*/*/*.mk tests/*/*.mk tests/*/*/*.mk scripts/*.mk)
-
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--as-needed,-z,now $^ $(LIBRARIES)
+
+.DELETE_ON_ERROR:
+.PHONY: all clean install uninstall dist deb
 
 all: $(BUILD)/hstack
+
+include src/generated.mk tests/tests.mk tests/systems/systems.mk
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 $(BUILD)/objects/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
@@ -38,30 +36,33 @@ $(BUILD)/libhstack.a: $(filter-out %/cli/main.o,$(OBJECTS))
 
 $(BUILD)/hstack: $(OBJECTS)
 	@echo link $@
-	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,-z,now $^ $(LIBRARIES) -o $@
-
-$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libhstack.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed $^ $(LIBRARIES) $(TEST_LIBRARIES) -lcmocka -o $@
-
-.SECONDARY: $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/objects/tests/unit/%.o)
-
-test-build: $(BUILD)/hstack $(UNIT_TESTS)
-
-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' test-build
-
-test: test-build sanitized
-	tests/run $(BUILD) $(BUILD)/sanitized
-
-lint: $(GENERATED)
-	COMPILE_FLAGS="$(subst ",\",$(subst ',,$(COMPILE_FLAGS)))" MACHINE=$(MACHINE) scripts/lint $(FILES)
-	scripts/check-layers
-
-bench: all
-	tests/bench/run $(BUILD) $(ROWS)
+	@$(LINK)
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
+# Installing, and the two ways to carry hstack to another machine.
+
+INSTALLED := bin/hstack bin/hstack-fold share/man/man1/hstack.1 share/bash-completion/completions/hstack
+ZSH_COMPLETIONS ?= share/zsh/site-functions
+RELEASE := hstack-$(VERSION)
+
+install: all
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/hstack scripts/hstack-fold
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" docs/hstack.1
+	install -D -m 644 scripts/completion/hstack.bash "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/hstack"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(ZSH_COMPLETIONS)" scripts/completion/_hstack
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/hstack" $(filter-out %.1,$(wildcard docs/*))
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf $(INSTALLED) $(ZSH_COMPLETIONS)/_hstack share/doc/hstack
+
+dist:
+	@mkdir -p $(BUILD)
+	tar --exclude node_modules --exclude __pycache__ --sort name --owner 0 --group 0 --transform 's,^,$(RELEASE)/,S' \
+		-czf $(BUILD)/$(RELEASE).tar.gz .ci .clang-format .clang-tidy *.md Makefile docs include scripts src tests
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/hstack PREFIX=/usr ZSH_COMPLETIONS=share/zsh/vendor-completions
+	scripts/pack-deb $(BUILD)/deb $(VERSION) $(BUILD)

@@ -109,7 +109,7 @@ cpu_is_as_designed() {
 @test "threads count from the start of the run or from their birth, and keep their counts when they end" {
     may_be_unlucky
     needs_root
-    needs_perf_events
+    needs_perf_events kernel
     start "$(program counted)" staged
     hstack --threads -e page-faults,cs,task-clock -o t.json "$PID" -- \
         perf stat -x , -o perf.csv -e page-faults,cs -p "$PID" -- "${WORK[@]}" "$PID"
@@ -126,7 +126,7 @@ cpu_is_as_designed() {
 
 @test "an ordinary user gets real switches, marked faults, and a reason for what needs the kernel" {
     [[ $(</proc/sys/kernel/perf_event_paranoid) == 2 ]] || skip "needs kernel.perf_event_paranoid=2"
-    needs_ordinary_perf_events
+    needs_perf_events user user
     run -0 --separate-stderr "${ORDINARY_USER[@]}" hstack --threads -e cs,faults,migrations -- "$(program counted)" job
     shows ' cs +faults:u +migrations\b' "$stderr"
     shows ' counted +[XZ] .* (1[89][0-9]|[2-9][0-9]{2}|[0-9]{4}) +10[01][0-9]{2} +n/a\b' "$stderr"
@@ -136,7 +136,7 @@ cpu_is_as_designed() {
 
 @test "a command's totals agree with perf stat, with children that no tick saw" {
     may_be_unlucky
-    needs_perf_events
+    needs_perf_events kernel
     perf stat -x , -o perf.csv -e page-faults "$(program counted)" brood
     hstack --threads -i 1s -e page-faults -o t.json -- "$(program counted)" brood
     close "$(total '.counts["page-faults"].value')" "$(perf_count page-faults)" 2
@@ -145,7 +145,7 @@ cpu_is_as_designed() {
 }
 
 @test "a command counts from its exec" {
-    needs_perf_events
+    needs_perf_events kernel
     perf stat -x , -o perf.csv -e page-faults true
     hstack --threads -e page-faults -o t.json -- true
     within "$(total '.counts["page-faults"].value')" "$(perf_count page-faults)" 8
@@ -155,7 +155,7 @@ cpu_is_as_designed() {
 @test "the CPU of a family agrees with perf stat, short-lived children included" {
     may_be_unlucky
     skip_if_sanitized
-    needs_perf_events
+    needs_perf_events kernel
     start "$(program family)"
     local workers
     workers=$(tr ' ' '\n' <"/proc/$PID/task/$PID/children" | head -n 2 | paste -sd ,)
@@ -206,7 +206,7 @@ cpu_is_as_designed() {
 }
 
 @test "more threads than descriptors are all counted, or read n/a with the way out" {
-    needs_perf_events
+    needs_perf_events kernel
     start "$(program counted)" crowd 1000
     prlimit --nofile=400:400 hstack --threads -e page-faults,page-faults:u -o t.json "$PID" -- "${WORK[@]}" "$PID"
     crowd() {

@@ -88,6 +88,49 @@ needs_root() {
     [[ $EUID == 0 ]] || skip "needs root"
 }
 
+# The sets of rights that hstack's users have, as far as this run can take them:
+#   root    every method is allowed
+#   user    an ordinary user, with the perf events that perf_event_paranoid leaves
+#   ptrace  an ordinary user with perf_event_open forbidden, as on Debian or in a default container
+ALL_RIGHTS=(root user ptrace)
+[[ $EUID == 0 ]] || ALL_RIGHTS=(user ptrace)
+
+# use_rights RIGHTS: sets two command prefixes, $AS_OWNER for a target and $AS_PROFILER for hstack. They exec
+# the command, so they also suit `start`, `spawn` and `timeout`. Skips the test for root if this is not root.
+use_rights() {
+    AS_OWNER=("${ORDINARY_USER[@]}")
+    case $1 in
+    root) needs_root && AS_OWNER=(env) AS_PROFILER=(env) ;;
+    user) AS_PROFILER=("${AS_OWNER[@]}") ;;
+    ptrace) AS_PROFILER=("${AS_OWNER[@]}" "$(program forbid)" perf_event_open 1) ;;
+    *) fail "unknown rights: $1" ;;
+    esac
+}
+
+# as_rights RIGHTS COMMAND...: runs the command, usually hstack, with those rights.
+as_rights() {
+    use_rights "$1" && "${AS_PROFILER[@]}" "${@:2}"
+}
+
+# start_as RIGHTS COMMAND...: starts a target that hstack may read with those rights.
+start_as() {
+    use_rights "$1" && start "${AS_OWNER[@]}" "${@:2}"
+}
+
+# has_perf_events user|kernel|cpu [RIGHTS]: whether the kernel allows an event on a task's user code, on its
+# kernel code too, or on a whole CPU. It asks the kernel and not hstack, so a fault in hstack skips no test.
+has_perf_events() {
+    local status=0 AS_OWNER AS_PROFILER=()
+    [[ -z ${2-} ]] || use_rights "$2"
+    "${AS_PROFILER[@]}" "$(program perf_probe)" "$1" || status=$?
+    ((status <= 1)) || exit "$status"
+    return "$status"
+}
+
+needs_perf_events() {
+    has_perf_events "$@" || skip "perf events of scope $1 are forbidden here${2:+ with the rights of $2}"
+}
+
 # states_of PID: the state letters of its threads, each once.
 states_of() {
     sed 's/.*) //; s/ .*//' "/proc/$1/task/"*/stat 2>/dev/null | sort -u | tr -d '\n'

@@ -9,7 +9,7 @@ FAULTS=(-e page-faults:u -c 1)
 DWARF=(--call-graph 'dwarf,512')
 
 setup_file() {
-    needs_perf_events
+    needs_perf_events kernel
 }
 
 # record ARGUMENT...: perf record, with a build-id cache of the test's own. Threads for BPF would cost a second.

@@ -8,7 +8,7 @@ load saved/helpers
 FAULTS=(--sample-on page-faults -c 1)
 
 setup_file() {
-    needs_perf_events
+    needs_perf_events kernel
 }
 
 # attach COMMAND...: runs hstack until its target ends, and opens the target's gate once it is sampling.
@@ -81,7 +81,7 @@ attach() {
 }
 
 @test "an ordinary user samples with little locked memory, and is told what is left out" {
-    needs_ordinary_perf_events
+    needs_perf_events user user
     (ulimit -l 0 && "${ORDINARY_USER[@]}" hstack --sample-on page-faults -c 20 -o out.hstack -- taskset -c 0 "$(program faults)")
     equals "$(hstack -f folded out.hstack | weight 'main;one_round;often$')" 300
     (($(</proc/sys/kernel/perf_event_paranoid) < 2)) || shows "page-faults:u" "$(hstack out.hstack)"
@@ -149,7 +149,7 @@ whole_machine() {
 
 @test "-a samples every process of an ordinary user" {
     needs_namespaces
-    needs_ordinary_perf_events
+    needs_perf_events user user
     whole_machine "${ORDINARY_USER[@]}"
 }
 

@@ -1,5 +1,0 @@
-MOMENTS ?= 100
-
-.PHONY: differential
-differential: all
-	PATH=$(abspath $(BUILD)):$$PATH tests/differential/run $(MOMENTS)
