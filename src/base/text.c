@@ -1,10 +1,11 @@
+/* Escapes, interns and compares texts. */
 #include "hstack/base/text.h"
 
-#include "hstack/base/memory.h"
+#include "hstack/base/hash_index.h"
+#include "hstack/base/vector.h"
 
 #include <locale.h>
 #include <pthread.h>
-#include <uthash.h>
 #include <wchar.h>
 
 static bool is_plain_ascii(char byte)
@@ -70,25 +71,25 @@ char *text_escape(const char *text)
     return escaped;
 }
 
-struct interned {
-    UT_hash_handle hh;
-    char text[];
+struct interned_text {
+    char *text;
+    size_t length;
 };
 
 const char *text_intern_length(const char *text, size_t length)
 {
-    static struct interned *pool;
+    static VECTOR(struct interned_text) pool;
+    static struct hash_index index;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    struct interned *entry;
     pthread_mutex_lock(&lock);
-    HASH_FIND(hh, pool, text, length, entry);
-    if (!entry) {
-        entry = xcalloc(1, sizeof *entry + length + 1);
-        memcpy(entry->text, text, length);
-        HASH_ADD_KEYPTR(hh, pool, entry->text, length, entry);
-    }
+    size_t number = HASH_INDEX_FIND(&index, hash_text(text, length), pool.count, known,
+                                    pool.items[known].length == length &&
+                                        memcmp(pool.items[known].text, text, length) == 0);
+    if (number == pool.count)
+        VECTOR_PUSH(&pool, (struct interned_text){xmemdup(text, length, length + 1), length});
+    const char *interned = pool.items[number].text;
     pthread_mutex_unlock(&lock);
-    return entry->text;
+    return interned;
 }
 
 const char *text_intern(const char *text)

@@ -25,4 +25,27 @@
         &table_->items[row_]; \
     })
 
+/* The row with this key, or NULL. */
+#define TABLE_FIND(table, ...) \
+    ({ \
+        __auto_type table_ = (table); \
+        __typeof__(table_->items->key) key_ = __VA_ARGS__; \
+        size_t row_ = HASH_INDEX_LOOKUP(&table_->index, hash_words(&key_, sizeof key_), known_, \
+                                        memcmp(&table_->items[known_].key, &key_, sizeof key_) == 0); \
+        row_ == HASH_INDEX_NONE ? NULL : &table_->items[row_]; \
+    })
+
+/* Takes a pointer to a row. The last row moves into its place. */
+#define TABLE_REMOVE(table, row) \
+    ({ \
+        __auto_type gone_ = (row); \
+        __auto_type from_ = (table); \
+        size_t number_ = (size_t)(gone_ - from_->items), last_ = --from_->count; \
+        hash_index_remove(&from_->index, hash_words(&gone_->key, sizeof gone_->key), number_); \
+        if (number_ != last_) { \
+            *gone_ = from_->items[last_]; \
+            hash_index_renumber(&from_->index, hash_words(&gone_->key, sizeof gone_->key), last_, number_); \
+        } \
+    })
+
 #define TABLE_FREE(table) (hash_index_free(&(table)->index), VECTOR_FREE(table))
