@@ -2,23 +2,10 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/dwarf/unwind_table.h"
+#include "hstack/elf/build_id.h"
 #include "hstack/symbolize/debug_info.h"
 
-#include <elfutils/libdwelf.h>
-
 enum { LARGEST_COPY = 1 << 30, HEADERS_SIZE = 4096 };
-
-struct build_id elf_build_id(Elf *elf)
-{
-    struct build_id id = {0};
-    const void *bytes;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    if (size > 0) {
-        id.size = MIN((size_t)size, sizeof id.bytes);
-        memcpy(id.bytes, bytes, id.size);
-    }
-    return id;
-}
 
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
@@ -43,7 +30,7 @@ static struct image *image_from(Elf *elf, int fd, void *copy)
         return NULL;
     }
     image->arch = arch_for_elf(header.e_machine);
-    image->build_id = elf_build_id(elf);
+    image->build_id = build_id_of_elf(elf);
     GElf_Phdr segment;
     for (int i = 0; i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
         VECTOR_PUSH(&image->segments, segment);
@@ -154,9 +141,7 @@ bool image_is_intact(const struct image *image)
         return true;
 
     /* It may only have been touched. */
-    Elf *elf = elf_begin(image->fd, ELF_C_READ, NULL);
-    struct build_id id = elf ? elf_build_id(elf) : (struct build_id){0};
-    elf_end(elf);
+    struct build_id id = build_id_of_file(image->fd);
     return id.size && build_id_equal(&id, &image->build_id);
 }
 

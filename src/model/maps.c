@@ -1,5 +1,8 @@
 #include "hstack/model/maps.h"
 
+#include "hstack/base/search.h"
+#include "hstack/base/text.h"
+
 #include <stdio.h>
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b)
@@ -15,17 +18,17 @@ struct build_id_text build_id_format(const struct build_id *id)
     return result;
 }
 
+void mapping_set_path(struct mapping *mapping, const char *kernel_path)
+{
+    static const char mark[] = " (deleted)";
+    mapping->deleted = text_ends_with(kernel_path, mark);
+    mapping->path =
+        text_intern_length(kernel_path, strlen(kernel_path) - (mapping->deleted ? strlen(mark) : 0));
+}
+
 static size_t first_ending_after(const struct maps *maps, uint64_t address)
 {
-    size_t low = 0, high = maps->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (maps->list.items[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return SEARCH_FIRST(maps->list.count, i, maps->list.items[i].end > address);
 }
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)

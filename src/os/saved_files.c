@@ -4,34 +4,13 @@
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"
 #include "hstack/base/text.h"
+#include "hstack/elf/build_id.h"
 #include "hstack/os/saved_root.h"
 #include "hstack/os/target_root.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-
-struct build_id build_id_of_elf(Elf *elf)
-{
-    struct build_id id = {0};
-    const void *bytes;
-    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-    if (size > 0) {
-        id.size = MIN((size_t)size, sizeof id.bytes);
-        memcpy(id.bytes, bytes, id.size);
-    }
-    return id;
-}
-
-struct build_id build_id_of_file(int fd)
-{
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    struct build_id id = build_id_of_elf(elf);
-    elf_end(elf);
-    return id;
-}
 
 /* perf keeps 20 bytes: a longer id is cut, and old versions pad a shorter one with zeros. */
 static bool has_build_id(int fd, const struct build_id *recorded)
@@ -50,14 +29,6 @@ int build_id_cache_open(const struct build_id *id, const char *name)
     AUTO_FREE char *path = text_format("%s%s/.build-id/%.2s/%s/%s", cache ? cache : home,
                                        cache ? "" : "/.debug", hex.text, hex.text + 2, name);
     return file_open_regular(AT_FDCWD, path);
-}
-
-void mapping_set_path(struct mapping *mapping, const char *kernel_path)
-{
-    static const char mark[] = " (deleted)";
-    mapping->deleted = text_ends_with(kernel_path, mark);
-    mapping->path =
-        text_intern_length(kernel_path, strlen(kernel_path) - (mapping->deleted ? strlen(mark) : 0));
 }
 
 static uint64_t nanoseconds_of(struct statx_timestamp time)

@@ -2,6 +2,7 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
+#include "hstack/elf/build_id.h"
 #include "hstack/os/live_space.h"
 #include "hstack/os/target_root.h"
 #include "hstack/perf/perf_record.h"

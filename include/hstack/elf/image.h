@@ -50,4 +50,3 @@ const GElf_Phdr *image_segment(const struct image *image, uint32_t type);
 
 /* For any ELF file, a debug file too. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
-struct build_id elf_build_id(Elf *elf);

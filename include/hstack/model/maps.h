@@ -27,6 +27,9 @@ struct mapping {
     struct build_id build_id; /* where the target records it; it names a module whose file is lost */
 };
 
+/* Sets the path and `deleted` from a path as the kernel prints it. */
+void mapping_set_path(struct mapping *mapping, const char *kernel_path);
+
 /* Sorted by address, without overlaps. */
 struct maps {
     VECTOR(struct mapping) list;

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#define UNKNOWN_USER ((uid_t)-1)
+
 struct target_root {
     int fd; /* a folder's descriptor, or -1 where the target's root is ours */
     uid_t uid;

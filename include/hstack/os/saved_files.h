@@ -3,8 +3,6 @@
 
 #include "hstack/model/profile.h"
 
-#include <libelf.h>
-
 struct saved_files {
     struct profile *profile;
     const struct target_root *root; /* rooted at --sysroot */
@@ -46,10 +44,3 @@ struct error *saved_files_check_exe(const struct saved_files *files);
 
 /* Opens `name` ("elf", "vdso" or "kallsyms") in perf's cache entry for this build id, or gives -1. */
 int build_id_cache_open(const struct build_id *id, const char *name);
-
-/* `elf` may be NULL, or a file's first page alone. */
-struct build_id build_id_of_elf(Elf *elf);
-struct build_id build_id_of_file(int fd);
-
-/* Sets the path and `deleted` from a path as the kernel prints it. */
-void mapping_set_path(struct mapping *mapping, const char *kernel_path);

@@ -3,7 +3,6 @@
 
 #include "hstack/model/profile.h"
 
-#define UNKNOWN_USER ((uid_t)-1)
 #define STRANGER ((uid_t)-2) /* owns no file, and is in no group */
 
 /* Adds an origin for the file behind `fd`, rooted at `sysroot` unless that is NULL. An ordinary user keeps

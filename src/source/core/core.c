@@ -1,6 +1,6 @@
 /* Fills a profile from a core file. */
 #include "../detailed_stack.h"
-#include "core_file.h"
+#include "core_space.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/source/saved.h"
 #include "hstack/wait/wait.h"

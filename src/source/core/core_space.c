@@ -1,7 +1,9 @@
 /* The address space of a core file: its mappings, the files behind them, and its memory. */
-#include "core_file.h"
+#include "core_space.h"
+
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
+#include "hstack/elf/build_id.h"
 
 #include <fcntl.h>
 #include <gelf.h>

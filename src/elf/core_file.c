@@ -1,8 +1,8 @@
-#include "core_file.h"
+/* Reads the segments and the notes of a core file. */
+#include "hstack/elf/core_file.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/cursor.h"
-#include "hstack/os/saved_root.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -14,14 +14,14 @@
 /* Where x86-64's user_regs_struct has fs_base. */
 enum { FS_BASE_OFFSET = 21 * 8 };
 
-struct reader {
+struct core_reader {
     struct core_file *core;
     Elf *elf;
     unsigned machine, word;
 };
 
 /* struct elf_prstatus. Up to its registers it is the same on every architecture. */
-static void read_status(struct reader *reader, struct cursor note)
+static void read_status(struct core_reader *reader, struct cursor note)
 {
     const struct arch *arch = reader->core->arch;
     struct core_thread thread = {0};
@@ -34,7 +34,7 @@ static void read_status(struct reader *reader, struct cursor note)
     if (!cursor_bytes(&note, arch ? arch->regset_size : 0))
         return;
 
-    /* Every thread repeats the first one's signal. gcore's SIGSTOP is that of its own attaching. */
+    /* Every thread repeats the first one's signal. gcore's SIGSTOP comes from its own PTRACE_ATTACH. */
     if (reader->core->threads.count || thread.signal == SIGSTOP || thread.signal >= NSIG)
         thread.signal = 0;
     if (arch) {
@@ -55,7 +55,7 @@ static void read_vectors(struct core_file *core, struct cursor note)
 }
 
 /* struct elf_prpsinfo. The width of its user ids differs, and shows in its size. */
-static void read_process(struct reader *reader, struct cursor note)
+static void read_process(struct core_reader *reader, struct cursor note)
 {
     size_t id_size = note.left == 124 ? 2 : 4;
     cursor_bytes(&note, 2 * reader->word);
@@ -66,7 +66,7 @@ static void read_process(struct reader *reader, struct cursor note)
     reader->core->name = cursor_text_field(&note, 16);
 }
 
-static void read_auxiliary_vector(struct reader *reader, struct cursor note)
+static void read_auxiliary_vector(struct core_reader *reader, struct cursor note)
 {
     while (note.left) {
         uint64_t type = cursor_number(&note, reader->word), value = cursor_number(&note, reader->word);
@@ -78,7 +78,7 @@ static void read_auxiliary_vector(struct reader *reader, struct cursor note)
 }
 
 /* A count and a page size; a start, an end and a page number for each mapping; then their paths. */
-static void read_files(struct reader *reader, struct cursor note)
+static void read_files(struct core_reader *reader, struct cursor note)
 {
     uint64_t count = cursor_number(&note, reader->word), page_size = cursor_number(&note, reader->word);
     struct cursor paths = note;
@@ -95,7 +95,7 @@ static void read_files(struct reader *reader, struct cursor note)
     }
 }
 
-static void read_notes(struct reader *reader, const GElf_Phdr *header, uint64_t present)
+static void read_notes(struct core_reader *reader, const GElf_Phdr *header, uint64_t present)
 {
     Elf_Data *data =
         present ? elf_getdata_rawchunk(reader->elf, header->p_offset, present, ELF_T_NHDR) : NULL;
@@ -123,7 +123,7 @@ static int compare_segments(const void *a, const void *b)
     return COMPARE(((const struct core_segment *)a)->start, ((const struct core_segment *)b)->start);
 }
 
-static void read_segments(struct reader *reader)
+static void read_segments(struct core_reader *reader)
 {
     struct core_file *core = reader->core;
     uint64_t notes_end = 0;
@@ -164,7 +164,7 @@ static void find_inner_tid(const struct core_file *core, struct core_thread *thr
         thread->inner_tid = tid;
 }
 
-static struct error *refuse_foreign(const struct reader *reader)
+static struct error *refuse_foreign(const struct core_reader *reader)
 {
     const struct core_file *core = reader->core;
     const char *machine = dwelf_elf_e_machine_string((int)reader->machine);
@@ -177,7 +177,7 @@ static struct error *refuse_foreign(const struct reader *reader)
                      facts, machine ? machine : "an unknown one");
 }
 
-static struct error *read_core(struct reader *reader)
+static struct error *read_core(struct core_reader *reader)
 {
     struct core_file *core = reader->core;
     GElf_Ehdr header;
@@ -219,7 +219,7 @@ struct error *core_file_open(int fd, struct core_file *core)
     core_file_release_pages(core);
 
     elf_version(EV_CURRENT);
-    struct reader reader = {.core = core, .elf = elf_memory(bytes, core->size)};
+    struct core_reader reader = {.core = core, .elf = elf_memory(bytes, core->size)};
     struct error *error = read_core(&reader);
     elf_end(reader.elf);
     return error;
@@ -239,7 +239,7 @@ void core_file_release_pages(const struct core_file *core)
     /* Unlike MADV_DONTNEED, this drops the page tables too, which each later call would have to walk. */
     if (mmap(core->bytes, core->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, core->fd, 0) == MAP_FAILED)
         xmalloc_failed(core->size);
-    /* Else each stack that is touched brings megabytes of its neighbours in from the disk. */
+    /* Otherwise readahead loads megabytes around each stack that is touched. */
     madvise(core->bytes, core->size, MADV_RANDOM);
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "hstack/arch/arch.h"
+#include "hstack/base/error.h"
 #include "hstack/model/address_space.h"
-#include "hstack/os/saved_files.h"
 
 struct core_thread {
     pid_t tid;
@@ -16,8 +16,8 @@ struct core_thread {
 struct core_segment {
     uint64_t start, size;
     const uint8_t *bytes;
-    uint64_t dumped;  /* what was meant to be in the file */
-    uint64_t present; /* what is */
+    uint64_t dumped;  /* p_filesz */
+    uint64_t present; /* less than that if the file was truncated */
     bool executable, writable;
 };
 
@@ -25,15 +25,15 @@ struct core_file {
     const struct arch *arch;
     pid_t pid;
     uid_t uid;
-    const char *name;                     /* of the main thread: a core holds no other */
-    VECTOR(struct core_thread) threads;   /* one that got a signal is the first */
+    const char *name;                     /* of the main thread: a core holds no other thread's name */
+    VECTOR(struct core_thread) threads;   /* the one that got the signal is first */
     VECTOR(struct core_segment) segments; /* by address */
     VECTOR(struct mapping) files;
     uint64_t entry, vdso;
 
     int fd; /* the caller's */
     uint8_t *bytes;
-    uint64_t size, full_size; /* the second is greater if it was cut short */
+    uint64_t size, full_size; /* the second is greater if the file was truncated */
 };
 
 /* Close it after an error too. */
@@ -45,9 +45,5 @@ const struct core_segment *core_file_segment(const struct core_file *core, uint6
 /* The dumped bytes from `address` to the end of their segment; its size is 0 if there are none. */
 struct memory_range core_file_range(const struct core_file *core, uint64_t address);
 
-/* Gives back the memory of the pages that have been read. */
+/* Frees the pages that have been read so far. Pointers into the file stay valid. */
 void core_file_release_pages(const struct core_file *core);
-
-/* Memory that was not dumped, as it was a file's and unchanged, is read from that file. */
-struct address_space *core_space_new(const struct core_file *core, struct saved_files *files);
-void core_space_free(struct address_space *space);
