@@ -38,12 +38,19 @@ double amount_share(struct amount part, struct amount whole)
     return whole.count ? 100 * (double)part.count / (double)whole.count : 0;
 }
 
+/* Kish's effective sample size: how many samples of equal weight would be as precise as these. */
+static double effective_count(struct amount amount)
+{
+    double weight = (double)amount.weight;
+    return amount.weight_squares > 0 ? weight * weight / amount.weight_squares : (double)amount.count;
+}
+
 /* The far side of Wilson's interval. The textbook formula would call 3 snapshots of 3 "100% ±0". */
 static double margin_at(double z, struct amount part, struct amount whole)
 {
     if (!whole.count)
         return 100;
-    double n = (double)whole.count, p = fmin(amount_share(part, whole) / 100, 1);
+    double n = effective_count(whole), p = fmin(amount_share(part, whole) / 100, 1);
     double centre = (p + z * z / (2 * n)) / (1 + z * z / n);
     double radius = z * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) / (1 + z * z / n);
     return 100 * (fabs(centre - p) + radius);

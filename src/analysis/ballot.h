@@ -24,7 +24,7 @@ static inline void vote(ballot *candidates, size_t post, struct place place, str
 
 static inline void keep_heavier(struct weighted_call *leader, const struct weighted_call *rival)
 {
-    int order = leader->call.site ? amount_order(rival->amount, leader->amount) : -1;
+    int order = leader->call.location ? amount_order(rival->amount, leader->amount) : -1;
     if (order < 0 || (order == 0 && call_order(&rival->call, &leader->call) < 0))
         *leader = *rival;
 }

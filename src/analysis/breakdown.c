@@ -22,18 +22,14 @@ struct maker {
 static struct code_names names_of(struct maker *maker, const struct call *call)
 {
     struct breakdown_keys keys = maker->keys;
-    if (!call) {
-        const char *unknown = text_intern(INCOMPLETE_LABEL);
-        return (struct code_names){keys.dso ? unknown : NULL, keys.symbol ? unknown : NULL,
-                                   keys.line ? unknown : NULL};
-    }
     struct named_location *known = TABLE_ROW(&maker->locations, call->location);
     if (known->is_named)
         return known->names;
 
     known->is_named = true;
     if (keys.dso)
-        known->names.dso = text_intern(module_name(call->site->module));
+        known->names.dso =
+            call->site ? text_intern(module_name(call->site->module)) : call_label(call, false);
     if (keys.symbol)
         known->names.symbol = call_label(call, false);
     if (keys.line) {
@@ -59,12 +55,12 @@ static void count_stack(struct maker *maker, const struct tally_walk *walk, bool
     size_t count = walk->calls->list.count;
     size_t steps = count && (keys.dso || keys.symbol || keys.line) ? count : 1;
     for (size_t i = 0; i < steps; i++) {
-        const struct call *call = count ? &walk->calls->list.items[i] : NULL;
+        const struct call *call = count ? &walk->calls->list.items[i] : walk->own;
         key.code = names_of(maker, call);
         struct breakdown_row *row = TABLE_ROW(&maker->breakdown.rows, key);
         if (!row->thread) {
             row->thread = thread;
-            row->call = call ? *call : (struct call){0};
+            row->call = *call;
         }
         struct self_and_total *amounts = is_baseline ? &row->before : &row->now;
         if (i == 0)

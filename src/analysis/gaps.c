@@ -30,6 +30,8 @@ static void count_module(struct gaps *gaps, const struct call *call, struct amou
 
 static void count_stack(struct gaps *gaps, const struct tally_walk *walk)
 {
+    if (trace_end_is_unsampled(walk->calls->end))
+        return;
     amount_add(&gaps->total, walk->amount);
     AUTO_FREE char *reason = call_list_explain_end(walk->calls);
     if (reason) {
@@ -38,9 +40,9 @@ static void count_stack(struct gaps *gaps, const struct tally_walk *walk)
     }
 
     const struct call *own = walk->own, *first = walk->calls->list.items;
-    if (own && !own->location->line)
+    if (own->site && !own->location->line)
         count_module(gaps, own, walk->amount);
-    if (own && first->site->module != own->site->module && !first->location->function &&
+    if (own->site && first->site->module != own->site->module && !first->location->function &&
         walk->tally->key.state == STATE_RUNNING)
         count_module(gaps, first, walk->amount);
 }
@@ -74,6 +76,30 @@ struct gaps gaps_find(const struct profile *profile, enum state_filter states)
     VECTOR_SORT(&gaps.reasons, compare_reasons);
     VECTOR_SORT(&gaps.modules, compare_modules);
     return gaps;
+}
+
+struct unsampled unsampled_find(const struct profile *profile)
+{
+    struct unsampled unsampled = {0};
+    VECTOR_FOR_EACH (tally, &profile->tallies) {
+        if (!(*tally)->count || !filter_admits(ON_CPU, *tally))
+            continue;
+        struct amount amount = tally_amount(*tally);
+        enum trace_end end = (*tally)->key.trace->end;
+        amount_add(&unsampled.on_cpu, amount);
+        if (!trace_end_is_unsampled(end))
+            continue;
+        AUTO_FREE char *cause = call_list_explain_end(&(struct call_list){.end = end});
+        amount_add(&unsampled.amount, amount);
+        amount_add(&TABLE_ROW(&unsampled.causes, text_intern(cause))->amount, amount);
+    }
+    VECTOR_SORT(&unsampled.causes, compare_reasons);
+    return unsampled;
+}
+
+void unsampled_free(struct unsampled *unsampled)
+{
+    TABLE_FREE(&unsampled->causes);
 }
 
 void gaps_free(struct gaps *gaps)

@@ -13,7 +13,7 @@ static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
 {
     const struct call *own = walk->own, *first = walk->calls->list.items;
     const struct process *process = walk->tally->key.thread->process;
-    struct hot_line *row = TABLE_ROW(&ranking->lines.rows, own ? call_place(own) : (struct place){0});
+    struct hot_line *row = TABLE_ROW(&ranking->lines.rows, call_place(own));
     if (!row->amount.count)
         row->process = process;
     else if (row->process && row->process->name != process->name)
@@ -22,10 +22,10 @@ static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
     amount_add(&ranking->lines.total, walk->amount);
     if (walk->is_in_kernel)
         amount_add(&row->in_kernel, walk->amount);
-    if (!own)
+    row->call = *own;
+    if (!own->site)
         return;
 
-    row->call = *own;
     size_t post = (size_t)(row - ranking->lines.rows.items);
     const struct place none = {0};
     if (own > first) {
@@ -44,11 +44,7 @@ static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
 static int compare_rows(const void *left, const void *right)
 {
     const struct hot_line *a = left, *b = right;
-    int order = amount_order(a->amount, b->amount);
-    if (order)
-        return order;
-    return a->call.site && b->call.site ? call_order(&a->call, &b->call)
-                                        : COMPARE(!a->call.site, !b->call.site);
+    return amount_order(a->amount, b->amount) ?: call_order(&a->call, &b->call);
 }
 
 struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states, bool names_kernel)
@@ -85,7 +81,7 @@ struct weighted_call *threads_hottest_lines(const struct profile *profile)
     ballot lines = {0};
     for (struct tally_walk walk = {profile, ON_CPU, .omits_kernel = true}; walk_next(&walk);) {
         const struct call *own = walk.own;
-        if (own)
+        if (own->site || call_is_unsampled(own))
             vote(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own, walk.amount);
     }
     struct weighted_call *hottest = xcalloc(profile->threads.count, sizeof *hottest);
@@ -97,7 +93,7 @@ struct weighted_call *threads_hottest_lines(const struct profile *profile)
 
 const char *hottest_line_label(const struct weighted_call *hottest)
 {
-    if (!hottest->call.site)
+    if (!hottest->call.location)
         return NULL;
     const char *line = call_line_label(&hottest->call);
     return line ? line : call_label(&hottest->call, false);

@@ -12,7 +12,7 @@ struct place call_place(const struct call *call)
 {
     const struct location *location = call->location;
     const struct site *site = call->site;
-    struct place place = {.module = site->module->path, .function = location->function};
+    struct place place = {.module = site ? site->module->path : NULL, .function = location->function};
     if (has_line(call)) {
         place.path = location->path ? location->path : location->file;
         place.number = location->line;
@@ -30,10 +30,10 @@ struct place call_function_place(const struct call *call)
 
 int call_order(const struct call *a, const struct call *b)
 {
-    int order = strcmp(call_label(a, false), call_label(b, false));
+    int order = COMPARE(!a->site, !b->site) ?: strcmp(call_label(a, false), call_label(b, false));
     if (!order)
         order = COMPARE(a->location->line, b->location->line);
-    return order ? order : strcmp(a->site->module->path, b->site->module->path);
+    return order || !a->site ? order : strcmp(a->site->module->path, b->site->module->path);
 }
 
 /* What a compiler or its runtime puts into the program's own file. */
@@ -82,5 +82,5 @@ const struct call *call_list_own_call(const struct call_list *calls)
     for (size_t i = 0; i < calls->list.count; i++)
         if (calls->list.items[i].site->module->kind != MODULE_KERNEL)
             return &calls->list.items[i];
-    return calls->list.count ? calls->list.items : NULL;
+    return calls->list.count ? calls->list.items : call_list_placeholder(calls);
 }

@@ -30,8 +30,8 @@ static uint32_t call_number(struct collector *collector, const struct call *call
 {
     struct known_location *known = TABLE_ROW(&collector->locations, call->location);
     if (!known->label)
-        known->label =
-            1 + label_number(&collector->set, call_label(call, collector->options.lines), call->site->module);
+        known->label = 1 + label_number(&collector->set, call_label(call, collector->options.lines),
+                                        call->site ? call->site->module : NULL);
     return known->label - 1;
 }
 
@@ -45,8 +45,9 @@ static void label_calls(struct collector *collector, const struct call_list *cal
             labels->items[labels->count - 1] != label)
             VECTOR_PUSH(labels, label);
     }
-    if (calls->end != TRACE_COMPLETE || labels->count == 0)
-        VECTOR_PUSH(labels, label_number(&collector->set, text_intern(INCOMPLETE_LABEL), NULL));
+    const struct call *placeholder = call_list_placeholder(calls);
+    if (placeholder)
+        VECTOR_PUSH(labels, call_number(collector, placeholder));
     if (process)
         VECTOR_PUSH(labels, label_number(&collector->set, *process ? process : text_intern("??"), NULL));
 

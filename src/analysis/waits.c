@@ -50,12 +50,19 @@ static bool join(member_table *members, size_t row, const void *thing, struct am
     return is_new;
 }
 
+static bool is_brief_sleep(const struct tally *tally)
+{
+    return tally->key.state == STATE_WAITING && !tally->key.wait &&
+           tally->key.trace->end == TRACE_BRIEF_SLEEP;
+}
+
 struct wait_row_key wait_row_key(const struct tally *tally, const struct call *own)
 {
     const struct wait *wait = tally->key.wait;
     const struct process *process = tally->key.thread->process;
     struct wait_row_key key = {.process = process->name, .state = tally->key.state, .kind = WAIT_KIND_COUNT};
-    if (own && tally->key.state == STATE_WAITING)
+    key.is_brief = is_brief_sleep(tally);
+    if (tally->key.state == STATE_WAITING)
         key.place = call_place(own);
     if (wait) {
         key.kind = wait->kind;
@@ -72,7 +79,7 @@ static void count_owner(struct ranking *ranking, size_t row, const struct trace 
 {
     const struct call_list *calls = trace_calls(trace);
     const struct call *own = call_list_own_call(calls);
-    if (!own)
+    if (!own->site)
         return;
     struct call callee = own > calls->list.items ? own[-1] : (struct call){0};
     struct place callee_place = callee.site ? call_function_place(&callee) : (struct place){0};
@@ -93,8 +100,7 @@ static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
     amount_add(&ranking->waits.total, walk->amount);
     if (join(&ranking->threads, number, walk->tally->key.thread, walk->amount))
         VECTOR_PUSH(&row->threads, walk->tally->key.thread);
-    if (own)
-        vote(&ranking->places, number, call_place(own), (struct place){0}, own, walk->amount);
+    vote(&ranking->places, number, call_place(own), (struct place){0}, own, walk->amount);
     if (!wait)
         return;
 
@@ -179,7 +185,7 @@ char *wait_row_describe(const struct wait_row *row)
     if (row->key.state == STATE_RUNNABLE)
         return xstrdup("for a CPU (runnable)");
     if (!row->wait)
-        return xstrdup("for an unknown reason");
+        return xstrdup(row->key.is_brief ? "in sleeps too brief to read" : "for an unknown reason");
 
     struct wait wait = *row->wait;
     bool changes_hands = wait_row_is_lock(row) && row->owner_count > 1;
@@ -191,4 +197,10 @@ char *wait_row_describe(const struct wait_row *row)
     if (row->object_count > 1)
         return text_format("%s and %zu more", text, row->object_count - 1);
     return TAKE(text);
+}
+
+char *tally_describe_wait(const struct tally *tally)
+{
+    struct wait_row_key key = {.state = tally->key.state, .is_brief = is_brief_sleep(tally)};
+    return wait_row_describe(&(struct wait_row){key, .wait = tally->key.wait});
 }

@@ -9,6 +9,7 @@ struct thread_mark {
 
 struct tally_mark {
     uint64_t count, weight;
+    double weight_squares;
 };
 
 /* The marks hold the whole's figures as of the last call, by id. */
@@ -35,6 +36,8 @@ static void free_part(struct profile *part)
     }
     VECTOR_FOR_EACH (tally, &part->tallies)
         free(*tally);
+    VECTOR_FREE(&part->processes);
+    VECTOR_FREE(&part->deadlocks);
     VECTOR_FREE(&part->threads);
     VECTOR_FREE(&part->tallies);
     VECTOR_FREE(&part->events);
@@ -112,12 +115,21 @@ static void advance_tally(struct window *window, const struct tally *tally, stru
     if (!thread || tally->count == mark->count)
         return;
     struct tally *copy = NEW(struct tally, .key = tally->key, .id = window->part.tallies.count,
-                             .count = tally->count - mark->count, .weight = tally->weight - mark->weight);
+                             .count = tally->count - mark->count, .weight = tally->weight - mark->weight,
+                             .weight_squares = tally->weight_squares - mark->weight_squares);
     copy->key.thread = thread;
     if (tally->key.thread->latest == tally)
         thread->latest = copy;
-    *mark = (struct tally_mark){tally->count, tally->weight};
+    *mark = (struct tally_mark){tally->count, tally->weight, tally->weight_squares};
     VECTOR_PUSH(&window->part.tallies, copy);
+}
+
+static bool has_ended_member(const struct deadlock *deadlock)
+{
+    VECTOR_FOR_EACH (member, &deadlock->members)
+        if ((*member)->key.thread->ended)
+            return true;
+    return false;
 }
 
 const struct profile *window_advance(struct window *window)
@@ -125,13 +137,18 @@ const struct profile *window_advance(struct window *window)
     const struct profile *whole = window->whole;
     free_part(&window->part);
     window->part = (struct profile){
-        .processes = whole->processes,
         .modules = whole->modules,
         .sites = whole->sites,
         .traces = whole->traces,
         .waits = whole->waits,
         .notes = whole->notes,
     };
+    /* Copies, as --top redraws from these two lists while the whole grows. */
+    VECTOR_FOR_EACH (process, &whole->processes)
+        VECTOR_PUSH(&window->part.processes, *process);
+    VECTOR_FOR_EACH (deadlock, &whole->deadlocks)
+        if (!has_ended_member(deadlock))
+            VECTOR_PUSH(&window->part.deadlocks, *deadlock);
     advance_totals(window);
 
     for (size_t i = 0; i < whole->threads.count; i++) {

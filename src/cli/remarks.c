@@ -1,10 +1,12 @@
 #include "remarks.h"
 
-#include "hstack/analysis/amount.h"
+#include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
 #include "message.h"
 
 #include <inttypes.h>
+
+enum { NOTABLE_UNSAMPLED_PERCENT = 10 };
 
 void remark_progress(const struct live_run *run)
 {
@@ -44,6 +46,19 @@ static void explain_emptiness(const struct profile *profile, const struct option
         message("no snapshot was taken. A longer run may catch some.");
 }
 
+/* A little is usual, as when the kernel wakes an idle CPU. */
+static void explain_unsampled(const struct profile *profile, const struct options *options)
+{
+    if (options->quiet || options->every || options->view.states == OFF_CPU)
+        return;
+    CLEANUP(unsampled_free) struct unsampled unsampled = unsampled_find(profile);
+    VECTOR_FOR_EACH (cause, &unsampled.causes) {
+        double share = amount_share(cause->amount, unsampled.on_cpu);
+        if (share >= NOTABLE_UNSAMPLED_PERCENT && isatty(STDERR_FILENO))
+            message("%.0f%% of the time on CPU is [unsampled]: %s", share, cause->key);
+    }
+}
+
 void remark_notes(const struct profile *profile, const struct options *options)
 {
     const struct run_facts *run = &profile->run;
@@ -58,5 +73,6 @@ void remark_notes(const struct profile *profile, const struct options *options)
     if (run->lost_samples)
         message("%" PRIu64 " samples were lost", run->lost_samples);
     explain_emptiness(profile, options);
+    explain_unsampled(profile, options);
     hint_at_on_cpu(profile, options);
 }

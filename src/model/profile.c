@@ -78,7 +78,9 @@ struct thread *profile_add_thread(struct profile *profile, struct process *proce
                                   const char *name)
 {
     struct thread *thread = NEW(struct thread, .id = profile->threads.count, .process = process, .tid = tid,
-                                .number = ++process->thread_count, .name = text_intern(name));
+                                .name = text_intern(name));
+    if (!thread_is_ended_tasks(thread))
+        thread->number = ++process->thread_count;
     VECTOR_PUSH(&profile->threads, thread);
     TELL_LISTENERS(profile, thread_added, thread);
     return thread;
@@ -122,8 +124,9 @@ struct tally *profile_tally(struct profile *profile, struct tally_key key)
 void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight)
 {
     struct tally *tally = key.thread->latest = profile_tally(profile, key);
-    tally->count++;
+    tally->count += snapshots_in_sample(&profile->run, weight);
     tally->weight += weight;
+    tally->weight_squares += (double)weight * (double)weight;
 
     struct sample sample = {.time = time, .weight = weight, .tally = tally};
     if (profile->keeps_samples)
@@ -151,6 +154,19 @@ void profile_note(struct profile *profile, const char *format, ...)
     VECTOR_PUSH(&profile->notes, note);
 }
 
+bool thread_is_ended_tasks(const struct thread *thread)
+{
+    return thread->tid == ENDED_TASKS_TID && strcmp(thread->name, ENDED_TASKS_NAME) == 0;
+}
+
+size_t profile_thread_count(const struct profile *profile)
+{
+    size_t count = 0;
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        count += !thread_is_ended_tasks(*thread);
+    return count;
+}
+
 const char *thread_state_name(enum thread_state state)
 {
     static const char *const names[STATE_COUNT] = {"running", "runnable", "waiting"};
@@ -159,5 +175,7 @@ const char *thread_state_name(enum thread_state state)
 
 char *thread_title(const struct thread *thread)
 {
+    if (thread_is_ended_tasks(thread))
+        return xstrdup(thread->name);
     return text_format(*thread->name ? "%d \"%s\"" : "%d", thread->tid, thread->name);
 }

@@ -27,6 +27,7 @@ static const struct field run_fields[] = {
     FIELD(struct run_facts, longest_hold),
     FIELD(struct run_facts, lost_samples),
     FIELD(struct run_facts, unreadable_processes),
+    FIELD(struct run_facts, drops_missed_ticks),
 };
 LAYOUT(run, struct run_facts);
 

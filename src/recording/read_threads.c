@@ -8,7 +8,7 @@ static bool is_share(double value)
 
 void read_run(struct reader *reader, struct cursor *in)
 {
-    struct run_facts run = {0};
+    struct run_facts run = {.drops_missed_ticks = true}; /* release 0.1.0 did, and lacks the field */
     if (reader_fields(reader, in, &run_layout, &run))
         reader->profile->run = run;
 }

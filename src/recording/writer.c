@@ -22,6 +22,7 @@ struct recording_writer {
 
     uint64_t written_at;
     uint64_t measured_ns; /* how much of the run the usage figures covered then */
+    size_t deadlocks;     /* how many were known then */
     bool has_ticks;
     bool failure_told;
 };
@@ -47,6 +48,7 @@ static void flush(struct recording_writer *writer)
 {
     writer->written_at = clock_now();
     writer->measured_ns = writer->profile->total.wall_ns;
+    writer->deadlocks = writer->profile->deadlocks.count;
     changes_write(writer->changes);
     /* A file's names may be further on in it. */
     if (writer->has_ticks)
@@ -105,7 +107,8 @@ static struct error *tick_ended(struct listener *listener)
     /* Ticks fall at random in their slots, so the next one may be two intervals away. */
     uint64_t next_chance = clock_now() + 2 * writer->profile->run.interval;
     bool has_fresh_usage = writer->profile->total.wall_ns != writer->measured_ns;
-    if (has_fresh_usage || next_chance - writer->written_at >= LONGEST_UNWRITTEN ||
+    bool has_new_deadlock = writer->profile->deadlocks.count != writer->deadlocks;
+    if (has_fresh_usage || has_new_deadlock || next_chance - writer->written_at >= LONGEST_UNWRITTEN ||
         writer->full_batches.count >= MOST_BATCHES)
         flush(writer);
     return untold_failure(writer);

@@ -99,9 +99,9 @@ void put_figure(struct json_object *object, const char *name, double figure)
     put(object, name, new_real("%.3f", figure));
 }
 
-void put_address(struct json_object *object, const char *name, uint64_t address)
+struct json_object *new_address(uint64_t address)
 {
     char text[24];
     snprintf(text, sizeof text, "0x%" PRIx64, address);
-    put(object, name, json_object_new_string(text));
+    return json_object_new_string(text);
 }

@@ -41,6 +41,12 @@ const char *run_method_name(const struct run_facts *run)
     return run->ticks && !run->single ? "procfs" : NULL;
 }
 
+uint64_t run_mean_lateness(const struct run_facts *run)
+{
+    uint64_t filled = run->drops_missed_ticks ? 0 : run->missed_ticks;
+    return run->ticks > filled ? run->total_lateness / (run->ticks - filled) : 0;
+}
+
 struct breakdown request_breakdown(const struct profile *profile, const struct view_options *options,
                                    struct breakdown_keys *keys)
 {

@@ -19,6 +19,9 @@ struct error *request_prepare(const struct profile *profile, const struct view_o
 /* How running threads were read; NULL where that is unknown. */
 const char *run_method_name(const struct run_facts *run);
 
+/* Of the ticks that were not missed. */
+uint64_t run_mean_lateness(const struct run_facts *run);
+
 struct breakdown request_breakdown(const struct profile *profile, const struct view_options *options,
                                    struct breakdown_keys *keys);
 struct call_tree request_tree(const struct profile *profile, const struct view_options *options,

@@ -9,6 +9,11 @@
 
 void stack_text_heading(FILE *out, const struct thread *thread)
 {
+    if (thread_is_ended_tasks(thread)) {
+        fprintf(out, "Thread %s (tasks of process %d that ended before they were sampled):\n", thread->name,
+                thread->process->pid);
+        return;
+    }
     AUTO_FREE char *title = thread_title(thread);
     fprintf(out, "Thread %u (LWP ", thread->number);
     text_write(out, title);
@@ -56,8 +61,20 @@ void stack_text_frames(FILE *out, const struct call_list *calls, bool with_value
         fputc('\n', out);
     }
     AUTO_FREE char *reason = call_list_explain_end(calls);
-    if (reason)
+    if (trace_end_is_unsampled(calls->end)) {
+        /* A frame line, so that scripts that fold this text count the time. */
+        fprintf(out, "#%-2zu 0x%016x in %s ()\n", calls->list.count, 0,
+                call_list_placeholder(calls)->location->function);
+        write_note(out, "unsampled: ", reason);
+    } else if (reason) {
         write_note(out, "incomplete: ", reason);
+    }
+}
+
+void stack_text_repeats(FILE *out, uint64_t snapshots)
+{
+    if (snapshots > 1)
+        fprintf(out, "    (%" PRIu64 " snapshots of this thread in a row)\n", snapshots);
 }
 
 void stack_text_wait(FILE *out, const struct tally *tally)
@@ -97,7 +114,7 @@ static void write_deadlock(FILE *out, const struct deadlock *deadlock)
     VECTOR_FOR_EACH (member, &deadlock->members) {
         const struct thread *thread = (*member)->key.thread;
         const struct call *call = call_list_own_call(tally_calls(*member));
-        const struct location *location = call ? call->location : &(struct location){0};
+        const struct location *location = call->location;
         AUTO_FREE char *title = thread_title(thread);
         AUTO_FREE char *wait = wait_describe((*member)->key.wait);
         AUTO_FREE char *place =

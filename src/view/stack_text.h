@@ -11,6 +11,9 @@ void stack_text_heading(FILE *out, const struct thread *thread);
 /* The frames, and the note that says why they end early. */
 void stack_text_frames(FILE *out, const struct call_list *calls, bool with_values);
 
+/* The note on a sample that counts for several snapshots. */
+void stack_text_repeats(FILE *out, uint64_t snapshots);
+
 /* The notes on what a thread waits for. */
 void stack_text_wait(FILE *out, const struct tally *tally);
 

@@ -3,13 +3,14 @@
 #include "hstack/view/view.h"
 #include "stack_text.h"
 
-static void write_stack(FILE *out, const struct profile *profile, const struct tally *tally)
+static void write_stack(FILE *out, const struct profile *profile, const struct tally *tally, uint64_t weight)
 {
     stack_text_heading(out, tally->key.thread);
     stack_text_frames(out, tally_calls(tally), true);
     stack_text_wait(out, tally);
     if (profile->run.single)
         stack_text_findings(out, profile, tally->key.thread);
+    stack_text_repeats(out, snapshots_in_sample(&profile->run, weight));
     fputc('\n', out);
 }
 
@@ -27,25 +28,32 @@ static void write_process_heading(FILE *out, const struct process *process)
     fputs("):\n", out);
 }
 
-struct error *view_stacks(FILE *out, const struct profile *profile, const struct view_options *options)
+static void write_snapshot(FILE *out, const struct profile *profile, enum state_filter states)
 {
     VECTOR(const struct tally *) shown = {0};
-    for (size_t i = 0; i < (profile->run.single ? profile->tallies.count : profile->samples.count); i++) {
-        const struct tally *tally =
-            profile->run.single ? profile->tallies.items[i] : profile->samples.items[i].tally;
-        if (tally->count && filter_admits(options->states, tally))
-            VECTOR_PUSH(&shown, tally);
-    }
-    if (profile->run.single)
-        VECTOR_SORT(&shown, compare_as_gstack);
+    VECTOR_FOR_EACH (tally, &profile->tallies)
+        if ((*tally)->count && filter_admits(states, *tally))
+            VECTOR_PUSH(&shown, *tally);
+    VECTOR_SORT(&shown, compare_as_gstack);
 
     const struct process *process = NULL;
     VECTOR_FOR_EACH (tally, &shown) {
-        if (profile->run.single && profile->processes.count > 1 && (*tally)->key.thread->process != process)
+        if (profile->processes.count > 1 && (*tally)->key.thread->process != process)
             write_process_heading(out, process = (*tally)->key.thread->process);
-        write_stack(out, profile, *tally);
+        write_stack(out, profile, *tally, 0);
     }
     VECTOR_FREE(&shown);
+}
+
+struct error *view_stacks(FILE *out, const struct profile *profile, const struct view_options *options)
+{
+    if (profile->run.single) {
+        write_snapshot(out, profile, options->states);
+        return NULL;
+    }
+    VECTOR_FOR_EACH (sample, &profile->samples)
+        if (filter_admits(options->states, sample->tally))
+            write_stack(out, profile, sample->tally, sample->weight);
     return NULL;
 }
 

@@ -31,22 +31,34 @@ static pid_t tid_at(const struct group *group, size_t index)
     return group->tallies.items[index]->key.thread->tid;
 }
 
-static void write_members(FILE *out, const struct group *group, bool single)
+static void write_tids(FILE *out, const struct group *group, size_t start)
 {
-    size_t threads = 0;
-    for (size_t i = 0; i < group->tallies.count; i++)
-        threads += i == 0 || tid_at(group, i) != tid_at(group, i - 1);
-    fputs("    (", out);
-    if (!single)
-        fprintf(out, "%" PRIu64 " snapshot%s of ", group->count, plural(group->count));
-    fprintf(out, "%zu thread%s:", threads, plural(threads));
-    for (size_t first = 0, last; first < group->tallies.count; first = last + 1) {
+    for (size_t first = start, last; first < group->tallies.count; first = last + 1) {
         for (last = first;
              last + 1 < group->tallies.count && tid_at(group, last + 1) - tid_at(group, last) <= 1;)
             last++;
         fprintf(out, tid_at(group, first) == tid_at(group, last) ? " %d" : " %d-%d", tid_at(group, first),
                 tid_at(group, last));
     }
+}
+
+static void write_members(FILE *out, const struct group *group, bool single)
+{
+    /* The pseudo-threads of ended tasks sort first. */
+    size_t start = 0, threads = 0;
+    while (start < group->tallies.count && thread_is_ended_tasks(group->tallies.items[start]->key.thread))
+        start++;
+    for (size_t i = start; i < group->tallies.count; i++)
+        threads += i == start || tid_at(group, i) != tid_at(group, i - 1);
+
+    fputs("    (", out);
+    if (!single)
+        fprintf(out, "%" PRIu64 " snapshot%s of ", group->count, plural(group->count));
+    if (start)
+        fputs(threads ? "short-lived tasks and " : "short-lived tasks", out);
+    if (threads)
+        fprintf(out, "%zu thread%s:", threads, plural(threads));
+    write_tids(out, group, start);
     fputs(")\n", out);
 }
 

@@ -16,9 +16,10 @@ struct cached_text {
 
 struct stacks_stream {
     struct listener listener;
+    const struct profile *profile;
     FILE *out;
     enum state_filter states;
-    VECTOR(const struct tally *) pending;
+    VECTOR(struct sample) pending;
     VECTOR(struct cached_text) texts; /* by tally */
     size_t cached_size;
 };
@@ -45,7 +46,6 @@ static const struct cached_text *text_of(struct stacks_stream *stream, const str
     stack_text_heading(out, tally->key.thread);
     stack_text_frames(out, trace_calls(tally->key.trace), false);
     stack_text_wait(out, tally);
-    fputc('\n', out);
     fclose(out);
     cached->thread_name = tally->key.thread->name;
     stream->cached_size += cached->length;
@@ -56,8 +56,11 @@ static void write_pending(struct stacks_stream *stream)
 {
     /* Threads are read from the oldest on, and gstack prints the newest first. */
     while (stream->pending.count) {
-        const struct cached_text *cached = text_of(stream, stream->pending.items[--stream->pending.count]);
+        const struct sample *sample = &stream->pending.items[--stream->pending.count];
+        const struct cached_text *cached = text_of(stream, sample->tally);
         fwrite(cached->text, 1, cached->length, stream->out);
+        stack_text_repeats(stream->out, snapshots_in_sample(&stream->profile->run, sample->weight));
+        fputc('\n', stream->out);
     }
 }
 
@@ -65,7 +68,7 @@ static void on_sample(struct listener *listener, const struct sample *sample)
 {
     struct stacks_stream *stream = CONTAINER_OF(listener, struct stacks_stream, listener);
     if (filter_admits(stream->states, sample->tally))
-        VECTOR_PUSH(&stream->pending, sample->tally);
+        VECTOR_PUSH(&stream->pending, *sample);
 }
 
 static struct error *on_tick(struct listener *listener)
@@ -78,7 +81,7 @@ static struct error *on_tick(struct listener *listener)
 struct stacks_stream *stacks_stream_open(struct profile *profile, FILE *out, enum state_filter states)
 {
     struct stacks_stream *stream =
-        NEW(struct stacks_stream, {.sample_added = on_sample, .tick_ended = on_tick}, out, states);
+        NEW(struct stacks_stream, {.sample_added = on_sample, .tick_ended = on_tick}, profile, out, states);
     VECTOR_PUSH(&profile->listeners, &stream->listener);
     return stream;
 }

@@ -49,6 +49,19 @@ test('a page that was cut short says so', async () => {
     assert.match(takeComplaints().join(), /JSON/);
 });
 
+test('unsampled time is a row with its cause, and ended tasks are no thread', async () => {
+    const rows = [
+        [1, 'app', 'run', 30, 'main', 'work'],
+        [0, '[short-lived]', 'run', 70, '!'],
+    ];
+    const page = await open(writePage(record('unsampled.hstack', rows)));
+    assert.match((await textsOf('.hot li'))[0], /70\.0%.*\[unsampled\].*run with sudo/s);
+    const text = await page.locator('body').innerText();
+    assert.ok((await textsOf('#facts span')).includes('1 thread'));
+    assert.match(text, /All 30 are complete/);
+    assert.doesNotMatch(text, /\[short-lived\] \(?(0|null)/);
+});
+
 test('an empty profile has every tab', async () => {
     await open(writePage(record('empty.hstack', [])));
     const texts = await everyTab();

@@ -2,8 +2,8 @@
  *
  * Each line has, between tabs: TID, THREAD, run|queue|wait, COUNT, and its frames from the outermost in. A
  * frame is NAME, or NAME|LINE|FIRST_LINE of ./scene.c. A NAME with "libc:" before it is in libc, and a first
- * frame of "?" makes the stack incomplete. Each thread has a snapshot every 10 ms. Each 1000 TIDs are a
- * process. */
+ * frame of "?" makes the stack incomplete, and a lone "!" unsampled. Each thread has a snapshot every 10 ms.
+ * Each 1000 TIDs are a process. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
@@ -61,6 +61,8 @@ static const struct trace *trace_of(struct profile *profile, char *text)
         char *field = tab ? tab + 1 : text;
         if (strcmp(field, "?") == 0)
             end = TRACE_COPY_ENDED;
+        else if (strcmp(field, "!") == 0)
+            end = TRACE_UNSAMPLED_KERNEL;
         else
             VECTOR_PUSH(&frames, frame_of(profile, field));
         if (tab)

@@ -121,6 +121,26 @@ static void a_recording_reads_as_its_profile_did_in_every_view(void **state)
     assert_int_equal(profile->samples.items[2].weight, 3);
 }
 
+static void a_deadlock_and_unsampled_time_are_in_the_file_after_their_tick(void **state)
+{
+    (void)state;
+    CLEANUP(recorded_free) struct recorded recorded = start_recording();
+    struct profile *profile = recorded.live.profile;
+    struct thread *thread = profile_add_thread(profile, profile_add_process(profile, 7, "app"), 7, "app");
+    const struct wait *wait = profile_wait(profile, &(struct wait){.kind = WAIT_MUTEX, .owner = thread});
+    const struct trace *trace = profile_trace(profile, NULL, 0, TRACE_UNSAMPLED_HARM);
+    profile_add_sample(profile, (struct tally_key){thread, trace, wait, STATE_WAITING}, 0, 1);
+    struct deadlock *deadlock = VECTOR_PUSH(&profile->deadlocks, (struct deadlock){0});
+    VECTOR_PUSH(&deadlock->members, thread->latest);
+    assert_null(profile_end_tick(profile));
+
+    CLEANUP(bytes_free) struct bytes so_far = content_of(recorded.fd);
+    CLEANUP(loaded_free) struct loaded loaded = load_and_close(new_file(so_far.items, so_far.count));
+    assert_says(loaded.error, "cut short");
+    assert_int_equal(loaded.profile->deadlocks.count, 1);
+    assert_int_equal(loaded.profile->traces.items[0]->end, TRACE_UNSAMPLED_HARM);
+}
+
 static pid_t start_target(void)
 {
     pid_t pid = fork();
@@ -466,6 +486,7 @@ int main(int count, char **arguments)
         return write_seed(arguments[2]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_recording_reads_as_its_profile_did_in_every_view),
+        cmocka_unit_test(a_deadlock_and_unsampled_time_are_in_the_file_after_their_tick),
         cmocka_unit_test(a_live_run_reads_the_same_in_every_view),
         cmocka_unit_test(the_layouts_leave_out_no_word_of_the_plain_structs),
         cmocka_unit_test(generated_code_has_its_name_so_far_after_a_kill_and_its_last_one_at_the_end),

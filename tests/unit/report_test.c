@@ -142,8 +142,8 @@ static void the_footer_owns_up_to_what_went_wrong(void **state)
     made_module(profile, "/bin/app")->problem = "its debug file does not match";
     profile_note(profile, "a note");
     SHOWN(text, view_report, profile, ALL_STATES);
-    assert_shows(text,
-                 "^Method: ptrace.* 30 us on average.* 1.0 ms late.* 2 missed; 7 samples lost; 9 processes");
+    assert_shows(
+        text, "^Method: ptrace.* 30 us on average.* 2.0 ms late.* 2 missed.*; 7 samples lost; 9 processes");
     assert_shows(text, "^25% of stacks are incomplete.*\n.*another tracer");
     assert_shows(text, "^/bin/app: its debug file does not match\na note");
 }

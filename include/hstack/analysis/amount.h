@@ -6,17 +6,19 @@
 struct amount {
     uint64_t count;  /* snapshots */
     uint64_t weight; /* nanoseconds, or events */
+    double weight_squares;
 };
 
 static inline struct amount tally_amount(const struct tally *tally)
 {
-    return (struct amount){tally->count, tally->weight};
+    return (struct amount){tally->count, tally->weight, tally->weight_squares};
 }
 
 static inline void amount_add(struct amount *sum, struct amount more)
 {
     sum->count += more.count;
     sum->weight += more.weight;
+    sum->weight_squares += more.weight_squares;
 }
 
 /* For sorting: the larger one first. */

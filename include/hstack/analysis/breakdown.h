@@ -28,7 +28,7 @@ struct breakdown_row {
     } key;
     struct self_and_total now, before;
 
-    /* One of its members, from the newer profile if that has any. The call's site may be NULL. */
+    /* One of its members, from the newer profile if that has any. The call may be a placeholder. */
     const struct thread *thread;
     struct call call;
     const struct tally *counted; /* the latest one in its total */

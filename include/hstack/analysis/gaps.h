@@ -1,4 +1,5 @@
-/* What a profile does not know: stacks that are cut short, and code without names or lines. */
+/* What a profile does not know: unsampled time, stacks that are cut short, and code without names or lines.
+ */
 #pragma once
 
 #include "hstack/analysis/amount.h"
@@ -18,10 +19,20 @@ struct bare_module {
 
 /* Each table has its largest row first. */
 struct gaps {
-    struct amount total, incomplete;
+    struct amount total, incomplete; /* unsampled time has no stack, and is in neither */
     TABLE(struct cut_reason) reasons;
     TABLE(struct bare_module) modules;
 };
 
 struct gaps gaps_find(const struct profile *profile, enum state_filter states);
 void gaps_free(struct gaps *gaps);
+
+/* The time on CPU that no snapshot placed. */
+struct unsampled {
+    struct amount amount;
+    struct amount on_cpu;            /* all of it, sampled or not */
+    TABLE(struct cut_reason) causes; /* the largest first */
+};
+
+struct unsampled unsampled_find(const struct profile *profile);
+void unsampled_free(struct unsampled *unsampled);

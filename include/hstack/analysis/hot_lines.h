@@ -6,7 +6,7 @@
 #include "hstack/analysis/place.h"
 #include "hstack/base/table.h"
 
-/* A call, and how much of a row it accounts for. `call.site` is NULL if there is none. */
+/* A call, and how much of a row it accounts for. `call.location` is NULL if there is none. */
 struct weighted_call {
     struct call call;
     struct amount amount;
@@ -14,7 +14,7 @@ struct weighted_call {
 
 struct hot_line {
     struct place key;
-    struct call call; /* its site is NULL in the row of the empty stacks */
+    struct call call; /* a placeholder in a row of stacks without frames */
     struct amount amount, in_kernel;
     const struct process *process; /* NULL if processes of several names share the row */
 

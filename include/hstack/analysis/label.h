@@ -7,8 +7,5 @@
  * "libfoo.so+0x1a40", by the start of its function where that is known. */
 const char *call_label(const struct call *call, bool lines);
 
-/* Stands at the root of an incomplete stack in trees and flame graphs, and alone for an empty one. */
-#define INCOMPLETE_LABEL "[incomplete]"
-
 /* Interned and unescaped: "lex.c:88"; NULL if the line is unknown. */
 const char *call_line_label(const struct call *call);

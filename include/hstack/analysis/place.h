@@ -1,7 +1,7 @@
 /* Places in the code, and which place of a stack is the program's own. */
 #pragma once
 
-#include "hstack/model/trace.h"
+#include "hstack/analysis/placeholder.h"
 
 /* Equal for the calls of one line of one function; where lines are unknown, for those of one function. */
 struct place {
@@ -18,5 +18,5 @@ struct place call_function_place(const struct call *call);
 int call_order(const struct call *a, const struct call *b);
 
 /* The innermost call outside the kernel, system libraries and their inlined headers. If the stack has no
- * other code, its innermost call outside the kernel; NULL if it is empty. */
+ * other code, its innermost call outside the kernel; if it is empty, its placeholder. */
 const struct call *call_list_own_call(const struct call_list *calls);

@@ -15,7 +15,7 @@ struct stack_options {
 
 struct stack_label {
     const char *key;             /* the text, from call_label */
-    const struct module *module; /* of its first use; NULL for a process and for INCOMPLETE_LABEL */
+    const struct module *module; /* of its first use; NULL for a process and for a placeholder */
 };
 
 struct label_stack {

@@ -17,7 +17,8 @@ struct wait_row_key {
     const char *call;
     const struct process *lock_process;
     uint64_t lock_address;
-    uint32_t state, kind;
+    uint16_t state, kind;
+    uint32_t is_brief; /* sleeps that ended before they could be read */
 };
 
 /* `own` is from call_list_own_call. */
@@ -43,6 +44,9 @@ struct wait_rows wait_rows_rank(const struct profile *profile);
 void wait_rows_free(struct wait_rows *waits);
 
 bool wait_row_is_lock(const struct wait_row *row);
+
+/* As wait_describe, for any tally that is off the CPU. */
+char *tally_describe_wait(const struct tally *tally);
 
 /* As wait_describe, but true of the whole row. */
 char *wait_row_describe(const struct wait_row *row);

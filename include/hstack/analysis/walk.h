@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hstack/analysis/amount.h"
+#include "hstack/analysis/place.h"
 
 /* The calls of a trace, which are freed again unless the trace kept them before. */
 struct borrowed_calls {

@@ -53,8 +53,9 @@ struct tally {
         uint64_t state;          /* an enum thread_state, widened so that the key has no padding */
     } key;
     uint32_t id;
-    uint64_t count;  /* margins of error come from this */
-    uint64_t weight; /* shares come from this: nanoseconds, or events where `sampled_event` is set */
+    uint64_t count;        /* of snapshots; see snapshots_in_sample */
+    uint64_t weight;       /* shares come from this: nanoseconds, or events where `sampled_event` is set */
+    double weight_squares; /* summed over its samples, for margins of error */
 };
 
 struct sample {
@@ -70,14 +71,24 @@ struct run_facts {
         *sampled_event;  /* interned: what weights count. NULL for time, with waiting threads seen too */
     uint64_t started_at; /* CLOCK_REALTIME */
     uint64_t duration;
-    uint64_t interval; /* between ticks, on average; 0 where there are none */
-    uint64_t ticks, missed_ticks;
+    uint64_t interval;                         /* between ticks, on average; 0 where there are none */
+    uint64_t ticks, missed_ticks;              /* missed ticks are filled in, and count in both */
     uint64_t total_lateness, longest_lateness; /* of ticks */
     uint64_t timer_reads, ptrace_reads;        /* how running threads were read */
     uint64_t total_hold, longest_hold;         /* of the ptrace reads */
     uint64_t lost_samples;
     uint64_t unreadable_processes;
+    bool drops_missed_ticks; /* in a recording of release 0.1.0: `ticks` lacks them, and no sample fills them
+                              */
 };
+
+/* How many snapshots a sample counts for: 1, unless it fills a gap of several intervals. */
+static inline uint64_t snapshots_in_sample(const struct run_facts *run, uint64_t weight)
+{
+    bool fills_gap =
+        weight > run->interval && run->interval && !run->sampled_event && !run->drops_missed_ticks;
+    return fills_gap ? (weight + run->interval / 2) / run->interval : 1;
+}
 
 /* Hears of a run as it goes. Embed it in your own struct; any function may be NULL. */
 struct listener {
@@ -141,6 +152,12 @@ void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t 
 struct error *profile_end_tick(struct profile *profile);
 
 void profile_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
+
+/* Whether it is the pseudo-thread of ENDED_TASKS_TID. The idle task of a perf.data has tid 0 too. */
+bool thread_is_ended_tasks(const struct thread *thread);
+
+/* Without those pseudo-threads. */
+size_t profile_thread_count(const struct profile *profile);
 
 const char *thread_state_name(enum thread_state state);
 

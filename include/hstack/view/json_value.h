@@ -38,4 +38,4 @@ void put_percent(struct json_object *object, const char *name, double percent);
 void put_figure(struct json_object *object, const char *name, double figure);
 
 /* As a string such as "0x7f3a", since many readers round numbers beyond 2^53. */
-void put_address(struct json_object *object, const char *name, uint64_t address);
+struct json_object *new_address(uint64_t address);

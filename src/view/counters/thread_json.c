@@ -55,9 +55,9 @@ static void put_counts(struct json_object *object, const struct profile *profile
 
 struct json_object *thread_table_json(const struct profile *profile)
 {
-    AUTO_FREE struct thread_row *rows = thread_rows(profile);
+    CLEANUP(thread_rows_free) struct thread_rows rows = thread_rows_make(profile);
     struct json_object *array = json_object_new_array();
-    for (const struct thread_row *row = rows; row < rows + profile->threads.count; row++) {
+    VECTOR_FOR_EACH (row, &rows) {
         const struct thread *thread = row->thread;
         struct json_object *object = json_object_new_object();
         put_number(object, "pid", thread->process->pid);

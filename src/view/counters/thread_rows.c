@@ -11,23 +11,30 @@ static int busier_first(const void *left, const void *right)
     return order ? order : COMPARE(a->thread->id, b->thread->id);
 }
 
-struct thread_row *thread_rows(const struct profile *profile)
+struct thread_rows thread_rows_make(const struct profile *profile)
 {
     AUTO_FREE struct weighted_call *hottest = threads_hottest_lines(profile);
-    struct thread_row *rows = xcalloc(profile->threads.count, sizeof *rows);
-    for (size_t i = 0; i < profile->threads.count; i++) {
-        const struct thread *thread = profile->threads.items[i];
-        rows[i] = (struct thread_row){thread, thread_figures(profile, thread),
-                                      thread_verdict(profile, thread), hottest[i]};
-    }
+    struct thread_rows rows = {xcalloc(profile->threads.count, sizeof *rows.items)};
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        rows.items[(*thread)->id] =
+            (struct thread_row){*thread, thread_figures(profile, *thread), thread_verdict(profile, *thread),
+                                hottest[(*thread)->id]};
     VECTOR_FOR_EACH (tally, &profile->tallies) {
-        struct thread_row *row = &rows[(*tally)->key.thread->id];
+        struct thread_row *row = &rows.items[(*tally)->key.thread->id];
         row->snapshots += (*tally)->count;
         if (filter_admits(ON_CPU, *tally))
             amount_add(&row->on_cpu, tally_amount(*tally));
     }
-    qsort(rows, profile->threads.count, sizeof *rows, busier_first);
+    for (size_t i = 0; i < profile->threads.count; i++)
+        if (!thread_is_ended_tasks(rows.items[i].thread))
+            rows.items[rows.count++] = rows.items[i];
+    VECTOR_SORT(&rows, busier_first);
     return rows;
+}
+
+void thread_rows_free(struct thread_rows *rows)
+{
+    free(rows->items);
 }
 
 struct thread_row total_row(const struct profile *profile)

@@ -14,8 +14,15 @@ struct thread_row {
     uint64_t snapshots;
 };
 
-/* A new array with a row for each thread, busiest first. */
-struct thread_row *thread_rows(const struct profile *profile);
+/* A row for each thread, busiest first. Tasks that ended unseen have none: they count in the total. */
+struct thread_rows {
+    struct thread_row *items;
+    size_t count;
+};
+
+struct thread_rows thread_rows_make(const struct profile *profile);
+void thread_rows_free(struct thread_rows *rows);
+
 struct thread_row total_row(const struct profile *profile);
 
 struct event_count thread_row_count(const struct thread_row *row, const struct profile *profile,

@@ -199,11 +199,11 @@ static void write_rest(const struct paper *paper, size_t count, bool more, const
                    count == 1 ? " is" : "s are", what);
 }
 
-static double unseen_cpu_percent(const struct layout *layout, const struct thread_row *rows)
+static double unseen_cpu_percent(const struct layout *layout, const struct thread_rows *rows)
 {
     double unseen = layout->total.figures.cpu_percent;
-    for (size_t i = 0; i < layout->profile->threads.count; i++)
-        unseen -= rows[i].thread->usage.known ? rows[i].figures.cpu_percent : 0;
+    VECTOR_FOR_EACH (row, rows)
+        unseen -= row->thread->usage.known ? row->figures.cpu_percent : 0;
     /* Less than this is within what reading one thread after another can cause. */
     bool is_clear = unseen >= 2 + layout->total.figures.cpu_percent / 20 &&
                     unseen / 100 * (double)layout->profile->total.wall_ns >= 10 * MILLISECOND;
@@ -211,9 +211,8 @@ static double unseen_cpu_percent(const struct layout *layout, const struct threa
 }
 
 /* A lone thread may have had children that no tick saw. */
-static bool total_exceeds_thread(const struct profile *profile)
+static bool total_exceeds_thread(const struct profile *profile, const struct thread *thread)
 {
-    const struct thread *thread = profile->threads.items[0];
     for (size_t i = 0; thread->counts && i < profile->events.count; i++)
         if (profile->events.items[i].total.value > thread->counts[i].value + thread->counts[i].value / 100)
             return true;
@@ -244,22 +243,22 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
     struct layout layout = {
         .profile = profile, .full = options->threads, .total = total_row(profile), .grid.has_titles = true};
     layout.has_usage = profile_has_usage(profile);
-    AUTO_FREE struct thread_row *rows = thread_rows(profile);
+    CLEANUP(thread_rows_free) struct thread_rows rows = thread_rows_make(profile);
     AUTO_FREE char *columns = add_heading(&layout);
     layout.grid.columns = columns;
     layout.verdicts_aside = options->width && options->width < ROOM_FOR_VERDICTS;
 
-    size_t shown = 0, busy = 0, count = profile->threads.count;
-    for (const struct thread_row *row = rows; row < rows + count; row++) {
+    size_t shown = 0, busy = 0, count = rows.count;
+    VECTOR_FOR_EACH (row, &rows) {
         busy += is_busy(row);
         if (layout.full || (is_busy(row) && shown < SHORT_FORM_ROWS)) {
             add_row(&layout, row);
             shown++;
         }
     }
-    double unseen = profile->total.known ? unseen_cpu_percent(&layout, rows) : 0;
+    double unseen = profile->total.known ? unseen_cpu_percent(&layout, &rows) : 0;
     bool has_named_events = profile->events.count && profile->events.items[0].named;
-    bool total_adds_nothing = count == 1 && shown == 1 && !total_exceeds_thread(profile);
+    bool total_adds_nothing = count == 1 && shown == 1 && !total_exceeds_thread(profile, rows.items->thread);
     if (unseen > 0 || (profile->total.known && (layout.full || has_named_events) && !total_adds_nothing))
         add_row(&layout, &layout.total);
 

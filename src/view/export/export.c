@@ -24,8 +24,9 @@ struct numbered_stacks numbered_stacks_collect(const struct profile *profile, en
         stack->numbers = xmalloc((walk.calls->list.count + 1) * sizeof *stack->numbers);
         for (size_t i = 0; i < walk.calls->list.count; i++)
             stack->numbers[stack->depth++] = number(context, &walk.calls->list.items[i]);
-        if (walk.calls->end != TRACE_COMPLETE || stack->depth == 0)
-            stack->numbers[stack->depth++] = number(context, NULL);
+        const struct call *placeholder = call_list_placeholder(walk.calls);
+        if (placeholder)
+            stack->numbers[stack->depth++] = number(context, placeholder);
     }
     return stacks;
 }

@@ -26,7 +26,7 @@ struct numbered_stacks {
     size_t count;
 };
 
-/* `call` is NULL for the INCOMPLETE_LABEL that ends an incomplete stack. */
+/* `call` may be a placeholder. */
 typedef uint32_t call_numberer(void *context, const struct call *call);
 
 struct numbered_stacks numbered_stacks_collect(const struct profile *profile, enum state_filter states,

@@ -30,8 +30,8 @@ static char *word(const char *text, const char *reserved)
 
 static char *frame_text(const struct call *call)
 {
-    if (!call)
-        return text_format("\t%16x %s ([unknown])\n", 0, INCOMPLETE_LABEL);
+    if (!call->site)
+        return text_format("\t%16x %s ([unknown])\n", 0, call_label(call, false));
     const struct site *site = call->site;
     bool in_kernel = site->module->kind == MODULE_KERNEL;
     AUTO_FREE char *name = word(call_label(call, false), "(");
@@ -47,7 +47,7 @@ static char *frame_text(const struct call *call)
 static uint32_t frame_number(void *context, const struct call *call)
 {
     frame_lines *lines = context;
-    struct frame_line *line = TABLE_ROW(lines, {call ? call->location : NULL, call ? call->pc : 0});
+    struct frame_line *line = TABLE_ROW(lines, {call->location, call->pc});
     if (!line->text)
         line->text = frame_text(call);
     return (uint32_t)(line - lines->items);

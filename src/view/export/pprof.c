@@ -122,7 +122,6 @@ static uint64_t function_id(struct pprof *pprof, const char *name, const struct 
     return id;
 }
 
-/* A call without a site is the mark of an incomplete stack. */
 static uint64_t location_id(struct pprof *pprof, const struct call *calls, size_t count)
 {
     size_t known = pprof->locations.count;
@@ -138,9 +137,8 @@ static uint64_t location_id(struct pprof *pprof, const struct call *calls, size_
         put_number(&location, LOCATION_ADDRESS, calls->site->address);
     }
     for (const struct call *call = calls; call < calls + count; call++) {
-        const char *name = call->site ? call_label(call, false) : INCOMPLETE_LABEL;
         struct bytes line = {0};
-        put_number(&line, LINE_FUNCTION, function_id(pprof, name, call->location));
+        put_number(&line, LINE_FUNCTION, function_id(pprof, call_label(call, false), call->location));
         put_number(&line, LINE_NUMBER, call->location->line);
         put_part(&location, LOCATION_LINE, &line);
     }
@@ -150,7 +148,6 @@ static uint64_t location_id(struct pprof *pprof, const struct call *calls, size_
 
 static void put_stack(struct pprof *pprof, struct bytes *sample, const struct call_list *stack)
 {
-    static const struct location nowhere;
     const struct call *calls = stack->list.items;
     struct bytes ids = {0};
     for (size_t first = 0, after = 1; first < stack->list.count; first = after++) {
@@ -159,8 +156,9 @@ static void put_stack(struct pprof *pprof, struct bytes *sample, const struct ca
             after++;
         bytes_append_varint(&ids, location_id(pprof, &calls[first], after - first));
     }
-    if (stack->end != TRACE_COMPLETE || stack->list.count == 0)
-        bytes_append_varint(&ids, location_id(pprof, &(struct call){.location = &nowhere}, 1));
+    const struct call *placeholder = call_list_placeholder(stack);
+    if (placeholder)
+        bytes_append_varint(&ids, location_id(pprof, placeholder, 1));
     put_part(sample, SAMPLE_LOCATIONS, &ids);
 }
 
@@ -172,7 +170,8 @@ static void put_labels(struct pprof *pprof, struct bytes *sample, const struct t
     put_pair(pprof, sample, SAMPLE_LABEL, "process", key->thread->process->name);
     put_pair(pprof, sample, SAMPLE_LABEL, "pid", pid);
     put_pair(pprof, sample, SAMPLE_LABEL, "thread", key->thread->name);
-    put_pair(pprof, sample, SAMPLE_LABEL, "tid", tid);
+    if (!thread_is_ended_tasks(key->thread))
+        put_pair(pprof, sample, SAMPLE_LABEL, "tid", tid);
     put_pair(pprof, sample, SAMPLE_LABEL, "state", thread_state_name((enum thread_state)key->state));
     if (key->wait) {
         AUTO_FREE char *wait = wait_describe(key->wait);

@@ -50,8 +50,6 @@ static uint32_t add_frame(struct frames *frames, const char *label, const char *
 static uint32_t frame_number(void *context, const struct call *call)
 {
     struct frames *frames = context;
-    if (!call)
-        return add_frame(frames, INCOMPLETE_LABEL, NULL, 0);
     const struct location *location = call->location;
     struct known_location *known = TABLE_ROW(&frames->locations, location);
     if (!known->frame)
@@ -99,7 +97,9 @@ static struct timeline *gather_timelines(const struct profile *profile, enum sta
 static void write_profile(FILE *out, const struct thread *thread, const struct timeline *timeline,
                           const struct numbered_stacks *stacks, struct measure measure)
 {
-    AUTO_FREE char *name = text_format("%s (%d/%d)", thread->name, thread->process->pid, thread->tid);
+    AUTO_FREE char *name = thread_is_ended_tasks(thread)
+                               ? text_format("%s (%d)", thread->name, thread->process->pid)
+                               : text_format("%s (%d/%d)", thread->name, thread->process->pid, thread->tid);
     fputs("\n{\"type\":\"sampled\",\"name\":", out);
     json_write(out, new_text(name));
     fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\n\"samples\":[",

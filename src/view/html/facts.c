@@ -22,6 +22,7 @@ static void put_run(struct json_object *facts, const struct profile *profile)
     put_number(run, "interval", profile->run.interval);
     put_number(run, "ticks", profile->run.ticks);
     put_number(run, "missedTicks", profile->run.missed_ticks);
+    put_flag(run, "dropsMissedTicks", profile->run.drops_missed_ticks);
     put_number(run, "timerReads", profile->run.timer_reads);
     put_number(run, "ptraceReads", profile->run.ptrace_reads);
     put_number(run, "longestHold", profile->run.longest_hold);
@@ -50,7 +51,7 @@ static void put_threads(struct json_object *facts, const struct profile *profile
     struct json_object *threads = put_list(facts, "threads");
     VECTOR_FOR_EACH (thread, &profile->threads) {
         struct json_object *entry = list_append(threads, json_object_new_object());
-        put_number(entry, "tid", (*thread)->tid);
+        put_number_if(entry, "tid", !thread_is_ended_tasks(*thread), (*thread)->tid);
         put_number(entry, "process", (*thread)->process->id);
         put_text(entry, "name", (*thread)->name);
     }

@@ -6,11 +6,13 @@
 #include "hstack/base/clock.h"
 #include "hstack/view/json_value.h"
 
+#include <math.h>
+
 static const unsigned char page_start[] = {
 #include "page.bytes"
 };
 
-enum { MOST_COLUMNS = 8 };
+enum { MOST_COLUMNS = 9 };
 
 /* Numbers, row after row, at a third of their size in JSON. Each is the difference from the one above, with
  * its sign in the lowest bit, in groups of 5 bits from the lowest up. A group is a letter from '?' on, with
@@ -53,8 +55,7 @@ static long wait_text(struct page_stacks *stacks, const struct tally *tally)
 {
     if (tally->key.state == STATE_RUNNING)
         return PAGE_NONE;
-    AUTO_FREE char *text =
-        wait_row_describe(&(struct wait_row){.key.state = tally->key.state, .wait = tally->key.wait});
+    AUTO_FREE char *text = tally_describe_wait(tally);
     return page_stacks_text(stacks, text);
 }
 
@@ -64,7 +65,7 @@ static long owner_frame(struct page_stacks *stacks, const struct wait *wait)
         return PAGE_NONE;
     CLEANUP(borrowed_calls_free) struct borrowed_calls borrowed = calls_borrow(wait->owner_trace);
     const struct call *own = call_list_own_call(borrowed.calls);
-    return own ? (long)page_stacks_frame(stacks, own) : PAGE_NONE;
+    return own->site ? (long)page_stacks_frame(stacks, own) : PAGE_NONE;
 }
 
 /* Gives the row of each tally, in a new array by id. */
@@ -80,8 +81,9 @@ static uint32_t *write_tallies(FILE *out, const struct profile *profile, struct 
         const struct tally *tally = walk.tally;
         struct page_path path = page_stacks_add(stacks, &walk);
         const struct wait_group *group = TABLE_ROW(&groups, wait_row_key(tally, walk.own));
-        PUT_ROW(&table, tally->key.thread->id, path.stack, path.lead, path.ending, tally->key.state,
-                wait_text(stacks, tally), group - groups.items, owner_frame(stacks, tally->key.wait));
+        PUT_ROW(&table, tally->key.thread->id, path.stack, path.lead, path.ending,
+                trace_end_is_unsampled(walk.calls->end), tally->key.state, wait_text(stacks, tally),
+                group - groups.items, owner_frame(stacks, tally->key.wait));
         rows[tally->id] = row++;
     }
     TABLE_FREE(&groups);
@@ -97,7 +99,8 @@ static void write_baseline(FILE *out, const struct profile *baseline, struct pag
     bool is_weighted = page_is_weighted(baseline);
     for (struct tally_walk walk = {baseline, ALL_STATES, .merges_threads = true}; walk_next(&walk);)
         PUT_ROW(&table, page_stacks_add(stacks, &walk).stack, walk.tally->key.state, walk.amount.count,
-                is_weighted ? walk.amount.weight : walk.amount.count);
+                is_weighted ? walk.amount.weight : walk.amount.count,
+                is_weighted ? (uint64_t)llround(sqrt(walk.amount.weight_squares)) : 0);
 }
 
 static void write_samples(FILE *out, const struct profile *profile, const uint32_t *tally_rows)

@@ -58,8 +58,9 @@ static struct page_path add_path(struct page_stacks *stacks, const struct tally_
     const char *process = walk->tally->key.thread->process->name;
     if (stacks->names_processes)
         path.stack = extend(stacks, path.stack, label_frame(stacks, *process ? process : "??"));
-    if (ending || calls->list.count == 0)
-        path.stack = extend(stacks, path.stack, label_frame(stacks, INCOMPLETE_LABEL));
+    const struct call *placeholder = call_list_placeholder(calls);
+    if (placeholder)
+        path.stack = extend(stacks, path.stack, label_frame(stacks, call_label(placeholder, false)));
 
     path.lead = path.stack;
     for (size_t i = calls->list.count; i-- > 0;) {

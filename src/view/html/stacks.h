@@ -13,7 +13,7 @@ struct page_text {
 
 struct page_frame {
     struct place key;
-    struct call call;     /* its site is NULL for a process and for INCOMPLETE_LABEL */
+    struct call call;     /* its site is NULL for a process and for a placeholder */
     long name, line_name; /* texts */
     bool only_in_baseline;
 };

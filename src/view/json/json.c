@@ -21,7 +21,7 @@ static struct json_object *new_run(const struct profile *profile)
     put_number(object, "weight", all.weight);
     put_number(object, "ticks", run->ticks);
     put_number(object, "missed_ticks", run->missed_ticks);
-    put_number(object, "mean_lateness_ns", run->total_lateness / MAX(run->ticks, 1));
+    put_number(object, "mean_lateness_ns", run_mean_lateness(run));
     put_number(object, "longest_lateness_ns", run->longest_lateness);
     put_number(object, "timer_reads", run->timer_reads);
     put_number(object, "ptrace_reads", run->ptrace_reads);
@@ -63,16 +63,32 @@ static void document_modules(struct document *document, const struct gaps *gaps)
     document_close_list(document);
 }
 
+static struct json_object *new_reason(const struct cut_reason *reason, struct amount whole)
+{
+    struct json_object *object = new_amount(reason->amount, whole);
+    put_text(object, "reason", reason->key);
+    return object;
+}
+
+static void document_unsampled(struct document *document)
+{
+    CLEANUP(unsampled_free) struct unsampled unsampled = unsampled_find(document->profile);
+    if (!unsampled.amount.count)
+        return;
+    struct json_object *object = new_amount(unsampled.amount, unsampled.on_cpu);
+    struct json_object *reasons = put_list(object, "reasons");
+    VECTOR_FOR_EACH (cause, &unsampled.causes)
+        list_append(reasons, new_reason(cause, unsampled.on_cpu));
+    document_member(document, "unsampled", object);
+}
+
 static void document_gaps(struct document *document)
 {
     CLEANUP(gaps_free) struct gaps gaps = gaps_find(document->profile, document->options->states);
     struct json_object *incomplete = new_amount(gaps.incomplete, gaps.total);
     struct json_object *reasons = put_list(incomplete, "reasons");
-    VECTOR_FOR_EACH (reason, &gaps.reasons) {
-        struct json_object *object = new_amount(reason->amount, gaps.total);
-        put_text(object, "reason", reason->key);
-        list_append(reasons, object);
-    }
+    VECTOR_FOR_EACH (reason, &gaps.reasons)
+        list_append(reasons, new_reason(reason, gaps.total));
     document_member(document, "incomplete", incomplete);
     document_modules(document, &gaps);
     document_open_list(document, "notes");
@@ -129,6 +145,7 @@ struct error *view_json(FILE *out, const struct profile *profile, const struct v
     document_views(&document);
     if (options->annotate)
         document_annotations(&document, &annotations);
+    document_unsampled(&document);
     document_gaps(&document);
     fputs("}\n", out);
     source_cache_free(document.sources);

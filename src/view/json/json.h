@@ -29,7 +29,7 @@ struct json_object *new_thread(const struct thread *thread);
 
 /* file, path and line. */
 void put_location(struct json_object *object, const struct location *location);
-/* Those, and function, label and module. The call may have no site. */
+/* Those, and function, label and module. The call may be a placeholder. */
 void put_place(struct json_object *object, const struct call *call);
 /* source and source_status. */
 void put_source(struct document *document, struct json_object *object, const struct module *module,

@@ -149,7 +149,7 @@ static struct json_object *new_line(struct document *document, const struct anno
     struct json_object *instructions = put_list(object, "instructions");
     VECTOR_FOR_EACH (instruction, &line->instructions) {
         struct json_object *item = new_amounts(instruction->amounts, annotation->amounts.total);
-        put_address(item, "offset", instruction->address);
+        put(item, "offset", new_address(instruction->address));
         put_text(item, "text", instruction->text);
         list_append(instructions, item);
     }

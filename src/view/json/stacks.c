@@ -10,9 +10,9 @@
 static struct json_object *new_frame(const struct call *call)
 {
     struct json_object *object = json_object_new_object();
-    put_address(object, "address", call->pc);
+    put(object, "address", call->site ? new_address(call->pc) : NULL);
     put_place(object, call);
-    put_address(object, "offset", call_offset(call));
+    put(object, "offset", call->site ? new_address(call_offset(call)) : NULL);
     put_flag(object, "inlined", call->kind == CALL_INLINED);
     put_flag(object, "tail_call", call->kind == CALL_TAIL);
     return object;
@@ -36,15 +36,21 @@ static void put_arguments(struct json_object *frame, const struct call *call)
     }
 }
 
-/* Adds all of a stack but its frames, and gives the list for those. */
+/* Adds all of a stack but the frames of its calls, and returns the list for those. */
 static struct json_object *put_stack(struct json_object *object, const struct tally *tally,
                                      const struct call_list *calls)
 {
     AUTO_FREE char *reason = call_list_explain_end(calls);
     put_text(object, "state", thread_state_name(tally->key.state));
     put(object, "wait", new_wait(tally->key.wait));
-    put_text(object, "incomplete", reason);
-    return put_list(object, "frames");
+    bool is_unsampled = trace_end_is_unsampled(calls->end);
+    put_text(object, "incomplete", is_unsampled ? NULL : reason);
+    struct json_object *frames = put_list(object, "frames");
+    if (is_unsampled) {
+        list_append(frames, new_frame(call_list_placeholder(calls)));
+        put_text(object, "unsampled", reason);
+    }
+    return frames;
 }
 
 static struct json_object *new_snapshot(const struct thread *thread)
@@ -188,7 +194,7 @@ void document_deadlocks(struct document *document)
         VECTOR_FOR_EACH (member, &deadlock->members) {
             const struct call *own = call_list_own_call(trace_calls((*member)->key.trace));
             struct json_object *thread = new_thread((*member)->key.thread);
-            put_place_with_source(document, thread, own ? own : &(struct call){0});
+            put_place_with_source(document, thread, own);
             put(thread, "wait", new_wait((*member)->key.wait));
             list_append(threads, thread);
         }

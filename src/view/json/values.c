@@ -45,7 +45,7 @@ struct json_object *new_thread(const struct thread *thread)
 {
     struct json_object *object = json_object_new_object();
     put_number(object, "pid", thread->process->pid);
-    put_number(object, "tid", thread->tid);
+    put_number_if(object, "tid", !thread_is_ended_tasks(thread), thread->tid);
     put_text(object, "name", *thread->name ? thread->name : NULL);
     return object;
 }
@@ -59,17 +59,16 @@ void put_location(struct json_object *object, const struct location *location)
 
 void put_place(struct json_object *object, const struct call *call)
 {
-    struct location location = call->site ? *call->location : (struct location){0};
-    put_text(object, "function", location.function);
-    put_text(object, "label", call->site ? call_label(call, false) : INCOMPLETE_LABEL);
-    put_location(object, &location);
+    put_text(object, "function", call->site ? call->location->function : NULL);
+    put_text(object, "label", call_label(call, false));
+    put_location(object, call->location);
     put_text(object, "module", call->site ? call->site->module->path : NULL);
 }
 
 void put_source(struct document *document, struct json_object *object, const struct module *module,
                 const struct location *location)
 {
-    bool is_wanted = location && location->line && !document->options->source.disabled;
+    bool is_wanted = location->line && !document->options->source.disabled;
     const struct source_file *file =
         is_wanted ? source_cache_file(document->sources, module, location) : NULL;
     put_text(object, "source", file ? source_file_line(file, location->line) : NULL);

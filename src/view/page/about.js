@@ -1,8 +1,8 @@
 // How the profile was taken, and what it lacks.
 import { card, make, paged } from './dom.js';
 import { counted, durationText, numberText, percentText, share } from './figures.js';
-import { facts, tallies } from './profile.js';
-import { selection } from './selection.js';
+import { groupTallies, wholeGroup } from './line_rows.js';
+import { facts, NONE, tallies } from './profile.js';
 
 function methodText() {
     const { single, event, interval, timerReads, ptraceReads, longestHold } = facts.run;
@@ -27,18 +27,23 @@ function methodText() {
 }
 
 function lossTexts() {
-    const { missedTicks, lostSamples, unreadableProcesses } = facts.run;
+    const { missedTicks, dropsMissedTicks, lostSamples, unreadableProcesses } = facts.run;
     return [
-        missedTicks && `${counted(missedTicks, 'tick')} missed.`,
+        missedTicks && `${counted(missedTicks, 'tick')} missed${dropsMissedTicks ? '' : ', and filled in'}.`,
         lostSamples && `The kernel lost ${counted(lostSamples, 'sample')}.`,
         unreadableProcesses && `${counted(unreadableProcesses, 'process', 'processes')} could not be read.`,
     ].flatMap((text) => text || []);
 }
 
-/** @param {import('./line_rows.js').Group[]} endings The incomplete stacks, by reason. */
-function completenessTexts(endings) {
-    const { whole } = selection();
-    if (endings.length === 0) return whole.count ? [`All ${numberText(whole.count)} are complete.`] : [];
+/** @param {number[]} sampled The tallies that have a stack. */
+function completenessTexts(sampled) {
+    if (sampled.length === 0) return [];
+    const whole = wholeGroup(sampled);
+    const endings = groupTallies(
+        sampled.filter((tally) => tallies.ending[tally] !== NONE),
+        (tally) => tallies.ending[tally],
+    );
+    if (endings.length === 0) return [`All ${numberText(whole.count)} are complete.`];
     const weight = endings.reduce((sum, ending) => sum + ending.weight, 0);
     return [
         `${percentText(share(weight, whole.weight))} are incomplete, and stand under [incomplete] in the trees.`,
@@ -69,8 +74,8 @@ function definition(term, texts) {
     return [make('dt', {}, term), make('dd', {}, list, more)];
 }
 
-/** @param {import('./line_rows.js').Group[]} endings */
-export function aboutCard(endings) {
+/** @param {number[]} sampled */
+export function aboutCard(sampled) {
     const errors = facts.run.single
         ? []
         : ['± is the margin of error, in points: 19 times in 20, the true share is no further off.'];
@@ -82,7 +87,7 @@ export function aboutCard(endings) {
             {},
             ...definition('Notes', [...facts.notes, ...lossTexts()]),
             ...definition('Symbols', symbolTexts()),
-            ...definition('Stacks', completenessTexts(endings)),
+            ...definition('Stacks', completenessTexts(sampled)),
             ...definition('Method', [methodText(), ...errors]),
         ),
     );

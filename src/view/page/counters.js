@@ -59,7 +59,7 @@ function counterCells(columns, row) {
     );
 }
 
-/** A thread that execs is two, under one id. @param {{ tid: number, name: string }} thread */
+/** A thread that execs is two, under one id. @param {{ tid: number | null, name: string }} thread */
 function threadKey({ tid, name }) {
     return `${tid} ${name}`;
 }

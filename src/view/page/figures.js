@@ -13,9 +13,19 @@ export function share(part, whole) {
 }
 
 /**
+ * Kish's effective sample size.
+ * @param {number} count
+ * @param {number} weight
+ * @param {number} squares The sum of the squared weights.
+ */
+export function effectiveCount(count, weight, squares) {
+    return squares ? (weight * weight) / squares : count;
+}
+
+/**
  * In points: the far side of Wilson's interval.
  * @param {number} percent
- * @param {number} count Of all snapshots.
+ * @param {number} count From effectiveCount.
  */
 export function margin(percent, count, z = Z_SHARE) {
     if (!count) return 100;
@@ -26,13 +36,13 @@ export function margin(percent, count, z = Z_SHARE) {
     return 100 * (Math.abs(centre - p) + radius);
 }
 
-/** How a share moved since the baseline. @param {Amount} part @param {Amount} whole */
-export function shareChange(part, whole) {
+/** How a share moved since the baseline. @param {Amount} part @param {import('./selection.js').Selection} selected */
+export function shareChange(part, { whole, wholeSquares }) {
     const before = share(part.baseWeight, whole.baseWeight);
     const after = share(part.weight, whole.weight);
     const chance = Math.hypot(
-        margin(before, whole.baseCount, Z_CHANGE),
-        margin(after, whole.count, Z_CHANGE),
+        margin(before, effectiveCount(whole.baseCount, whole.baseWeight, wholeSquares.base), Z_CHANGE),
+        margin(after, effectiveCount(whole.count, whole.weight, wholeSquares.now), Z_CHANGE),
     );
     return { before, after, points: after - before, isReal: Math.abs(after - before) > chance };
 }
@@ -83,5 +93,6 @@ export function amountText({ count, weight }) {
 
 /** @param {number} thread */
 export function threadText(thread) {
-    return `${facts.threads[thread].name} (${facts.threads[thread].tid})`;
+    const { name, tid } = facts.threads[thread];
+    return tid === null ? name : `${name} (${tid})`;
 }

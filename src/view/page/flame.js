@@ -27,7 +27,7 @@ function nodeFigures(node) {
         .map(([name, part]) => (part < weight ? `${percentText(share(part, weight))} ${name}` : name));
     if (cpu < weight) texts.push(states.join(', '));
     if (facts.options.diff && node.parent) {
-        const { before, points, isReal } = shareChange(node.total, whole);
+        const { before, points, isReal } = shareChange(node.total, selection());
         texts.push(
             `was ${percentText(before)}: ${isReal ? `${pointsText(points)} points` : 'within the sampling error'}`,
         );

@@ -50,7 +50,7 @@ function boxColor(node, isDark) {
             ? `hsl(${hue} ${saturation * 0.8}% ${26 + lightness / 2}%)`
             : `hsl(${hue} ${saturation}% ${lightness}%)`;
     if (facts.options.diff) {
-        const { points, isReal } = shareChange(node.total, selection().whole);
+        const { points, isReal } = shareChange(node.total, selection());
         const strength = Math.min(Math.sqrt(Math.abs(points) / 40), 1);
         return isReal ? color(points > 0 ? 4 : 212, 88, 88 - 22 * strength) : null;
     }

@@ -1,7 +1,7 @@
 // The top of the page: what was profiled, the theme, and the filters in force.
 import { button, byId, choice, fill, make } from './dom.js';
 import { counted, countText, durationText, numberText, threadText } from './figures.js';
-import { facts, samples } from './profile.js';
+import { facts, wholeRun } from './profile.js';
 import { selection } from './selection.js';
 import { change, onChange, state } from './state.js';
 
@@ -14,7 +14,8 @@ function showTitle() {
     fill(byId('title'), title || 'Empty profile');
 
     const cpu = facts.total.cpu_percent;
-    const snapshots = samples.length && run.event === null && run.ticks ? run.ticks : samples.length;
+    const all = wholeRun.counts.reduce((sum, count) => sum + count, 0);
+    const snapshots = all && run.event === null && run.ticks ? run.ticks : all;
     const isTimed = !run.single && run.duration > 0;
     fill(
         byId('facts'),
@@ -22,11 +23,11 @@ function showTitle() {
             processes.length === 1
                 ? `pid ${processes[0].pid}`
                 : counted(processes.length, 'process', 'processes'),
-            counted(threads.length, 'thread'),
+            counted(threads.filter(({ tid }) => tid !== null).length, 'thread'),
             run.single
                 ? 'one snapshot'
                 : countText(snapshots) + (isTimed ? ` in ${durationText(run.duration)}` : ''),
-            !run.single && snapshots < samples.length && `${numberText(samples.length)} over all threads`,
+            !run.single && snapshots < all && `${numberText(all)} over all threads`,
             run.event !== null && `on ${run.event}`,
             typeof cpu === 'number' && `${Math.round(cpu)}% CPU`,
             run.startedAt > 0 &&

@@ -1,11 +1,11 @@
 // The summary's rows: tallies grouped by the program's own line, as the terminal report groups them.
 import { make, styled } from './dom.js';
-import { amountText, counted, margin, percentText, share } from './figures.js';
+import { amountText, counted, effectiveCount, margin, percentText, share } from './figures.js';
 import { functionLink, placeLink, sourceLine } from './parts.js';
 import { facts, frameModule, framePlace, frames, NONE, ROOT, stacks, tallies } from './profile.js';
 import { selection } from './selection.js';
 
-/** @typedef {{ members: number[], weight: number, count: number }} Group Tallies, and their sum. */
+/** @typedef {{ members: number[], weight: number, count: number, squares: number }} Group Tallies, and their sum. */
 
 /**
  * Heaviest first.
@@ -13,16 +13,17 @@ import { selection } from './selection.js';
  * @param {(tally: number) => number | string} keyOf
  */
 export function groupTallies(members, keyOf) {
-    const { weights, counts } = selection();
+    const { weights, counts, squares } = selection();
     /** @type {Map<number | string, Group>} */
     const groups = new Map();
     for (const tally of members) {
         const key = keyOf(tally);
         let group = groups.get(key);
-        if (!group) groups.set(key, (group = { members: [], weight: 0, count: 0 }));
+        if (!group) groups.set(key, (group = { members: [], weight: 0, count: 0, squares: 0 }));
         group.members.push(tally);
         group.weight += weights[tally];
         group.count += counts[tally];
+        group.squares += squares[tally];
     }
     return [...groups.values()].sort((a, b) => b.weight - a.weight);
 }
@@ -120,7 +121,7 @@ export function lineHeading(frame) {
 export function lineRow(row, whole, ...remarks) {
     const [place, ...otherPlaces] = groupTallies(row.members, leadFrame);
     const percent = share(row.weight, whole.weight);
-    const error = `±${margin(percent, whole.count).toFixed(1)}`;
+    const error = `±${margin(percent, effectiveCount(whole.count, whole.weight, whole.squares)).toFixed(1)}`;
     const figure = make(
         'div',
         { class: 'line-share', title: amountText(row) },

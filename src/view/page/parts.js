@@ -60,7 +60,7 @@ export const CHANGE_HEADING = facts.options.diff ? ['Change'] : [];
 /** Only with a baseline, and blank unless the change is beyond chance. @param {import('./selection.js').Amount} amount */
 export function changeCell(amount) {
     if (!facts.options.diff) return null;
-    const { points, isReal } = shareChange(amount, selection().whole);
+    const { points, isReal } = shareChange(amount, selection());
     return make('td', `figure ${points > 0 ? 'grew' : 'shrank'}`, isReal && pointsText(points));
 }
 

@@ -11,6 +11,7 @@
  * @property {number} interval
  * @property {number} ticks
  * @property {number} missedTicks
+ * @property {boolean} dropsMissedTicks If not, they were filled in.
  * @property {number} timerReads
  * @property {number} ptraceReads
  * @property {number} longestHold
@@ -30,7 +31,7 @@
  * @property {Run} run
  * @property {{ states: 'all' | 'on' | 'off', lines: boolean, source: boolean, diff: boolean }} options
  * @property {{ pid: number, name: string }[]} processes
- * @property {{ tid: number, name: string, process: number }[]} threads
+ * @property {{ tid: number | null, name: string, process: number }[]} threads No tid: ended tasks.
  * @property {{ name: string, system: boolean, problem: string | null }[]} modules
  * @property {SourceFile[]} files
  * @property {string[]} texts
@@ -102,7 +103,8 @@ function readStacks() {
 /** `name` and `lineName` are indexes of texts. */
 export const frames = readTable('frames', ['name', 'lineName', 'module', 'file', 'line']);
 export const stacks = readStacks();
-export const baseline = readTable('baseline', ['stack', 'state', 'count', 'weight']);
+/** `norm` is the root of the sum of the squared weights. */
+export const baseline = readTable('baseline', ['stack', 'state', 'count', 'weight', 'norm']);
 export const excerpts = readTable('excerpts', ['name', 'file', 'first', 'last']);
 export const deadlocks = readTable('deadlocks', ['cycle', 'tally']);
 
@@ -115,6 +117,7 @@ export const tallies = readTable('tallies', [
     'stack',
     'lead',
     'ending',
+    'isUnsampled',
     'state',
     'wait',
     'waitRow',
@@ -124,16 +127,28 @@ export const tallies = readTable('tallies', [
 export const samples = readTable('samples', ['tally', 'time', 'weight']);
 for (let sample = 0; sample < samples.length; sample++) samples.time[sample] *= 1000; // to nanoseconds
 
+/** As snapshots_in_sample in model/profile.h. @param {number} weight */
+function snapshotsIn(weight) {
+    const { interval, event, dropsMissedTicks } = facts.run;
+    return weight > interval && interval && event === null && !dropsMissedTicks
+        ? Math.round(weight / interval)
+        : 1;
+}
+
 /** Each tally's part of a range of time. @param {[number, number]} range */
 export function talliesIn([from, to]) {
     const weights = new Float64Array(tallies.length);
     const counts = new Float64Array(tallies.length);
+    const squares = new Float64Array(tallies.length);
     for (let sample = 0; sample < samples.length; sample++) {
         if (samples.time[sample] < from || samples.time[sample] >= to) continue;
-        weights[samples.tally[sample]] += samples.weight[sample];
-        counts[samples.tally[sample]]++;
+        const tally = samples.tally[sample];
+        const weight = samples.weight[sample];
+        weights[tally] += weight;
+        counts[tally] += snapshotsIn(weight);
+        squares[tally] += weight * weight;
     }
-    return { weights, counts };
+    return { weights, counts, squares };
 }
 
 export const wholeRun = talliesIn([-Infinity, Infinity]);

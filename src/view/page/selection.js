@@ -6,7 +6,7 @@ import { admitsState, admitsThread, onChange, state } from './state.js';
 /**
  * @typedef {object} Amount
  * @property {number} weight Shares come from this.
- * @property {number} count Margins of error come from this.
+ * @property {number} count Of snapshots.
  * @property {number} cpu The part of the weight that was on a CPU.
  * @property {number} asleep The part that waited for something other than a CPU.
  * @property {number} baseWeight
@@ -17,9 +17,11 @@ import { admitsState, admitsThread, onChange, state } from './state.js';
  * @typedef {object} Selection
  * @property {Float64Array} weights By tally.
  * @property {Float64Array} counts By tally.
+ * @property {Float64Array} squares By tally: the sum of the squared weights, for margins of error.
  * @property {Amounts} self
  * @property {Amounts} total
  * @property {Amount} whole
+ * @property {{ now: number, base: number }} wholeSquares
  */
 
 /** @returns {Amount} */
@@ -63,11 +65,13 @@ function withDescendants(self) {
 
 /** @returns {Selection} */
 function select() {
-    const { weights, counts } = state.range ? talliesIn(state.range) : structuredClone(wholeRun);
+    const { weights, counts, squares } = state.range ? talliesIn(state.range) : structuredClone(wholeRun);
     const self = makeAmounts(() => new Float64Array(stacks.length));
+    const wholeSquares = { now: 0, base: 0 };
     for (let tally = 0; tally < tallies.length; tally++) {
         if (!admitsState(tallies.state[tally]) || !admitsThread(tallies.thread[tally]))
-            weights[tally] = counts[tally] = 0;
+            weights[tally] = counts[tally] = squares[tally] = 0;
+        wholeSquares.now += squares[tally];
         const stack = tallies.stack[tally];
         self.weight[stack] += weights[tally];
         self.count[stack] += counts[tally];
@@ -79,9 +83,10 @@ function select() {
         if (!admitsState(baseline.state[row])) continue;
         self.baseWeight[baseline.stack[row]] += baseline.weight[row];
         self.baseCount[baseline.stack[row]] += baseline.count[row];
+        wholeSquares.base += baseline.norm[row] ** 2;
     }
     const total = makeAmounts((measure) => withDescendants(self[measure]));
-    return { weights, counts, self, total, whole: addAmount(noAmount(), total, ROOT) };
+    return { weights, counts, squares, self, total, whole: addAmount(noAmount(), total, ROOT), wholeSquares };
 }
 
 /** @type {Selection | null} */

@@ -15,9 +15,17 @@ import {
     wholeGroup,
 } from './line_rows.js';
 import { changeCell, functionLink } from './parts.js';
-import { deadlocks, facts, frameName, frames, NONE, RUNNING, stacks, tallies } from './profile.js';
+import { deadlocks, facts, frameName, frames, RUNNING, stacks, tallies } from './profile.js';
 import { selection, sumByKey } from './selection.js';
 import { admitsThread, state } from './state.js';
+
+/** @param {import('./line_rows.js').Group} row */
+function unsampledCauses(row) {
+    const unsampled = row.members.filter((tally) => tallies.isUnsampled[tally]);
+    return groupTallies(unsampled, (tally) => tallies.ending[tally]).map((cause) =>
+        make('span', {}, partText(cause, row), facts.texts[tallies.ending[cause.members[0]]]),
+    );
+}
 
 /** @param {number[]} running */
 function hotLinesCard(running) {
@@ -39,6 +47,7 @@ function hotLinesCard(running) {
                 neighbour(row, 'in', calleeFrame, 'function', 10),
                 neighbour(row, 'down in', leafFrame, 'function', 50),
                 neighbour(row, 'from', callerFrame, 'line'),
+                ...unsampledCauses(row),
             ),
         8,
     );
@@ -90,7 +99,7 @@ function deadlockCard(cycle) {
 function changesCard() {
     const { whole } = selection();
     const rows = [...sumByKey((stack) => frames.name[stacks.frame[stack]]).values()]
-        .map((sum) => ({ sum, moved: shareChange(sum.self, whole) }))
+        .map((sum) => ({ sum, moved: shareChange(sum.self, selection()) }))
         .filter(({ moved }) => moved.isReal)
         .sort((a, b) => Math.abs(b.moved.points) - Math.abs(a.moved.points));
     const remark = `each function’s own share, against the baseline’s ${counted(whole.baseCount, 'snapshot')}`;
@@ -132,10 +141,6 @@ export function summaryTab() {
     const allCycles = [];
     deadlocks.tally.forEach((tally, row) => (allCycles[deadlocks.cycle[row]] ??= []).push(tally));
     const cycles = allCycles.filter((cycle) => cycle.some((tally) => admitsThread(tallies.thread[tally])));
-    const endings = groupTallies(
-        selected.filter((tally) => tallies.ending[tally] !== NONE),
-        (tally) => tallies.ending[tally],
-    );
     return make(
         'div',
         'cards',
@@ -143,6 +148,6 @@ export function summaryTab() {
         state.states !== 'off' && hotLinesCard(selected.filter((tally) => tallies.state[tally] === RUNNING)),
         facts.options.diff && changesCard(),
         waitingCard(selected.filter((tally) => tallies.state[tally] !== RUNNING)),
-        aboutCard(endings),
+        aboutCard(selected.filter((tally) => !tallies.isUnsampled[tally])),
     );
 }

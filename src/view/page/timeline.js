@@ -48,7 +48,7 @@ function threadTrack(thread) {
     const pick = (/** @type {MouseEvent} */ event) => pickThread(thread, event);
     return trackRow(
         thread,
-        button(attributes, pick, make('span', {}, name), ' ', make('small', {}, String(tid))),
+        button(attributes, pick, make('span', {}, name), ' ', make('small', {}, String(tid ?? ''))),
     );
 }
 

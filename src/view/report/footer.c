@@ -30,9 +30,9 @@ static void write_facts(FILE *out, const struct run_facts *run, const struct gap
                    duration_format(run->total_hold / run->ptrace_reads).text,
                    duration_format(run->longest_hold).text);
     if (run->ticks && !run->single)
-        write_fact(out, "ticks were %s late on average, %s at most, and %" PRIu64 " missed",
-                   duration_format(run->total_lateness / run->ticks).text,
-                   duration_format(run->longest_lateness).text, run->missed_ticks);
+        write_fact(out, "ticks were %s late on average, %s at most, and %" PRIu64 " missed%s",
+                   duration_format(run_mean_lateness(run)).text, duration_format(run->longest_lateness).text,
+                   run->missed_ticks, run->missed_ticks && !run->drops_missed_ticks ? " (filled in)" : "");
     if (run->lost_samples || run->sampled_event)
         write_fact(out, "%" PRIu64 " sample%s lost", run->lost_samples, plural(run->lost_samples));
     if (run->unreadable_processes)
@@ -68,6 +68,14 @@ static void write_incomplete(const struct report *report, const struct gaps *gap
     grid_write(&grid, &report->paper);
 }
 
+static void write_unsampled(const struct report *report)
+{
+    CLEANUP(unsampled_free) struct unsampled unsampled = unsampled_find(report->profile);
+    VECTOR_FOR_EACH (cause, &unsampled.causes)
+        paper_line(&report->paper, 0, INK_YELLOW, "%s of the time on CPU is [unsampled]: %s.",
+                   percent_format(amount_share(cause->amount, unsampled.on_cpu)).text, cause->key);
+}
+
 static void write_bare_module(const struct report *report, const struct bare_module *bare)
 {
     const struct module *module = bare->key;
@@ -101,6 +109,9 @@ void report_footer(const struct report *report)
     CLEANUP(gaps_free) struct gaps gaps = gaps_find(profile, report->options->states);
     fputc('\n', report->paper.out);
     write_run(report, &gaps);
+    /* The hot lines of the overview have given the causes already. */
+    if (!request_has_overview(report->options) && report->options->states != OFF_CPU)
+        write_unsampled(report);
     write_incomplete(report, &gaps);
     for (size_t i = 0; i < MIN(gaps.modules.count, MOST_BARE_MODULES); i++)
         write_bare_module(report, &gaps.modules.items[i]);

@@ -70,7 +70,18 @@ void report_hot_line_cells(const struct report *report, struct grid *grid, const
     else
         grid_skip(grid, 1);
     report_place_cells(grid, &line->call);
-    report_source_cell(report, grid, &line->call);
+}
+
+static void add_unsampled_causes(const struct report *report, struct grid *grid)
+{
+    CLEANUP(unsampled_free) struct unsampled unsampled = unsampled_find(report->profile);
+    VECTOR_FOR_EACH (cause, &unsampled.causes) {
+        double share = amount_share(cause->amount, unsampled.amount);
+        if (unsampled.causes.count == 1)
+            grid_aside(grid, INK_YELLOW, "%s", cause->key);
+        else
+            grid_aside(grid, INK_YELLOW, "%s of it: %s", percent_format(share).text, cause->key);
+    }
 }
 
 static void write_absence(const struct report *report)
@@ -123,19 +134,22 @@ void report_hot_lines(const struct report *report)
 
     struct grid grid = {HOT_LINE_COLUMNS};
     struct amount rest = {0};
-    size_t shown = count_shown(&lines);
+    size_t shown = count_shown(&lines), more = 0;
     for (size_t i = 0; i < lines.rows.count; i++) {
         const struct hot_line *line = &lines.rows.items[i];
-        if (i >= shown) {
+        if (i >= shown && !call_is_unsampled(&line->call)) {
+            more++;
             amount_add(&rest, line->amount);
             continue;
         }
         report_hot_line_cells(report, &grid, line, lines.total);
-        if (i < ROWS_WITH_CALLER || has_callee(line))
+        report_source_cell(report, &grid, &line->call);
+        if (call_is_unsampled(&line->call))
+            add_unsampled_causes(report, &grid);
+        else if (i < ROWS_WITH_CALLER || has_callee(line))
             add_context(&grid, line);
     }
     grid_write(&grid, &report->paper);
-    size_t more = lines.rows.count - shown;
     if (more)
         paper_line(&report->paper, 2, INK_FAINT, "%s in %zu more line%s; --sort line lists them",
                    percent_format(amount_share(rest, lines.total)).text, more, plural(more));

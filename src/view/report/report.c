@@ -40,8 +40,8 @@ char *report_headline(const struct profile *profile)
     if (profile->total.known && profile->total.wall_ns)
         snprintf(cpu, sizeof cpu, ", %.0f%% CPU",
                  100 * (double)profile->total.cpu_ns / (double)profile->total.wall_ns);
-    return text_format("%s: %s%s, %zu thread%s", target, run, cpu, profile->threads.count,
-                       plural(profile->threads.count));
+    size_t threads = profile_thread_count(profile);
+    return text_format("%s: %s%s, %zu thread%s", target, run, cpu, threads, plural(threads));
 }
 
 static void write_headlines(const struct report *report)

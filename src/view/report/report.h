@@ -4,6 +4,7 @@
 #include "../grid.h"
 #include "../request.h"
 #include "hstack/analysis/annotation.h"
+#include "hstack/analysis/gaps.h"
 #include "hstack/analysis/hot_lines.h"
 #include "hstack/base/text.h"
 
@@ -23,10 +24,13 @@ void report_tree(const struct report *report, bool bottom_up);
 void report_annotation(const struct report *report, const struct annotation *annotation);
 void report_footer(const struct report *report);
 
+/* "2 threads wait for each other", in a new string. */
+char *describe_deadlock(const struct deadlock *deadlock);
+
 /* "server (pid 4081): 200 snapshots in 2.0 s, 98% CPU, 41 threads", in a new string. */
 char *report_headline(const struct profile *profile);
 
-/* A whole row: share, margin, process, function, line and source. */
+/* A row's share, margin, process, function and line. The caller adds the last cell, such as the source. */
 #define HOT_LINE_COLUMNS "rrlllt"
 void report_hot_line_cells(const struct report *report, struct grid *grid, const struct hot_line *line,
                            struct amount total);
@@ -38,7 +42,7 @@ char *describe_basis(const struct profile *profile, struct amount total, enum st
 void report_heading(const struct report *report, const char *title, struct amount total,
                     enum state_filter states);
 
-/* Two cells: the function, and its line or else its module. The call's site may be NULL. */
+/* Two cells: the function, and its line or else its module. The call may be a placeholder. */
 void report_place_cells(struct grid *grid, const struct call *call);
 void report_source_cell(const struct report *report, struct grid *grid, const struct call *call);
 

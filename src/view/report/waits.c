@@ -14,23 +14,26 @@ static void add_thread(struct grid *grid, const struct thread *thread)
     grid_cell(grid, INK_PLAIN, "%s", title);
 }
 
-static void write_deadlock(const struct report *report, const struct deadlock *deadlock)
+char *describe_deadlock(const struct deadlock *deadlock)
 {
     size_t count = deadlock->members.count;
+    return count == 1 ? xstrdup("a thread waits for itself")
+                      : text_format("%zu threads wait for each other", count);
+}
+
+static void write_deadlock(const struct report *report, const struct deadlock *deadlock)
+{
+    AUTO_FREE char *description = describe_deadlock(deadlock);
     fputc('\n', report->paper.out);
-    if (count == 1)
-        paper_line(&report->paper, 0, INK_RED, "Found a deadlock: a thread waits for itself");
-    else
-        paper_line(&report->paper, 0, INK_RED, "Found a deadlock: %zu threads wait for each other", count);
+    paper_line(&report->paper, 0, INK_RED, "Found a deadlock: %s", description);
 
     struct grid grid = {"lllt"};
     VECTOR_FOR_EACH (member, &deadlock->members) {
         const struct tally_key *key = &(*member)->key;
         const struct call *own = call_list_own_call(trace_calls(key->trace));
-        struct call call = own ? *own : (struct call){0};
         add_thread(&grid, key->thread);
-        report_place_cells(&grid, &call);
-        report_source_cell(report, &grid, &call);
+        report_place_cells(&grid, own);
+        report_source_cell(report, &grid, own);
         AUTO_FREE char *wait = key->wait ? wait_describe(key->wait) : NULL;
         if (wait)
             grid_aside(&grid, INK_PLAIN, "waits %s", wait);
@@ -71,8 +74,9 @@ static void add_row(const struct report *report, struct grid *grid, const struct
     else
         grid_cell(grid, INK_PLAIN, "%zu threads", row->threads.count);
 
-    /* Runnable threads may have been anywhere. */
-    if (!row->where.call.site || 2 * row->where.amount.count > row->amount.count)
+    /* Runnable threads share a row, so it names a place only if most of them were there. */
+    if (row->key.state != STATE_RUNNABLE ||
+        (row->where.call.site && 2 * row->where.amount.count > row->amount.count))
         report_place_cells(grid, &row->where.call);
     else
         grid_skip(grid, 2);

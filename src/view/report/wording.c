@@ -89,8 +89,8 @@ void report_heading(const struct report *report, const char *title, struct amoun
 
 void report_place_cells(struct grid *grid, const struct call *call)
 {
-    grid_cell(grid, INK_BOLD, "%s", call->site ? brief_name(call_label(call, false)) : INCOMPLETE_LABEL);
-    const char *line = call->site ? call_line_label(call) : NULL;
+    grid_cell(grid, INK_BOLD, "%s", brief_name(call_label(call, false)));
+    const char *line = call_line_label(call);
     if (line)
         grid_cell(grid, INK_CYAN, "%s", line);
     else if (call->site && call->location->function)

@@ -2,6 +2,7 @@
 
 #include "hstack/analysis/figures.h"
 #include "hstack/analysis/label.h"
+#include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/symbolize/resolve.h"
@@ -119,8 +120,14 @@ static void draw_lines(struct canvas *canvas)
     struct grid grid = {HOT_LINE_COLUMNS};
     struct scroller *scroller = &canvas->screen->scrollers[PAGE_LINES];
     long end = scroll_to_selection(scroller, lines->rows.count, rows_left(canvas));
-    for (long i = scroller->first; i < end; i++)
-        report_hot_line_cells(&canvas->report, &grid, &lines->rows.items[i], lines->total);
+    for (long i = scroller->first; i < end; i++) {
+        const struct hot_line *line = &lines->rows.items[i];
+        report_hot_line_cells(&canvas->report, &grid, line, lines->total);
+        if (states == ON_CPU && call_is_unsampled(&line->call))
+            grid_cell(&grid, INK_PLAIN, "%s", canvas->screen->unsampled.causes.items->key);
+        else
+            report_source_cell(&canvas->report, &grid, &line->call);
+    }
     draw_grid(canvas, &grid, PAGE_LINES);
 }
 
@@ -154,7 +161,7 @@ static void draw_stack(struct canvas *canvas)
               tally->key.thread->tid, tally->key.thread->name, tally->count, count,
               thread_state_name(tally->key.state), wait ? wait : "");
     if (incomplete)
-        draw_text(canvas, LOOK_PLAIN, "(incomplete: %s)", incomplete);
+        draw_text(canvas, LOOK_PLAIN, "%s %s", call_label(call_list_placeholder(calls), false), incomplete);
 
     struct grid grid = {"rllt"};
     struct scroller *scroller = &canvas->screen->scrollers[PAGE_STACK];
@@ -180,9 +187,13 @@ static void draw_source(struct canvas *canvas)
 {
     struct top_screen *screen = canvas->screen;
     const struct call *call = &screen->opened_line;
-    if (!call->site || !call_line_label(call)) {
-        draw_text(canvas, LOOK_BOLD, "No line is known for %s.",
-                  call->site ? call_label(call, false) : "an empty stack");
+    if (!call_line_label(call)) {
+        draw_text(canvas, LOOK_BOLD, "No line is known for %s.", call_label(call, false));
+        if (call_is_unsampled(call))
+            VECTOR_FOR_EACH (cause, &screen->unsampled.causes)
+                draw_text(canvas, LOOK_PLAIN, "%5s  %s",
+                          percent_format(amount_share(cause->amount, screen->unsampled.on_cpu)).text,
+                          cause->key);
         return;
     }
     const char *path = call_place(call).path;
@@ -203,6 +214,26 @@ static void draw_source(struct canvas *canvas)
     draw_grid(canvas, &grid, PAGE_SOURCE);
 }
 
+/* Takes a third of the screen at most. */
+static void draw_deadlocks(struct canvas *canvas)
+{
+    int last_row = canvas->row + terminal_rows() / 3;
+    VECTOR_FOR_EACH (deadlock, &canvas->screen->profile->deadlocks) {
+        AUTO_FREE char *description = describe_deadlock(deadlock);
+        if (canvas->row < last_row)
+            draw_text(canvas, LOOK_BOLD, "Found a deadlock: %s", description);
+        for (size_t i = 0; i < deadlock->members.count && canvas->row < last_row; i++) {
+            const struct tally *member = deadlock->members.items[i];
+            const struct call *own = call_list_own_call(trace_calls(member->key.trace));
+            AUTO_FREE char *title = thread_title(member->key.thread);
+            AUTO_FREE char *place = own->site ? describe_line(own) : xstrdup(call_label(own, false));
+            AUTO_FREE char *wait = tally_describe_wait(member);
+            draw_text(canvas, LOOK_PLAIN, "  %s in %s waits %s", title, place, wait);
+        }
+    }
+    canvas->row += canvas->screen->profile->deadlocks.count > 0;
+}
+
 static void draw_page(struct canvas *canvas)
 {
     const struct top_screen *screen = canvas->screen;
@@ -214,6 +245,7 @@ static void draw_page(struct canvas *canvas)
     } else if (screen->page == PAGE_SOURCE) {
         draw_source(canvas);
     } else {
+        draw_deadlocks(canvas);
         draw_threads(canvas);
         draw_lines(canvas);
     }

@@ -22,6 +22,7 @@ void top_screen_close(struct top_screen *screen)
     VECTOR_FREE(&screen->threads);
     free(screen->hottest);
     hot_lines_free(&screen->lines);
+    unsampled_free(&screen->unsampled);
     free(screen);
 }
 
@@ -61,13 +62,15 @@ void top_screen_show(struct top_screen *screen, const struct profile *stretch)
     screen->profile = stretch;
     screen->threads.count = 0;
     VECTOR_FOR_EACH (thread, &stretch->threads)
-        if (!(*thread)->ended || (*thread)->usage.cpu_ns)
+        if ((!(*thread)->ended || (*thread)->usage.cpu_ns) && !thread_is_ended_tasks(*thread))
             VECTOR_PUSH(&screen->threads, *thread);
     sort_threads(screen);
     free(screen->hottest);
     screen->hottest = threads_hottest_lines(stretch);
     hot_lines_free(&screen->lines);
     screen->lines = hot_lines_rank(stretch, top_screen_states(screen), false);
+    unsampled_free(&screen->unsampled);
+    screen->unsampled = unsampled_find(stretch);
     top_screen_draw(screen);
 }
 
@@ -102,7 +105,7 @@ static void open_selection(struct top_screen *screen)
         screen->scrollers[PAGE_STACK] = (struct scroller){0};
     } else if (screen->page == PAGE_LINES && screen->lines.rows.count) {
         screen->opened_line = screen->lines.rows.items[screen->scrollers[PAGE_LINES].selected].call;
-        long line = screen->opened_line.site ? screen->opened_line.location->line : 0;
+        long line = screen->opened_line.location->line;
         screen->page = PAGE_SOURCE;
         screen->scrollers[PAGE_SOURCE] =
             (struct scroller){.selected = line - 1, .first = line - terminal_rows() / 2};

@@ -22,6 +22,7 @@ struct top_screen {
     VECTOR(const struct thread *) threads;
     struct weighted_call *hottest;
     struct hot_lines lines;
+    struct unsampled unsampled;
 
     enum page page; /* the first two are on the screen together */
     struct scroller scrollers[PAGE_COUNT];
