@@ -3,9 +3,9 @@
 
 #include "format.h"
 #include "hstack/base/clock.h"
-#include "hstack/elf/image.h"
 #include "hstack/model/selection.h"
 #include "hstack/source/sampler.h"
+#include "hstack/symbolize/debug_search.h"
 #include "hstack/view/view.h"
 
 enum { EXIT_UNREAD = 1, EXIT_USAGE = 2 };

@@ -1,8 +1,8 @@
 /* The compilation units of an image's DWARF, each loaded when an address first falls in it. */
 #pragma once
 
-#include "../elf/range_table.h"
 #include "dwarf_file.h"
+#include "hstack/elf/range_table.h"
 
 #include <uthash.h>
 

@@ -2,8 +2,8 @@
 #include "hstack/arch/plt_stub.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "relocation.h"
-#include "symtab.h"
+#include "hstack/elf/relocation.h"
+#include "hstack/elf/symtab.h"
 
 static bool find_section(struct image *image, uint64_t address, struct plt_section *plt)
 {

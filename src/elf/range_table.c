@@ -1,6 +1,9 @@
-#include "range_table.h"
+/* Finds the range that covers an address: by a linear scan at first, and later by binary search. */
+#include "hstack/elf/range_table.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/search.h"
+#include "hstack/base/text.h"
 
 /* A sort costs about as much as this many scans, and a single snapshot seldom needs more. */
 enum { SCANS_BEFORE_SORTING = 64 };
@@ -11,7 +14,7 @@ struct range_piece {
     const struct range *range;
 };
 
-struct heap {
+struct range_heap {
     const struct range_table *table;
     const struct range **items;
     size_t count;
@@ -32,7 +35,7 @@ static bool wins(const struct range_table *table, const struct range *a, const s
     return order ? order > 0 : a > b;
 }
 
-static void heap_push(struct heap *heap, const struct range *range)
+static void heap_push(struct range_heap *heap, const struct range *range)
 {
     size_t at = heap->count++;
     for (; at && wins(heap->table, range, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
@@ -40,7 +43,7 @@ static void heap_push(struct heap *heap, const struct range *range)
     heap->items[at] = range;
 }
 
-static void heap_pop(struct heap *heap)
+static void heap_pop(struct range_heap *heap)
 {
     const struct range *last = heap->items[--heap->count];
     size_t at = 0;
@@ -53,7 +56,7 @@ static void heap_pop(struct heap *heap)
     heap->items[at] = last;
 }
 
-static int compare_starts(const void *a, const void *b)
+static int compare_pieces(const void *a, const void *b)
 {
     return COMPARE(((const struct range_piece *)a)->start, ((const struct range_piece *)b)->start);
 }
@@ -66,18 +69,18 @@ static void cut_into_pieces(struct range_table *table)
     AUTO_FREE struct range_piece *sorted = xcalloc(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++)
         sorted[i] = (struct range_piece){table->ranges.items[i].start, &table->ranges.items[i]};
-    qsort(sorted, count, sizeof *sorted, compare_starts);
+    qsort(sorted, count, sizeof *sorted, compare_pieces);
 
-    AUTO_FREE const struct range **room = xcalloc(count, sizeof *room);
-    struct heap begun = {table, room};
+    AUTO_FREE const struct range **items = xcalloc(count, sizeof *items);
+    struct range_heap begun = {table, items};
     for (size_t next = 0; next < count || begun.count;) {
         uint64_t at =
-            MIN(next < count ? sorted[next].start : UINT64_MAX, begun.count ? room[0]->end : UINT64_MAX);
-        while (begun.count && room[0]->end <= at)
+            MIN(next < count ? sorted[next].start : UINT64_MAX, begun.count ? items[0]->end : UINT64_MAX);
+        while (begun.count && items[0]->end <= at)
             heap_pop(&begun);
         while (next < count && sorted[next].start == at)
             heap_push(&begun, sorted[next++].range);
-        VECTOR_PUSH(&table->pieces, (struct range_piece){at, begun.count ? room[0] : NULL});
+        VECTOR_PUSH(&table->pieces, (struct range_piece){at, begun.count ? items[0] : NULL});
     }
 }
 
@@ -97,15 +100,17 @@ const struct range *range_table_find(struct range_table *table, uint64_t address
             return scan(table, address);
         cut_into_pieces(table);
     }
-    size_t low = 0, high = table->pieces.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->pieces.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? table->pieces.items[low - 1].range : NULL;
+    size_t after = SEARCH_FIRST(table->pieces.count, i, table->pieces.items[i].start > address);
+    return after ? table->pieces.items[after - 1].range : NULL;
+}
+
+const char *range_table_find_name(struct range_table *table, uint64_t address, uint64_t *start)
+{
+    const struct range *range = range_table_find(table, address);
+    if (!range)
+        return NULL;
+    *start = range->start;
+    return text_intern(range->name);
 }
 
 void range_table_clear(struct range_table *table)
@@ -115,8 +120,13 @@ void range_table_clear(struct range_table *table)
     table->scans = 0;
 }
 
-/* `free@@GLIBC_2.2.5` is the name in use today, and `cfree@GLIBC_2.2.5` a retired one. */
-static bool is_retired(const char *name)
+int range_compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
+}
+
+/* `free@@GLIBC_2.2.5` is a default version. `cfree@GLIBC_2.2.5` is kept only for old programs. */
+static bool is_old_version(const char *name)
 {
     const char *version = strchr(name, '@');
     return version && version[1] != '@';
@@ -130,8 +140,8 @@ int range_compare_symbols(const struct range *a, const struct range *b)
         return COMPARE(a->start, b->start);
     if (a->end != b->end)
         return COMPARE(b->end, a->end);
-    if (is_retired(a->name) != is_retired(b->name))
-        return is_retired(b->name) ? 1 : -1;
+    if (is_old_version(a->name) != is_old_version(b->name))
+        return is_old_version(b->name) ? 1 : -1;
     if (strspn(a->name, "_") != strspn(b->name, "_"))
         return COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
     if (a->is_weak != b->is_weak) /* as `rindex` is, beside `strrchr` */

@@ -1,4 +1,4 @@
-#include "relocation.h"
+#include "hstack/elf/relocation.h"
 
 struct cursor {
     const struct image *image;

@@ -1,5 +1,5 @@
 /* Finding an ELF file's symbol tables, by its sections or else by PT_DYNAMIC. */
-#include "symtab.h"
+#include "hstack/elf/symtab.h"
 
 static bool finish(struct symbol_list *list)
 {

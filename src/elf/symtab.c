@@ -1,8 +1,8 @@
-#include "symtab.h"
+#include "hstack/elf/symtab.h"
 
 #include "hstack/base/text.h"
 #include "hstack/dwarf/unwind_table.h"
-#include "range_table.h"
+#include "hstack/elf/range_table.h"
 
 enum { MOST_LISTS = 2, SCANS_BEFORE_SORTING = 32 };
 
@@ -18,8 +18,6 @@ struct symtab {
     VECTOR(const struct range *) by_name;
     unsigned name_scans;
 };
-
-typedef VECTOR(struct range) range_list;
 
 static bool is_defined(const GElf_Sym *entry)
 {
@@ -40,11 +38,6 @@ static void note_sizeless(const struct symbol_list *list, const GElf_Sym *entry,
                 (struct range){entry->st_value, end, {name}, is_label ? RANK_LABEL : RANK_SIZELESS});
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
-}
-
 /* Ends the last of the sorted ranges that starts below `address` there. */
 static void end_at(range_list *sorted, uint64_t address)
 {
@@ -62,7 +55,7 @@ static void end_at(range_list *sorted, uint64_t address)
 
 static void add_sizeless(struct symtab *table, range_list *sizeless)
 {
-    VECTOR_SORT(sizeless, compare_starts);
+    VECTOR_SORT(sizeless, range_compare_starts);
     VECTOR_FOR_EACH (function, &table->functions.ranges) {
         end_at(sizeless, function->start);
         end_at(sizeless, function->end);

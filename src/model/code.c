@@ -1,10 +1,18 @@
 /* A profile's modules and their sites. */
+#include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/model/profile.h"
 
 const char *module_name(const struct module *module)
 {
     return basename(module->path);
+}
+
+void module_report(struct module *module, const char *format, ...)
+{
+    AUTO_FREE char *text = FORMATTED(format);
+    if (module && !module->problem)
+        module->problem = text_intern(text);
 }
 
 /* By name, not by folder: a packaged server's own libraries also live in /usr/lib. */

@@ -1,3 +1,4 @@
+/* Interns traces, and says why a stack is incomplete. */
 #include "hstack/model/profile.h"
 
 #include <inttypes.h>
@@ -41,7 +42,7 @@ void call_list_free(struct call_list *calls)
 
 uint64_t call_offset(const struct call *call)
 {
-    /* Files are loaded at whole pages, so the lowest bit tells whether the site lies 1 before the pc. */
+    /* Files are loaded at whole pages, so the low bits differ only if the site is the pc less 1. */
     return call->site->address + ((call->pc ^ call->site->address) & 1);
 }
 
@@ -50,12 +51,12 @@ char *call_list_explain_end(const struct call_list *calls)
     static const char *const reasons[TRACE_END_COUNT] = {
         [TRACE_NO_UNWIND_INFO] = "no unwind information",
         [TRACE_NEEDS_REGISTER] =
-            "the caller hangs on a register that only a stop would show; --stop takes it",
-        [TRACE_COPY_ENDED] = "the stack goes on beyond the bytes that could be copied",
-        [TRACE_CORRUPT] = "no call leads to this frame: the stack is corrupt, or was built by hand",
+            "unwinding needs a register that a sleeping thread does not show; --stop reads it",
+        [TRACE_COPY_ENDED] = "the stack is larger than the part that was copied",
+        [TRACE_CORRUPT] = "the next return address is not valid: the stack is corrupt, or was built by hand",
         [TRACE_TOO_DEEP] = "more than a million frames",
         [TRACE_CODE_CHANGED] = "the code was unloaded while it was being read",
-        [TRACE_TRACED] = "the thread is running, and another tracer holds it",
+        [TRACE_TRACED] = "the thread is running, and another tracer is attached",
         [TRACE_NOT_STOPPED] = "the thread is busy in the kernel, and did not stop in time",
         [TRACE_STOP_WOULD_HARM] = "a stop could cut a system call short; --stop takes that risk",
         [TRACE_NOT_RECORDED] = "no more of the stack was recorded",
@@ -66,7 +67,7 @@ char *call_list_explain_end(const struct call_list *calls)
         [TRACE_UNSAMPLED_BRIEF] = "ptrace alone misses short bursts and short-lived tasks; run with sudo",
         [TRACE_UNSAMPLED_HARM] =
             "a stop could cut a system call short; run with sudo, or --stop takes that risk",
-        [TRACE_UNSAMPLED_TRACED] = "another tracer holds the thread; run with sudo",
+        [TRACE_UNSAMPLED_TRACED] = "another tracer is attached; run with sudo",
     };
     if (calls->end == TRACE_COMPLETE)
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "hstack/base/clock.h"
 #include "hstack/elf/image.h"
+#include "hstack/symbolize/debug_search.h"
 #include "hstack/symbolize/resolve.h"
 
 #define FIRST_CREDIT (10 * MILLISECOND)

@@ -2,7 +2,7 @@
 
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
-#include "hstack/symbolize/range_names.h"
+#include "hstack/symbolize/perf_map.h"
 
 /* Enough of a file's start to hold its build id. */
 enum { FINGERPRINT_SIZE = 1024 };
@@ -66,7 +66,7 @@ static struct module *anonymous_module(struct code_map *map)
         map->anonymous->root = map->space->root;
         map->anonymous->pid = map->space->pid;
         map->anonymous->inner_pid = map->space->inner_pid;
-        range_names_prepare(map->anonymous);
+        perf_map_open(map->anonymous);
     }
     return map->anonymous;
 }

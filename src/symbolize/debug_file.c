@@ -27,13 +27,6 @@ struct identity {
     uint32_t checksum;
 };
 
-void module_report(struct module *module, const char *format, ...)
-{
-    AUTO_FREE char *text = FORMATTED(format);
-    if (module && !module->problem)
-        module->problem = text_intern(text);
-}
-
 static bool is_same_file(const struct image *image, int fd)
 {
     struct stat status;

@@ -2,8 +2,8 @@
  * NULL. If it met one that does not, it says so in the module's `problem`. */
 #pragma once
 
-#include "hstack/base/error.h"
 #include "hstack/elf/image.h"
+#include "hstack/symbolize/debug_search.h"
 
 /* By build id or by .gnu_debuglink. */
 struct image *debug_file_find(const struct image *image);
@@ -20,9 +20,6 @@ int debuginfod_fetch(struct module *module, const struct build_id *id);
 
 /* The ELF file inside .gnu_debugdata (MiniDebugInfo), or NULL. The caller frees `*bytes` after elf_end. */
 Elf *debug_file_embedded(const struct image *image, char **bytes);
-
-/* Keeps the first problem of a module. */
-void module_report(struct module *module, const char *format, ...) PRINTF_LIKE(2);
 
 /* Whether a compressed section claims a size that only an attack would reach. */
 static inline bool is_inflation_bomb(uint64_t packed_size, uint64_t size)

@@ -1,8 +1,8 @@
 /* The layouts are those of Go's src/runtime/symtab.go: pcHeader, moduledata, _func and inlinedCall. */
 #include "go_table.h"
 
-#include "../elf/relocation.h"
 #include "hstack/base/text.h"
+#include "hstack/elf/relocation.h"
 
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0

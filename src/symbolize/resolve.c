@@ -3,7 +3,8 @@
 #include "hstack/base/text.h"
 #include "hstack/dwarf/scopes.h"
 #include "hstack/symbolize/debug_info.h"
-#include "hstack/symbolize/range_names.h"
+#include "hstack/symbolize/kallsyms.h"
+#include "hstack/symbolize/perf_map.h"
 #include "main_frame.h"
 
 void site_resolve(struct site *site)
@@ -14,9 +15,10 @@ void site_resolve(struct site *site)
     location_list found = {0};
     if (module->image)
         site->function_start = image_locate(module->image, site->address, &found);
+    else if (module->kind == MODULE_KERNEL)
+        VECTOR_PUSH(&found, (struct location){kallsyms_find(module, site->address, &site->function_start)});
     else
-        VECTOR_PUSH(&found,
-                    (struct location){range_names_find(module, site->address, &site->function_start)});
+        VECTOR_PUSH(&found, (struct location){perf_map_find(module, site->address, &site->function_start)});
 
     VECTOR_FOR_EACH (location, &found)
         location->function = symbol_display_name(location->function);

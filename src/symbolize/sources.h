@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../dwarf/units.h"
-#include "../elf/symtab.h"
 #include "go_table.h"
+#include "hstack/elf/symtab.h"
 
 /* The arguments of a thousand threads point at the same few variables. */
 struct recent_variable {

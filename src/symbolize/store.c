@@ -3,7 +3,8 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
-#include "hstack/symbolize/range_names.h"
+#include "hstack/symbolize/kallsyms.h"
+#include "hstack/symbolize/perf_map.h"
 
 #include <uthash.h>
 
@@ -46,8 +47,8 @@ void image_store_free(struct image_store *store)
     }
     VECTOR_FOR_EACH (module, &store->profile->modules) {
         image_close(TAKE((*module)->image));
-        if ((*module)->names)
-            range_names_free(TAKE((*module)->names));
+        perf_map_free(TAKE((*module)->perf_map));
+        kallsyms_free(TAKE((*module)->kallsyms));
     }
     free(store);
 }

@@ -1,21 +1,22 @@
-/* Neither libelf nor libdw lets two threads use one handle. So the second thread works on twins: copies of
- * the modules and sites, with images of their own. The threads share only the queue and the interned texts.
+/* Resolves sites on a second thread. A libelf or libdw handle serves one thread only, so this one works on
+ * copies of the modules and sites, with images of its own. Only the queue and the interned texts are shared.
  */
 #include "hstack/symbolize/symbolizer_thread.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/helper.h"
 #include "hstack/elf/image.h"
+#include "hstack/symbolize/debug_search.h"
 #include "hstack/symbolize/resolve.h"
 
 #include <fcntl.h>
 
 typedef VECTOR(struct site *) site_list;
 
-struct namer {
+struct symbolizer_thread {
     struct profile *profile;
-    size_t sites_seen;
-    VECTOR(struct module *) twins; /* by the module's id; NULL for one that is left out */
+    size_t sites_submitted;
+    VECTOR(struct module *) copies; /* by the module's id; NULL for one that is left out */
     pthread_t thread;
 
     pthread_mutex_t lock;
@@ -24,22 +25,22 @@ struct namer {
     bool is_finishing;
 };
 
-/* Empty at the end. */
-static site_list take_queue(struct namer *namer)
+/* Waits for sites. The list is empty only when the thread is to end. */
+static site_list take_queue(struct symbolizer_thread *symbolizer)
 {
-    pthread_mutex_lock(&namer->lock);
-    while (namer->queue.count == 0 && !namer->is_finishing)
-        pthread_cond_wait(&namer->changed, &namer->lock);
-    site_list sites = namer->queue;
-    namer->queue = (site_list){0};
-    pthread_mutex_unlock(&namer->lock);
+    pthread_mutex_lock(&symbolizer->lock);
+    while (symbolizer->queue.count == 0 && !symbolizer->is_finishing)
+        pthread_cond_wait(&symbolizer->changed, &symbolizer->lock);
+    site_list sites = symbolizer->queue;
+    symbolizer->queue = (site_list){0};
+    pthread_mutex_unlock(&symbolizer->lock);
     return sites;
 }
 
-static void *name_sites(void *context)
+static void *resolve_queued_sites(void *context)
 {
     for (site_list sites; (sites = take_queue(context)).count; VECTOR_FREE(&sites)) {
-        /* All of them first: a module's sites tell how much of its debug file to inflate. */
+        /* List them all first: a module's sites decide how much of its DWARF is decompressed. */
         VECTOR_FOR_EACH (site, &sites)
             VECTOR_PUSH(&(*site)->module->sites, *site);
         VECTOR_FOR_EACH (site, &sites)
@@ -48,14 +49,15 @@ static void *name_sites(void *context)
     return NULL;
 }
 
-struct namer *namer_start(struct profile *profile)
+struct symbolizer_thread *symbolizer_thread_start(struct profile *profile)
 {
-    AUTO_FREE struct namer *namer = NEW(struct namer, .profile = profile, .lock = PTHREAD_MUTEX_INITIALIZER,
-                                        .changed = PTHREAD_COND_INITIALIZER);
-    return helper_start(&namer->thread, name_sites, namer) ? TAKE(namer) : NULL;
+    AUTO_FREE struct symbolizer_thread *symbolizer =
+        NEW(struct symbolizer_thread, .profile = profile, .lock = PTHREAD_MUTEX_INITIALIZER,
+            .changed = PTHREAD_COND_INITIALIZER);
+    return helper_start(&symbolizer->thread, resolve_queued_sites, symbolizer) ? TAKE(symbolizer) : NULL;
 }
 
-static struct module *twin_of(const struct module *module)
+static struct module *copy_module(const struct module *module)
 {
     const struct image *image = module->image;
     /* Two threads would each download the same debug file. */
@@ -71,55 +73,55 @@ static struct module *twin_of(const struct module *module)
                              .build_id = module->build_id, .root = module->root, .image = own);
 }
 
-void namer_catch_up(struct namer *namer)
+void symbolizer_thread_submit(struct symbolizer_thread *symbolizer)
 {
-    const struct profile *profile = namer->profile;
-    while (namer->twins.count < profile->modules.count)
-        VECTOR_PUSH(&namer->twins, twin_of(profile->modules.items[namer->twins.count]));
+    const struct profile *profile = symbolizer->profile;
+    while (symbolizer->copies.count < profile->modules.count)
+        VECTOR_PUSH(&symbolizer->copies, copy_module(profile->modules.items[symbolizer->copies.count]));
 
-    pthread_mutex_lock(&namer->lock);
-    for (; namer->sites_seen < profile->sites.count; namer->sites_seen++) {
-        const struct site *site = profile->sites.items[namer->sites_seen];
-        struct module *twin = namer->twins.items[site->module->id];
-        if (twin)
-            VECTOR_PUSH(&namer->queue,
-                        NEW(struct site, .address = site->address, .module = twin, .id = site->id));
+    pthread_mutex_lock(&symbolizer->lock);
+    for (; symbolizer->sites_submitted < profile->sites.count; symbolizer->sites_submitted++) {
+        const struct site *site = profile->sites.items[symbolizer->sites_submitted];
+        struct module *copy = symbolizer->copies.items[site->module->id];
+        if (copy)
+            VECTOR_PUSH(&symbolizer->queue,
+                        NEW(struct site, .address = site->address, .module = copy, .id = site->id));
     }
-    pthread_cond_signal(&namer->changed);
-    pthread_mutex_unlock(&namer->lock);
+    pthread_cond_signal(&symbolizer->changed);
+    pthread_mutex_unlock(&symbolizer->lock);
 }
 
-static void adopt_names(struct profile *profile, struct module *twin)
+static void move_locations(struct profile *profile, struct module *copy)
 {
-    VECTOR_FOR_EACH (named, &twin->sites) {
-        struct site *site = profile->sites.items[(*named)->id];
+    VECTOR_FOR_EACH (resolved, &copy->sites) {
+        struct site *site = profile->sites.items[(*resolved)->id];
         if (site->location_count == 0) {
-            site->locations = TAKE((*named)->locations);
-            site->location_count = (*named)->location_count;
-            site->function_start = (*named)->function_start;
+            site->locations = TAKE((*resolved)->locations);
+            site->location_count = (*resolved)->location_count;
+            site->function_start = (*resolved)->function_start;
         }
-        free((*named)->locations);
-        free(*named);
+        free((*resolved)->locations);
+        free(*resolved);
     }
-    struct module *module = profile->modules.items[twin->id];
-    module->problem = module->problem ?: twin->problem;
-    image_close(twin->image);
-    VECTOR_FREE(&twin->sites);
-    free(twin);
+    struct module *module = profile->modules.items[copy->id];
+    module->problem = module->problem ?: copy->problem;
+    image_close(copy->image);
+    VECTOR_FREE(&copy->sites);
+    free(copy);
 }
 
-void namer_finish(struct namer *namer)
+void symbolizer_thread_finish(struct symbolizer_thread *symbolizer)
 {
-    namer_catch_up(namer);
-    pthread_mutex_lock(&namer->lock);
-    namer->is_finishing = true;
-    pthread_cond_signal(&namer->changed);
-    pthread_mutex_unlock(&namer->lock);
-    pthread_join(namer->thread, NULL);
+    symbolizer_thread_submit(symbolizer);
+    pthread_mutex_lock(&symbolizer->lock);
+    symbolizer->is_finishing = true;
+    pthread_cond_signal(&symbolizer->changed);
+    pthread_mutex_unlock(&symbolizer->lock);
+    pthread_join(symbolizer->thread, NULL);
 
-    VECTOR_FOR_EACH (twin, &namer->twins)
-        if (*twin)
-            adopt_names(namer->profile, *twin);
-    VECTOR_FREE(&namer->twins);
-    free(namer);
+    VECTOR_FOR_EACH (copy, &symbolizer->copies)
+        if (*copy)
+            move_locations(symbolizer->profile, *copy);
+    VECTOR_FREE(&symbolizer->copies);
+    free(symbolizer);
 }

@@ -3,7 +3,7 @@
 //
 // Build normal: CGO_ENABLED=1 GOCACHE=${SUITE:-$PWD}/go-cache GOPATH=$PWD/go GOPROXY=off go build -o $OUT $SRC
 // Stack: spin@SPIN < ... < runtime.asmcgocall
-// Lacks: no call leads
+// Lacks: return address is not valid
 // Lacks: --stop
 
 package main

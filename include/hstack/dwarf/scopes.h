@@ -3,8 +3,6 @@
 
 #include "hstack/elf/image.h"
 
-typedef VECTOR(struct location) location_list;
-
 /* Appends at least one location: inlined calls first, the function that holds them last. Names are as the
  * file has them, mangled too. Returns where the function starts, or 0. */
 uint64_t image_locate(struct image *image, uint64_t address, location_list *locations);

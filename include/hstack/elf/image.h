@@ -8,12 +8,6 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-/* Where debug files are looked for, beside the usual places. */
-struct debug_search {
-    VECTOR(const char *) folders;
-    bool debuginfod;
-};
-
 struct image {
     struct module *module;
     const struct debug_search *search;

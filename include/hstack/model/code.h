@@ -1,6 +1,7 @@
 /* The code that stacks pass through: modules, the addresses seen in them, and what those mean. */
 #pragma once
 
+#include "hstack/base/error.h"
 #include "hstack/model/maps.h"
 #include "hstack/model/target_root.h"
 
@@ -23,7 +24,8 @@ struct module {
     const char *problem;            /* interned: why its file or debug file was not used; or NULL */
 
     struct image *image;       /* NULL where the file is not at hand */
-    struct range_names *names; /* the perf map or the kernel's symbols, once read */
+    struct perf_map *perf_map; /* MODULE_ANONYMOUS: NULL unless it has been opened */
+    struct kallsyms *kallsyms; /* MODULE_KERNEL: NULL until first used */
     VECTOR(struct site *) sites;
 };
 
@@ -35,6 +37,9 @@ struct location {
     uint32_t line;          /* 0 if unknown */
     uint32_t function_line; /* where the function is declared; 0 if unknown */
 };
+
+/* Inlined calls first, the function that holds them last. */
+typedef VECTOR(struct location) location_list;
 
 /* One distinct address of a module. All that is costly to learn about an address is kept here. */
 struct site {
@@ -53,3 +58,6 @@ struct site {
 
 /* The last part of its path. */
 const char *module_name(const struct module *module);
+
+/* Sets the module's `problem`, unless it has one. `module` may be NULL. */
+void module_report(struct module *module, const char *format, ...) PRINTF_LIKE(2);

@@ -8,23 +8,23 @@ enum trace_end {
     TRACE_COMPLETE = 0,
     TRACE_NO_UNWIND_INFO = 1,
     TRACE_NEEDS_REGISTER = 2, /* a thread read asleep shows only sp and pc */
-    TRACE_COPY_ENDED = 3,     /* the stack goes on beyond the bytes that were copied */
+    TRACE_COPY_ENDED = 3,     /* the stack is larger than the part that was copied */
     TRACE_CORRUPT = 4,        /* a return address outside any code, or a loop */
     TRACE_TOO_DEEP = 5,
     TRACE_CODE_CHANGED = 6, /* a library was replaced between the copy and the walk */
-    TRACE_TRACED = 7,       /* running, and another tracer holds it */
+    TRACE_TRACED = 7,       /* running, and another tracer is attached */
     TRACE_NOT_STOPPED = 8,  /* running in the kernel, and it did not stop in time */
     TRACE_STOP_WOULD_HARM = 9,
     TRACE_NOT_RECORDED = 10,  /* the file holds no more of the stack */
     TRACE_NO_USER_STACK = 11, /* in the kernel with no user side, as while it exits */
     TRACE_BRIEF_SLEEP = 12,   /* it woke before its stack could be copied */
 
-    /* Empty traces, for CPU time that the scheduler counted and no snapshot placed. */
+    /* Empty traces, for CPU time that the scheduler counted and no snapshot accounts for. */
     TRACE_UNSAMPLED = 13,        /* no timer sample fell there */
     TRACE_UNSAMPLED_KERNEL = 14, /* the timer sees only user code */
     TRACE_UNSAMPLED_BRIEF = 15,  /* ptrace alone cannot catch short bursts and short-lived tasks */
     TRACE_UNSAMPLED_HARM = 16,   /* a stop could harm a system call */
-    TRACE_UNSAMPLED_TRACED = 17, /* another tracer holds the thread */
+    TRACE_UNSAMPLED_TRACED = 17, /* another tracer is attached */
     TRACE_END_COUNT
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hstack/elf/image.h"
+#include "hstack/symbolize/debug_search.h"
 
 #include <elfutils/libdw.h>
 

@@ -3,6 +3,7 @@
 
 #include "hstack/elf/image.h"
 #include "hstack/model/profile.h"
+#include "hstack/symbolize/debug_search.h"
 
 struct image_store;
 

@@ -1,16 +1,16 @@
-/* Resolves a profile's sites on a second thread while the first goes on filling it. What it leaves out,
- * site_resolve does later as usual. */
+/* Resolves a profile's sites on a second thread while the first goes on filling it. site_resolve later
+ * handles any site that it skips. */
 #pragma once
 
 #include "hstack/model/profile.h"
 
-struct namer;
+struct symbolizer_thread;
 
-/* NULL if there is no thread to be had. */
-struct namer *namer_start(struct profile *profile);
+/* NULL if the thread cannot be created. */
+struct symbolizer_thread *symbolizer_thread_start(struct profile *profile);
 
-/* Hands over the sites that are new since the last call. */
-void namer_catch_up(struct namer *namer);
+/* Queues the sites that are new since the last call. */
+void symbolizer_thread_submit(struct symbolizer_thread *symbolizer);
 
-/* Waits for the names, gives them to the profile, and frees the namer. */
-void namer_finish(struct namer *namer);
+/* Waits for the thread, moves its results to the profile's sites, and frees `symbolizer`. */
+void symbolizer_thread_finish(struct symbolizer_thread *symbolizer);

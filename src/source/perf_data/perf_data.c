@@ -18,7 +18,7 @@ struct loader {
     struct replay replay;
     const struct perf_file_event *first_chosen;
     uint64_t unparsed;
-    struct namer *namer;
+    struct symbolizer_thread *symbolizer;
 };
 
 /* Such an event carries only the records of mappings and forks. */
@@ -111,10 +111,10 @@ static struct error *end_tick(struct loader *loader)
 {
     struct profile *profile = loader->replay.profile;
     /* A listener writes as the file is read, and so resolves the sites itself. */
-    if (!loader->namer && profile->listeners.count == 0)
-        loader->namer = namer_start(profile);
-    if (loader->namer)
-        namer_catch_up(loader->namer);
+    if (!loader->symbolizer && profile->listeners.count == 0)
+        loader->symbolizer = symbolizer_thread_start(profile);
+    if (loader->symbolizer)
+        symbolizer_thread_submit(loader->symbolizer);
     return profile_end_tick(profile);
 }
 
@@ -226,8 +226,8 @@ static struct error *load(struct loader *loader, int fd)
     replay->machine.kernel =
         (struct recorded_kernel){.facts = &loader->file.facts, .saved_at = files->saved_at};
     error = read_records(loader);
-    if (loader->namer)
-        namer_finish(loader->namer);
+    if (loader->symbolizer)
+        symbolizer_thread_finish(loader->symbolizer);
     replay->profile->run.lost_samples = count_lost(&loader->file);
     add_notes(loader);
     return error ? error : find_fault(loader);

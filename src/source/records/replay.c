@@ -3,7 +3,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/os/saved_root.h"
-#include "hstack/symbolize/range_names.h"
+#include "hstack/symbolize/kallsyms.h"
 
 struct addresses {
     const uint64_t *items;
@@ -46,7 +46,7 @@ static void open_kernel(struct replay *replay)
     if (recorded_machine_is_live(&replay->machine))
         return;
     struct kernel_symbols symbols = recorded_kernel_symbols(&replay->machine.kernel);
-    range_names_use_kallsyms(replay->kernel, symbols.fd, symbols.shift);
+    kallsyms_use_file(replay->kernel, symbols.fd, symbols.shift);
     if (symbols.fd < 0)
         replay->kernel->problem =
             text_intern("the symbols of the recorded kernel can be read neither from this "
@@ -64,7 +64,7 @@ static struct module *kernel_module_at(struct replay *replay, uint64_t address)
         return replay->kernel;
     if (!replay->beyond_kernel) {
         replay->beyond_kernel = profile_add_module(replay->profile, MODULE_KERNEL, "[kernel modules]");
-        range_names_use_kallsyms(replay->beyond_kernel, -1, 0);
+        kallsyms_use_file(replay->beyond_kernel, -1, 0);
     }
     return replay->beyond_kernel;
 }

@@ -16,6 +16,8 @@ struct range {
     bool is_weak;
 };
 
+typedef VECTOR(struct range) range_list;
+
 struct range_table {
     /* Where ranges overlap: positive if `a` wins. With 0, or without this function, the later one wins. */
     int (*compare)(const struct range *a, const struct range *b);
@@ -31,7 +33,13 @@ void range_table_add(struct range_table *table, struct range range);
 /* The winner among the ranges that cover `address`, or NULL. Valid until the next addition. */
 const struct range *range_table_find(struct range_table *table, uint64_t address);
 
+/* That range's name, interned, and its start; or NULL. */
+const char *range_table_find_name(struct range_table *table, uint64_t address, uint64_t *start);
+
 void range_table_clear(struct range_table *table);
 
-/* A `compare` for symbols: the higher rank, then the innermost, then the name that people know best. */
+/* For VECTOR_SORT of a range_list. */
+int range_compare_starts(const void *a, const void *b);
+
+/* A `compare` for symbols: the higher rank, then the innermost, then the public name of the aliases. */
 int range_compare_symbols(const struct range *a, const struct range *b);

@@ -1,4 +1,4 @@
-/* Names from the second thread, beside those that site_resolve gives by itself. */
+/* Compares the locations from the symbolizer thread with those from site_resolve. */
 #include "hstack/base/cleanup.h"
 #include "hstack/symbolize/resolve.h"
 #include "hstack/symbolize/store.h"
@@ -35,13 +35,13 @@ static void fixture_free(struct fixture *fixture)
 
 static void name_every_address(struct fixture *fixture)
 {
-    struct namer *namer = namer_start(fixture->profile);
+    struct symbolizer_thread *symbolizer = symbolizer_thread_start(fixture->profile);
     for (uint64_t offset = 0; offset < fixture->text.sh_size; offset++) {
         profile_site(fixture->profile, fixture->module, fixture->text.sh_addr + offset);
         if (offset % 100 == 50)
-            namer_catch_up(namer);
+            symbolizer_thread_submit(symbolizer);
     }
-    namer_finish(namer);
+    symbolizer_thread_finish(symbolizer);
 }
 
 static void every_site_gets_the_names_that_it_would_have_got(void **state)

@@ -1,6 +1,8 @@
+/* The readers of the two text files that list symbols: a perf map, and kallsyms. */
 #include "hstack/base/cleanup.h"
 #include "hstack/model/profile.h"
-#include "hstack/symbolize/range_names.h"
+#include "hstack/symbolize/kallsyms.h"
+#include "hstack/symbolize/perf_map.h"
 
 #include <fcntl.h>
 #include <setjmp.h>
@@ -28,14 +30,20 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     AUTO_FREE struct fixture *fixture = *state;
-    range_names_free(fixture->module.names);
+    perf_map_free(fixture->module.perf_map);
+    kallsyms_free(fixture->module.kallsyms);
     return fclose(fixture->map) || unlink(fixture->path);
+}
+
+static const char *find(struct module *module, uint64_t address, uint64_t *start)
+{
+    return (module->kind == MODULE_KERNEL ? kallsyms_find : perf_map_find)(module, address, start);
 }
 
 static const char *name_at(struct fixture *fixture, uint64_t address)
 {
     uint64_t start;
-    return range_names_find(&fixture->module, address, &start) ?: "none";
+    return find(&fixture->module, address, &start) ?: "none";
 }
 
 static void a_map_is_read_as_runtimes_write_it(void **state)
@@ -62,7 +70,7 @@ static void malformed_lines_are_left_out_and_reported(void **state)
     assert_non_null(strstr(fixture->module.problem, "START SIZE NAME"));
 }
 
-static void a_map_that_starts_afresh_is_read_afresh(void **state)
+static void a_truncated_map_is_read_from_its_start(void **state)
 {
     struct fixture *fixture = *state;
     fputs("1000 10 a_long_first_name\n", fixture->map);
@@ -73,7 +81,7 @@ static void a_map_that_starts_afresh_is_read_afresh(void **state)
     assert_string_equal(name_at(fixture, 0x2000), "second");
 }
 
-static void another_users_map_is_not_believed(void **state)
+static void another_users_map_is_not_used(void **state)
 {
     struct fixture *fixture = *state;
     fputs("1000 10 planted\n", fixture->map);
@@ -90,15 +98,16 @@ static void a_fifo_in_its_place_is_not_opened(void **state)
     struct fixture *fixture = *state;
     assert_int_equal(unlink(fixture->path) || mkfifo(fixture->path, 0600), 0);
     assert_string_equal(name_at(fixture, 0x1000), "none");
-    assert_non_null(strstr(fixture->module.problem, "no file"));
+    assert_non_null(strstr(fixture->module.problem, "not a regular file"));
 }
 
-/* The map is written in random cuts, read at each of them, and compared with a painting of every address. */
+/* Each line is written in two parts, with a read in between. An array holds the right name of each address.
+ */
 static void the_latest_entry_wins_however_the_map_grows(void **state)
 {
     enum { SPACE = 600, LONGEST = 80 };
     struct fixture *fixture = *state;
-    long painted[SPACE + LONGEST] = {0};
+    long expected[SPACE + LONGEST] = {0};
     srandom(1);
     for (long entry = 1; entry <= 400; entry++) {
         long start = random() % SPACE, size = random() % (entry % 8 ? 8 : LONGEST);
@@ -108,9 +117,9 @@ static void the_latest_entry_wins_however_the_map_grows(void **state)
         name_at(fixture, start);
         fputs(line + cut, fixture->map);
         for (long address = start; address < start + size; address++)
-            painted[address] = entry;
-        for (size_t address = 0; entry % 20 == 0 && address < ARRAY_SIZE(painted); address++)
-            assert_int_equal(strtol(name_at(fixture, address), NULL, 10), painted[address]);
+            expected[address] = entry;
+        for (size_t address = 0; entry % 20 == 0 && address < ARRAY_SIZE(expected); address++)
+            assert_int_equal(strtol(name_at(fixture, address), NULL, 10), expected[address]);
     }
 }
 
@@ -119,7 +128,7 @@ static void use_kallsyms(struct fixture *fixture, const char *text, size_t size,
     int fd = memfd_create("kallsyms", 0);
     assert_int_equal(pwrite(fd, text, size, 0), size);
     fixture->module.kind = MODULE_KERNEL;
-    range_names_use_kallsyms(&fixture->module, fd, shift);
+    kallsyms_use_file(&fixture->module, fd, shift);
 }
 
 static void a_kernel_function_ends_at_the_next_symbol(void **state)
@@ -159,7 +168,7 @@ static void noise_gives_only_names_that_start_below_the_address(void **state)
         else
             use_kallsyms(fixture, noise, sizeof noise, 0);
         uint64_t address = random() % 0x400, start = 0;
-        const char *name = range_names_find(&fixture->module, address, &start);
+        const char *name = find(&fixture->module, address, &start);
         assert_true(start <= address && !(name && (!name[0] || strchr(name, '\n'))));
         named += name != NULL;
     }
@@ -173,8 +182,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_map_is_read_as_runtimes_write_it),
         TEST(malformed_lines_are_left_out_and_reported),
-        TEST(a_map_that_starts_afresh_is_read_afresh),
-        TEST(another_users_map_is_not_believed),
+        TEST(a_truncated_map_is_read_from_its_start),
+        TEST(another_users_map_is_not_used),
         TEST(a_fifo_in_its_place_is_not_opened),
         TEST(the_latest_entry_wins_however_the_map_grows),
         TEST(a_kernel_function_ends_at_the_next_symbol),
