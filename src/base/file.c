@@ -71,14 +71,24 @@ char *file_read_all(int folder, const char *path, size_t limit, size_t *length)
     return fd < 0 ? NULL : file_read_rest(fd, limit, length);
 }
 
-int file_keep_if_spare(int fd)
+static rlim_t descriptor_limit(void)
 {
-    enum { RESERVE = 64 };
     static struct rlimit limit;
     if (!limit.rlim_cur)
         getrlimit(RLIMIT_NOFILE, &limit);
-    /* The kernel gives out the lowest free number. */
-    if (fd < 0 || (rlim_t)fd < limit.rlim_cur - MIN(RESERVE, limit.rlim_cur / 4))
+    return limit.rlim_cur;
+}
+
+bool file_is_spare(int fd)
+{
+    return fd >= 0 && (rlim_t)fd < descriptor_limit() / 2;
+}
+
+int file_keep_if_spare(int fd)
+{
+    enum { RESERVE = 64 };
+    rlim_t limit = descriptor_limit();
+    if (fd < 0 || (rlim_t)fd < limit - MIN(RESERVE, limit / 4))
         return fd;
     close(fd);
     errno = EMFILE;

@@ -1,6 +1,7 @@
 /* --list-events: each name is tried, so that the list holds what works here for this user. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
+#include "hstack/counters/procfs_fallback.h"
 #include "hstack/perf/counter.h"
 #include "hstack/view/json_value.h"
 #include "modes.h"
@@ -23,7 +24,7 @@ struct finding {
 
 struct findings {
     VECTOR(struct finding) list;
-    const char *refusal; /* of the first that does not work */
+    const char *unavailable; /* of the first that does not work */
 };
 
 /* `patterns` is a list of words or globs, or NULL for all. */
@@ -43,9 +44,9 @@ static struct counter_plan try_event(const char *name, bool *from_procfs)
 {
     struct perf_event_attr attributes = {0};
     struct error *error = event_name_parse(name, &attributes);
-    struct counter_plan plan = error ? (struct counter_plan){.refusal = text_intern(error->message)}
+    struct counter_plan plan = error ? (struct counter_plan){.unavailable = text_intern(error->message)}
                                      : counter_plan_make(&attributes);
-    *from_procfs = !error && plan.refusal && event_procfs_fallback(&attributes);
+    *from_procfs = !error && plan.unavailable && event_procfs_fallback(&attributes);
     error_free(error);
     return plan;
 }
@@ -54,7 +55,7 @@ static struct findings survey(enum event_family family, const char *patterns)
 {
     struct event_names names = {0};
     struct error *error = event_names_list(family, &names);
-    struct findings findings = {.refusal = error ? text_intern(error->message) : NULL};
+    struct findings findings = {.unavailable = error ? text_intern(error->message) : NULL};
     error_free(error);
 
     /* Trying a tracepoint takes the kernel tens of milliseconds, and the answer is the same for all. */
@@ -66,10 +67,10 @@ static struct findings survey(enum event_family family, const char *patterns)
         if (!tried || family != EVENT_TRACEPOINT)
             plan = try_event(event->name, &from_procfs);
         tried = true;
-        if (!plan.refusal || from_procfs)
+        if (!plan.unavailable || from_procfs)
             VECTOR_PUSH(&findings.list, (struct finding){*event, plan.user_only, from_procfs});
-        else if (!findings.refusal)
-            findings.refusal = plan.refusal;
+        else if (!findings.unavailable)
+            findings.unavailable = plan.unavailable;
     }
     VECTOR_FREE(&names.list);
     return findings;
@@ -78,8 +79,8 @@ static struct findings survey(enum event_family family, const char *patterns)
 static void write_text(FILE *out, enum event_family family, const struct findings *findings)
 {
     if (findings->list.count == 0) {
-        if (findings->refusal)
-            fprintf(out, "%s n/a: %s\n", families[family].title, findings->refusal);
+        if (findings->unavailable)
+            fprintf(out, "%s n/a: %s\n", families[family].title, findings->unavailable);
         return;
     }
     fprintf(out, "%s\n", families[family].title);
@@ -101,8 +102,8 @@ static void write_text(FILE *out, enum event_family family, const struct finding
 static void add_json(struct json_object *line, enum event_family family, const struct findings *findings)
 {
     const char *key = families[family].key;
-    if (findings->list.count == 0 && findings->refusal)
-        put_text(json_object_object_get(line, "unavailable"), key, findings->refusal);
+    if (findings->list.count == 0 && findings->unavailable)
+        put_text(json_object_object_get(line, "unavailable"), key, findings->unavailable);
     VECTOR_FOR_EACH (finding, &findings->list) {
         struct json_object *object =
             list_append(json_object_object_get(line, "events"), json_object_new_object());

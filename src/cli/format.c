@@ -6,15 +6,15 @@
 /* speedscope comes before json, whose extension its own ends with. */
 const struct format formats[FORMAT_COUNT] = {
     [FORMAT_STACKS] = {"stacks", ".stacks", view_stacks, .needs_samples = true},
-    [FORMAT_REPORT] = {"report", NULL, view_report},
+    [FORMAT_REPORT] = {"report", NULL, view_report, .counters = COUNTERS_SUMMARY},
     [FORMAT_FOLDED] = {"folded", ".folded", view_folded},
     [FORMAT_SPEEDSCOPE] = {"speedscope", ".speedscope.json", view_speedscope, .needs_samples = true},
-    [FORMAT_JSON] = {"json", ".json", view_json},
-    [FORMAT_HTML] = {"html", ".html", view_html, .needs_samples = true},
+    [FORMAT_JSON] = {"json", ".json", view_json, .counters = COUNTERS_THREADS},
+    [FORMAT_HTML] = {"html", ".html", view_html, .needs_samples = true, .counters = COUNTERS_THREADS},
     [FORMAT_SVG] = {"svg", ".svg", view_svg},
     [FORMAT_PPROF] = {"pprof", ".pb.gz", view_pprof, .is_binary = true},
     [FORMAT_PERF_SCRIPT] = {"perf-script", NULL, view_perf_script, .needs_samples = true},
-    [FORMAT_RECORDING] = {"recording", ".hstack", NULL, .is_binary = true},
+    [FORMAT_RECORDING] = {"recording", ".hstack", NULL, .is_binary = true, .counters = COUNTERS_THREADS},
 };
 
 struct error *format_by_name(const char *name, const struct format **format)

@@ -1,6 +1,7 @@
 /* The formats of -f and -o. */
 #pragma once
 
+#include "hstack/counters/usage_monitor.h"
 #include "hstack/view/view.h"
 
 struct format {
@@ -9,6 +10,7 @@ struct format {
     view_writer *write; /* NULL for a recording */
     bool needs_samples;
     bool is_binary;
+    enum counters_shown counters;
 };
 
 enum format_id {

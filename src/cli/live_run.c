@@ -25,6 +25,19 @@ static void report_failures(struct live_run *run)
     run->source->failures.count = 0;
 }
 
+static enum counters_shown counters_shown(const struct options *options)
+{
+    if (options->repeat)
+        return COUNTERS_TOTALS;
+    if (options->view.threads)
+        return COUNTERS_TABLE;
+    if (options->top || options->adds_report)
+        return COUNTERS_SUMMARY;
+    /* Only the report's overview has a table of threads. */
+    enum counters_shown shown = options->format->counters;
+    return shown == COUNTERS_SUMMARY && !request_has_overview(&options->view) ? COUNTERS_NONE : shown;
+}
+
 static bool is_ready(struct live_run *run, struct image_store *store)
 {
     const struct options *options = run->options;
@@ -34,9 +47,10 @@ static bool is_ready(struct live_run *run, struct image_store *store)
         run->selection =
             (struct selection){.pids = {&run->command.pid, 1}, .children = true, .starts_at_exec = true};
 
-    struct error *error =
-        options->sampling ? usage_monitor_open(run->profile, &run->selection, options->events, &run->monitor)
-                          : NULL;
+    struct error *error = options->sampling
+                              ? usage_monitor_open(run->profile, &run->selection, options->events,
+                                                   counters_shown(options), &run->monitor)
+                              : NULL;
     if (!error && options->sample_on)
         error = event_sampler_open(store, &run->selection, options->sample_on, options->period, &run->source);
     else if (!error)

@@ -37,6 +37,7 @@ struct options {
     bool top;
     bool as_gstack;
     bool quiet;
+    bool adds_report; /* on standard error, beside stacks that were not asked for by name */
 
     const char *exe, *sysroot;
     struct debug_search debug;

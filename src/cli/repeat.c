@@ -40,7 +40,6 @@ static bool run_once(const struct options *options, struct tries *tries)
     struct live_run run;
     bool started = live_run_start(&run, options, store);
     if (started) {
-        usage_monitor_keep_totals_only(run.monitor);
         await_end(&run);
         usage_monitor_read(run.monitor);
         uint64_t elapsed = profile->total.wall_ns;

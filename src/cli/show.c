@@ -25,7 +25,6 @@ struct showing {
     struct loaded target, baseline;
     struct recording_writer *recorder;
     struct stacks_stream *stream;
-    bool adds_report; /* on standard error, beside stacks that nobody asked for by name */
     bool has_result, is_spoilt;
     int status;
 };
@@ -62,7 +61,7 @@ static void choose_live_format(struct showing *showing)
     if (options->format || options->file || options->top)
         return;
     bool is_piped = !options->output && !options->command && !isatty(STDOUT_FILENO);
-    showing->adds_report = options->sampling && is_piped && !options->quiet;
+    options->adds_report = options->sampling && is_piped && !options->quiet;
     options->format = &formats[!options->sampling || is_piped ? FORMAT_STACKS : FORMAT_REPORT];
 }
 
@@ -175,7 +174,7 @@ static void close_output(struct showing *showing)
 static void say_the_rest(struct showing *showing)
 {
     const struct options *options = showing->options;
-    if (showing->adds_report) {
+    if (options->adds_report) {
         struct view_options view = view_for(showing, stderr);
         fail(showing, view_report(stderr, showing->target.profile, &view));
     } else if (options->format != &formats[FORMAT_REPORT] || options->every) {

@@ -1,3 +1,4 @@
+/* Parses a list of events, and opens and reads one task's counters for it. */
 #include "event_set.h"
 
 #include "hstack/base/cleanup.h"
@@ -6,11 +7,11 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <sys/resource.h>
 
 enum { EVENT_LIMIT = 256 };
 
-/* The same for the two halves of a ratio, which have neighbouring numbers or differ only in the result. */
+/* A key that the two events of a ratio share, or -1. Such hardware events have neighbouring numbers, and
+ * such cache events differ only in the result field. */
 static int64_t ratio_of(const struct perf_event_attr *attributes)
 {
     int64_t side = attributes->exclude_user << 1 | attributes->exclude_kernel;
@@ -44,21 +45,21 @@ static struct error *add_event(struct event_set *set, const char *name)
     if (error && error->code == EINVAL)
         return error;
     if (error) {
-        planned.plan.refusal = text_intern(error->message);
+        planned.plan.unavailable = text_intern(error->message);
         error_free(error);
     } else {
         planned.plan = counter_plan_make(&attributes);
-        planned.stand_in = event_procfs_fallback(&attributes);
+        planned.fallback = event_procfs_fallback(&attributes);
         planned.leader = find_leader(set, &planned.plan);
     }
     VECTOR_PUSH(&set->list, planned);
     VECTOR_PUSH(&set->profile->events, (struct event){
                                            .name = name,
-                                           .unavailable = planned.stand_in ? NULL : planned.plan.refusal,
+                                           .unavailable = planned.fallback ? NULL : planned.plan.unavailable,
                                            .user_only = planned.plan.user_only,
                                            .is_time = event_is_clock(&attributes),
                                        });
-    set->descriptors_each += planned.plan.part_count;
+    set->can_count |= planned.plan.part_count > 0;
     return NULL;
 }
 
@@ -79,7 +80,8 @@ static struct error *add_matches(struct event_set *set, const char *pattern)
                           : error_new(EINVAL, "no tracepoint matches %s. See hstack --list-events.", pattern);
 }
 
-/* perf's braces only part names here, as hstack forms the groups. Commas between slashes part terms. */
+/* perf's braces are mere separators here, as hstack forms its own groups. A comma between slashes belongs to
+ * a PMU's terms. */
 static const char *const separators = ", \t\r\n{}";
 
 static size_t name_length(const char *names)
@@ -110,11 +112,8 @@ static struct error *add_events(struct event_set *set, const char *names)
 
 struct error *event_set_open(struct event_set *set, struct profile *profile, const char *names)
 {
-    /* The sampler keeps half of the descriptors, and files being read need some. */
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    *set = (struct event_set){.profile = profile, .descriptor_budget = limit.rlim_cur / 8 * 3};
-    struct error *error = add_events(set, names);
+    *set = (struct event_set){.profile = profile};
+    struct error *error = names ? add_events(set, names) : NULL;
     if (error) {
         event_set_close(set);
         VECTOR_FREE(&profile->events);
@@ -130,26 +129,35 @@ void event_set_close(struct event_set *set)
 static void note_gap(struct event_set *set, size_t index, const char *reason)
 {
     struct event *event = &set->profile->events.items[index];
-    if (!event->gap && !event->unavailable && !set->list.items[index].stand_in)
+    if (!event->gap && !event->unavailable && !set->list.items[index].fallback)
         event->gap = text_intern(reason);
+}
+
+static void note_no_descriptors(struct event_set *set)
+{
+    set->descriptors_are_scarce = true;
+    for (size_t i = 0; i < set->list.count; i++)
+        note_gap(set, i, event_explain_error(&set->list.items[i].plan.attributes, EMFILE));
 }
 
 struct counter *event_set_attach(struct event_set *set, struct counter_target target)
 {
-    if (set->descriptors_each == 0 || set->attaches_no_more)
+    if (!set->can_count)
         return NULL;
-    if (set->descriptors_used + set->descriptors_each > set->descriptor_budget) {
-        for (size_t i = 0; i < set->list.count; i++)
-            note_gap(set, i, event_explain_refusal(&set->list.items[i].plan.attributes, EMFILE));
-        return NULL;
-    }
-    set->descriptors_used += set->descriptors_each;
     struct counter *counters = xcalloc(set->list.count, sizeof *counters);
     for (size_t i = 0; i < set->list.count; i++) {
         const struct planned_event *planned = &set->list.items[i];
         target.leader = planned->leader < 0 ? NULL : &counters[planned->leader];
-        if (!counter_open(&counters[i], &planned->plan, target))
-            note_gap(set, i, event_explain_refusal(&planned->plan.attributes, errno));
+        if (counter_open(&counters[i], &planned->plan, target)) {
+            if (counters[i].count)
+                set->descriptors_are_scarce = !counter_is_spare(&counters[i]);
+        } else if (errno == EMFILE || errno == ENFILE) {
+            note_no_descriptors(set);
+            event_set_detach(set, counters);
+            return NULL;
+        } else {
+            note_gap(set, i, event_explain_error(&planned->plan.attributes, errno));
+        }
     }
     return counters;
 }
@@ -160,7 +168,6 @@ void event_set_detach(struct event_set *set, struct counter *counters)
         return;
     for (size_t i = set->list.count; i-- > 0;)
         counter_close(&counters[i]);
-    set->descriptors_used -= set->descriptors_each;
     free(counters);
 }
 
@@ -173,31 +180,32 @@ static struct event_count count_without_counter(struct event_set *set, size_t in
                                                 const struct usage *usage)
 {
     const struct planned_event *planned = &set->list.items[index];
-    if (usage->known && planned->stand_in)
-        return exact_count(planned->stand_in(usage));
+    if (usage->known && planned->fallback)
+        return exact_count(planned->fallback(usage));
     if (usage->known && planned->plan.part_count && usage->cpu_ns == 0 && usage->switches == 0)
         return exact_count(0);
     note_gap(set, index,
-             set->deferral ? set->deferral : event_explain_refusal(&planned->plan.attributes, ESRCH));
+             set->deferral ? set->deferral : event_explain_error(&planned->plan.attributes, ESRCH));
     return (struct event_count){0};
 }
 
-/* For a counter that was attached after the thread's figures began. */
-static void add_head_start(const struct planned_event *planned, const struct usage *head_start,
-                           const struct usage *usage, struct event_count *count)
+/* For a counter that was attached late. Software events may all have come before it, whereas hardware
+ * events grow with CPU time, so a gap below 1% of that is not marked. */
+static void add_before_counters(const struct planned_event *planned, const struct usage *before_counters,
+                                const struct usage *usage, struct event_count *count)
 {
     uint32_t type = planned->plan.attributes.type;
-    if (planned->stand_in)
-        count->value = MAX(count->value + planned->stand_in(head_start), planned->stand_in(usage));
+    if (planned->fallback)
+        count->value = MAX(count->value + planned->fallback(before_counters), planned->fallback(usage));
     else if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT)
-        count->partial =
-            true; /* they may all have come at the start, whereas a CPU's counts grow with time */
+        count->partial = true;
     else
-        count->partial |= head_start->cpu_ns + MILLISECOND > usage->cpu_ns / 100;
+        count->partial |= before_counters->cpu_ns + MILLISECOND > usage->cpu_ns / 100;
 }
 
-void event_set_count(struct event_set *set, const struct counter *counters, const struct usage *head_start,
-                     const struct usage *usage, struct event_count *counts)
+void event_set_count(struct event_set *set, const struct counter *counters,
+                     const struct usage *before_counters, const struct usage *usage,
+                     struct event_count *counts)
 {
     for (size_t i = 0; i < set->list.count; i++) {
         const struct planned_event *planned = &set->list.items[i];
@@ -207,8 +215,9 @@ void event_set_count(struct event_set *set, const struct counter *counters, cons
         }
         counts[i] = counter_read(&counters[i], &planned->plan);
         if (!counts[i].known)
-            note_gap(set, i, "it never got a turn on the CPU's counters. Count fewer events, or for longer.");
-        else if (head_start->wall_ns)
-            add_head_start(planned, head_start, usage, &counts[i]);
+            note_gap(set, i,
+                     "it was never scheduled on the CPU's counters. Count fewer events, or for longer.");
+        else if (before_counters->wall_ns)
+            add_before_counters(planned, before_counters, usage, &counts[i]);
     }
 }

@@ -1,25 +1,25 @@
 /* The events of a run, and one thread's counters for all of them. */
 #pragma once
 
+#include "hstack/counters/procfs_fallback.h"
 #include "hstack/model/profile.h"
 #include "hstack/perf/counter.h"
 
 struct planned_event {
     struct counter_plan plan;
-    stand_in *stand_in; /* or NULL */
-    int leader;         /* the earlier event that it forms a ratio with, or -1 */
+    procfs_fallback *fallback; /* or NULL */
+    int leader;                /* the earlier event that it forms a ratio with, or -1 */
 };
 
 struct event_set {
     struct profile *profile;
-    VECTOR(struct planned_event) list; /* in step with the profile's events */
-    size_t descriptors_each;           /* that one thread's counters take */
-    size_t descriptors_used, descriptor_budget;
-    bool attaches_no_more;
-    const char *deferral; /* why some threads were not given counters at once; or NULL */
+    VECTOR(struct planned_event) list; /* in the order of the profile's events */
+    bool can_count;                    /* at least one event can be opened */
+    bool descriptors_are_scarce;       /* the latest counters got descriptors that are not spare */
+    const char *deferral;              /* why some threads were not given counters at once; or NULL */
 };
 
-/* Adds the events to the profile. `names` is a list as for -e. */
+/* Adds the events to the profile. `names` is a list as for -e, or NULL for none. */
 struct error *event_set_open(struct event_set *set, struct profile *profile, const char *names);
 void event_set_close(struct event_set *set);
 
@@ -28,6 +28,8 @@ void event_set_close(struct event_set *set);
 struct counter *event_set_attach(struct event_set *set, struct counter_target target);
 void event_set_detach(struct event_set *set, struct counter *counters);
 
-/* A thread's counts. It used `head_start` before its counters, which may be NULL, were attached. */
-void event_set_count(struct event_set *set, const struct counter *counters, const struct usage *head_start,
-                     const struct usage *usage, struct event_count *counts);
+/* A thread's counts. `counters` may be NULL; `before_counters` is what it had used when they were attached.
+ */
+void event_set_count(struct event_set *set, const struct counter *counters,
+                     const struct usage *before_counters, const struct usage *usage,
+                     struct event_count *counts);

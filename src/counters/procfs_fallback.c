@@ -1,4 +1,7 @@
-#include "hstack/perf/counter.h"
+/* Maps software events to the procfs figures that count the same thing. */
+#include "hstack/counters/procfs_fallback.h"
+
+#include "hstack/base/memory.h"
 
 static uint64_t cpu_time(const struct usage *usage)
 {
@@ -25,9 +28,9 @@ static uint64_t switches(const struct usage *usage)
     return usage->switches;
 }
 
-stand_in *event_procfs_fallback(const struct perf_event_attr *attributes)
+procfs_fallback *event_procfs_fallback(const struct perf_event_attr *attributes)
 {
-    static stand_in *const by_config[] = {
+    static procfs_fallback *const by_config[] = {
         [PERF_COUNT_SW_CPU_CLOCK] = cpu_time,           [PERF_COUNT_SW_TASK_CLOCK] = cpu_time,
         [PERF_COUNT_SW_PAGE_FAULTS] = all_faults,       [PERF_COUNT_SW_CONTEXT_SWITCHES] = switches,
         [PERF_COUNT_SW_PAGE_FAULTS_MIN] = minor_faults, [PERF_COUNT_SW_PAGE_FAULTS_MAJ] = major_faults,

@@ -1,3 +1,4 @@
+/* Reads one thread's usage from its schedstat, stat and status files. */
 #include "thread_usage.h"
 
 #include "hstack/base/clock.h"
@@ -23,22 +24,22 @@ struct usage stat_usage(const struct task_stat *stat)
     };
 }
 
-static struct task_id task_of(const struct thread_usage *gauge)
+static struct task_id task_of(const struct thread_usage *entry)
 {
-    return (struct task_id){gauge->thread->process->pid, gauge->thread->tid};
+    return (struct task_id){entry->thread->process->pid, entry->thread->tid};
 }
 
-struct reading {
+struct task_reading {
     struct task_stat stat;
     struct schedstat schedstat;
     struct usage lifetime;
     uint64_t time;
-    bool has_kinds; /* of switches */
+    bool has_kinds; /* it divides the switches into voluntary and involuntary */
 };
 
-/* `status` costs as much as the other two files, and a sleeper has left a CPU as often as it was put on one.
- */
-static bool read_task(struct task_id task, bool sparing, struct reading *reading)
+/* `status` costs as much as the other two files together. For a sleeping thread it can be skipped: its
+ * switches equal schedstat's count of runs. */
+static bool read_task(struct task_id task, bool skips_status, struct task_reading *reading)
 {
     /* schedstat comes first: whatever the thread does after this will show as a change in it. */
     reading->time = clock_now();
@@ -55,7 +56,7 @@ static bool read_task(struct task_id task, bool sparing, struct reading *reading
         usage->queued_ns = reading->schedstat.queued_ns;
         usage->switches = reading->schedstat.runs;
     }
-    reading->has_kinds = !(sparing && usage->queued_known && reading->stat.state == 'S');
+    reading->has_kinds = !(skips_status && usage->queued_known && reading->stat.state == 'S');
     if (!reading->has_kinds)
         return true;
     struct task_status status;
@@ -67,82 +68,84 @@ static bool read_task(struct task_id task, bool sparing, struct reading *reading
     return true;
 }
 
-static void publish(struct thread_usage *gauge, const struct reading *reading)
+static void publish(struct thread_usage *entry, const struct task_reading *reading)
 {
-    struct thread *thread = gauge->thread;
+    struct thread *thread = entry->thread;
     uint64_t throttled_ns = thread->usage.throttled_ns;
-    if (gauge->lacks_kinds && reading->has_kinds) {
-        gauge->baseline.voluntary_switches = reading->lifetime.voluntary_switches;
-        gauge->baseline.involuntary_switches = reading->lifetime.involuntary_switches;
-        gauge->lacks_kinds = false;
+    if (entry->lacks_kinds && reading->has_kinds) {
+        entry->baseline.voluntary_switches = reading->lifetime.voluntary_switches;
+        entry->baseline.involuntary_switches = reading->lifetime.involuntary_switches;
+        entry->lacks_kinds = false;
     }
-    thread->usage = usage_since(&reading->lifetime, &gauge->baseline);
-    thread->usage.wall_ns = reading->time - gauge->since;
+    thread->usage = usage_since(&reading->lifetime, &entry->baseline);
+    thread->usage.wall_ns = reading->time - entry->since;
     thread->usage.throttled_ns = throttled_ns;
     thread->name = text_intern(reading->stat.name);
     thread->state_letter = reading->stat.state;
-    gauge->last_seen = reading->schedstat;
+    entry->last_seen = reading->schedstat;
 }
 
-void thread_usage_start(struct thread_usage *gauge, uint64_t born_from, bool sparing)
+void thread_usage_start(struct thread_usage *entry, uint64_t born_from, bool skips_status)
 {
-    struct reading reading;
-    gauge->lost = !read_task(task_of(gauge), sparing, &reading);
-    if (gauge->lost)
+    struct task_reading reading;
+    entry->gone = !read_task(task_of(entry), skips_status, &reading);
+    if (entry->gone)
         return;
-    gauge->start_ticks = reading.stat.start_ticks;
-    gauge->born = gauge->start_ticks >= born_from;
-    gauge->since = reading.time;
-    if (gauge->born) {
-        uint64_t birth = gauge->start_ticks * stat_tick_length(), uptime = clock_read(CLOCK_BOOTTIME);
-        gauge->since -= uptime - MIN(uptime, birth);
+    entry->start_ticks = reading.stat.start_ticks;
+    entry->born = entry->start_ticks >= born_from;
+    entry->since = reading.time;
+    if (entry->born) {
+        uint64_t birth = entry->start_ticks * stat_tick_length(), uptime = clock_read(CLOCK_BOOTTIME);
+        entry->since -= uptime - MIN(uptime, birth);
     } else {
-        gauge->baseline = reading.lifetime;
-        gauge->lacks_kinds = !reading.has_kinds;
+        entry->baseline = reading.lifetime;
+        entry->lacks_kinds = !reading.has_kinds;
     }
-    publish(gauge, &reading);
+    publish(entry, &reading);
 }
 
-bool thread_usage_has_run(struct thread_usage *gauge)
+bool thread_usage_has_run(struct thread_usage *entry)
 {
     struct schedstat now;
-    if (gauge->lost)
+    if (entry->gone)
         return false;
-    if (gauge->thread->state_letter == 'R' || !procfs_schedstat(task_of(gauge), &now) || now.runs == 0 ||
-        now.runs != gauge->last_seen.runs || now.cpu_ns != gauge->last_seen.cpu_ns)
+    if (entry->thread->state_letter == 'R' || !procfs_schedstat(task_of(entry), &now) || now.runs == 0 ||
+        now.runs != entry->last_seen.runs || now.cpu_ns != entry->last_seen.cpu_ns)
         return true;
-    gauge->thread->usage.wall_ns = clock_now() - gauge->since;
+    entry->thread->usage.wall_ns = clock_now() - entry->since;
     return false;
 }
 
-void thread_usage_refresh(struct thread_usage *gauge)
+void thread_usage_refresh(struct thread_usage *entry)
 {
-    struct reading reading;
-    if (gauge->lost)
+    struct task_reading reading;
+    if (entry->gone)
         return;
-    if (!read_task(task_of(gauge), false, &reading))
-        gauge->lost = errno == ENOENT || errno == ESRCH;
-    else if (reading.stat.start_ticks != gauge->start_ticks)
-        gauge->lost = true;
+    if (!read_task(task_of(entry), false, &reading))
+        entry->gone = errno == ENOENT || errno == ESRCH;
+    else if (reading.stat.start_ticks != entry->start_ticks)
+        entry->gone = true;
     else
-        publish(gauge, &reading);
-    if (gauge->lost)
-        gauge->thread->state_letter = 'X';
+        publish(entry, &reading);
+    if (entry->gone)
+        entry->thread->state_letter = 'X';
 }
 
-void thread_usage_attach(struct thread_usage *gauge, struct event_set *events, bool from_exec)
+void thread_usage_attach(struct thread_usage *entry, struct event_set *events, bool from_exec)
 {
-    if (gauge->counters || gauge->lost)
+    if (entry->counters || entry->gone)
         return;
-    gauge->head_start = gauge->thread->usage;
-    gauge->counters =
-        event_set_attach(events, (struct counter_target){.tid = gauge->thread->tid, .from_exec = from_exec});
+    entry->before_counters = entry->thread->usage;
+    entry->counters =
+        event_set_attach(events, (struct counter_target){.tid = entry->thread->tid, .from_exec = from_exec});
 }
 
-void thread_usage_count(struct thread_usage *gauge, struct event_set *events)
+void thread_usage_count(struct thread_usage *entry, struct event_set *events)
 {
-    struct thread *thread = gauge->thread;
+    struct thread *thread = entry->thread;
+    if (events->list.count == 0)
+        return;
     if (!thread->counts)
         thread->counts = xcalloc(events->list.count, sizeof *thread->counts);
-    event_set_count(events, gauge->counters, &gauge->head_start, &thread->usage, thread->counts);
+    event_set_count(events, entry->counters, &entry->before_counters, &thread->usage, thread->counts);
 }

@@ -1,6 +1,6 @@
-/* There are up to four accounts, and each can only fall short, so the largest is taken: the sum of the
- * threads; each process's own figures, which keep its ended threads; counters that all offspring inherit; and
- * what waiting for a command tells. */
+/* Works out a run's totals. Each source can only fall short, so the largest counts: the sum of the threads;
+ * each process's own figures, which include its exited threads; inherited counters; and a command's rusage.
+ */
 #include "totals.h"
 
 #include "hstack/base/cleanup.h"
@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* Of threads whose offspring is counted. */
-enum { ROOT_LIMIT = 64 };
+/* The most threads that get inherited counters. */
+enum { ANCESTOR_LIMIT = 64 };
 
 enum { BASIC_CLOCK, BASIC_MINOR_FAULTS, BASIC_MAJOR_FAULTS, BASIC_SWITCHES, BASIC_COUNT };
 
@@ -21,8 +21,8 @@ static const uint64_t basic_configs[BASIC_COUNT] = {PERF_COUNT_SW_TASK_CLOCK, PE
                                                     PERF_COUNT_SW_PAGE_FAULTS_MAJ,
                                                     PERF_COUNT_SW_CONTEXT_SWITCHES};
 
-/* A thread that was there at the start. Its counters include all that descends from it. */
-struct root {
+/* A thread that was there at the start. Its counters include all of its descendants. */
+struct ancestor {
     struct counter basics[BASIC_COUNT];
     struct counter *counters;
 };
@@ -31,6 +31,7 @@ struct process_account {
     pid_t pid; /* 0 unless all of its threads are selected, and it is still there */
     uint64_t start_ticks;
     struct usage baseline, usage;
+    uint64_t sampled_cpu_ns;
 };
 
 struct totals {
@@ -41,18 +42,18 @@ struct totals {
 
     bool inherits;
     struct counter_plan basic_plans[BASIC_COUNT];
-    VECTOR(struct root) roots;
+    VECTOR(struct ancestor) ancestors;
 
     pid_t command;
     struct usage command_baseline;
 };
 
-struct totals *totals_new(struct event_set *events, const struct selection *selection)
+struct totals *totals_new(struct event_set *events, const struct selection *selection, bool may_inherit)
 {
     struct totals *totals = NEW(struct totals, .events = events, .selects_threads = selection->tids.count > 0,
                                 .command = selection->starts_at_exec ? selection->pids.items[0] : 0);
-    totals->inherits = (selection->starts_at_exec || selection->children) && !totals->selects_threads &&
-                       !selection->all && !selection->cgroup;
+    totals->inherits = may_inherit && (selection->starts_at_exec || selection->children) &&
+                       !totals->selects_threads && !selection->all && !selection->cgroup;
     for (size_t i = 0; totals->inherits && i < BASIC_COUNT; i++)
         totals->basic_plans[i] = counter_plan_make(&(struct perf_event_attr){
             .size = sizeof(struct perf_event_attr), .type = PERF_TYPE_SOFTWARE, .config = basic_configs[i]});
@@ -61,12 +62,12 @@ struct totals *totals_new(struct event_set *events, const struct selection *sele
 
 static void stop_inheriting(struct totals *totals)
 {
-    VECTOR_FOR_EACH (root, &totals->roots) {
+    VECTOR_FOR_EACH (ancestor, &totals->ancestors) {
         for (size_t i = 0; i < BASIC_COUNT; i++)
-            counter_close(&root->basics[i]);
-        event_set_detach(totals->events, root->counters);
+            counter_close(&ancestor->basics[i]);
+        event_set_detach(totals->events, ancestor->counters);
     }
-    VECTOR_FREE(&totals->roots);
+    VECTOR_FREE(&totals->ancestors);
     totals->inherits = false;
 }
 
@@ -77,18 +78,22 @@ void totals_free(struct totals *totals)
     free(totals);
 }
 
-static void add_root(struct totals *totals, pid_t tid)
+static void add_ancestor(struct totals *totals, pid_t tid)
 {
-    size_t descriptors = (totals->roots.count + 1) * (BASIC_COUNT + totals->events->descriptors_each);
-    if (totals->roots.count == ROOT_LIMIT || descriptors > totals->events->descriptor_budget / 4) {
+    if (totals->ancestors.count == ANCESTOR_LIMIT) {
         stop_inheriting(totals);
         return;
     }
     struct counter_target target = {.tid = tid, .from_exec = tid == totals->command, .with_offspring = true};
-    struct root root = {.counters = event_set_attach(totals->events, target)};
-    for (size_t i = 0; i < BASIC_COUNT; i++)
-        counter_open(&root.basics[i], &totals->basic_plans[i], target);
-    VECTOR_PUSH(&totals->roots, root);
+    struct ancestor ancestor = {.counters = event_set_attach(totals->events, target)};
+    bool is_spare = !totals->events->descriptors_are_scarce;
+    for (size_t i = 0; i < BASIC_COUNT; i++) {
+        counter_open(&ancestor.basics[i], &totals->basic_plans[i], target);
+        is_spare &= counter_is_spare(&ancestor.basics[i]);
+    }
+    VECTOR_PUSH(&totals->ancestors, ancestor);
+    if (!is_spare)
+        stop_inheriting(totals);
 }
 
 static bool read_process(const struct process_account *account, struct usage *lifetime)
@@ -108,31 +113,43 @@ static bool read_process(const struct process_account *account, struct usage *li
     return true;
 }
 
-void totals_add_thread(struct totals *totals, const struct thread_usage *gauge)
+static struct process_account *account_of(struct totals *totals, const struct process *process)
 {
-    const struct thread *thread = gauge->thread;
+    while (totals->processes.count <= process->id)
+        VECTOR_PUSH(&totals->processes, (struct process_account){0});
+    return &totals->processes.items[process->id];
+}
+
+void totals_add_sampled_cpu(struct totals *totals, const struct process *process, uint64_t cpu_ns)
+{
+    account_of(totals, process)->sampled_cpu_ns += cpu_ns;
+}
+
+void totals_add_thread(struct totals *totals, const struct thread_usage *entry)
+{
+    const struct thread *thread = entry->thread;
     if (!totals->since)
         totals->since = clock_now();
-    while (totals->processes.count <= thread->process->id)
-        VECTOR_PUSH(&totals->processes, (struct process_account){0});
-    if (gauge->lost)
-        return;
-    if (totals->inherits && !gauge->born)
-        add_root(totals, thread->tid);
+    if (totals->inherits && !entry->born)
+        add_ancestor(totals, thread->tid);
     if (thread->tid == totals->command && !totals->command_baseline.known)
-        totals->command_baseline = gauge->baseline;
+        totals->command_baseline = entry->baseline;
 
-    struct process_account *account = &totals->processes.items[thread->process->id];
+    struct process_account *account = account_of(totals, thread->process);
     if (thread->tid != thread->process->pid || totals->selects_threads || account->pid)
         return;
-    *account = (struct process_account){.pid = thread->tid, .start_ticks = gauge->start_ticks};
-    if (!gauge->born && !read_process(account, &account->baseline))
+    *account = (struct process_account){.pid = thread->tid, .start_ticks = entry->start_ticks};
+    if (!entry->born && !read_process(account, &account->baseline))
         account->pid = 0;
 }
 
 void totals_read(struct totals *totals)
 {
     totals->read_at = clock_now();
+    if (!totals->since)
+        totals->since = totals->read_at;
+    VECTOR_FOR_EACH (process, &totals->events->profile->processes)
+        account_of(totals, *process);
     VECTOR_FOR_EACH (account, &totals->processes) {
         struct usage lifetime;
         if (account->pid && read_process(account, &lifetime))
@@ -149,7 +166,7 @@ static void raise_to(struct usage *usage, const struct usage *other)
     usage->cpu_ns = MAX(usage->cpu_ns, other->cpu_ns);
     if (divided->user_ns + divided->system_ns >= usage->cpu_ns / 2)
         usage_divide_cpu(usage, divided->user_ns, divided->system_ns);
-    else /* too small a part to speak for the whole */
+    else /* the division is known for too little of the time */
         usage_divide_cpu(usage, 0, 0);
     usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
     usage->major_faults = MAX(usage->major_faults, other->major_faults);
@@ -158,7 +175,9 @@ static void raise_to(struct usage *usage, const struct usage *other)
     usage->switches = MAX(usage->switches, other->switches);
 }
 
-static struct usage sum_processes(const struct totals *totals, struct usage *of_threads)
+/* With `uses_samples`, processes that have exited count with at least the CPU time of their samples. They are
+ * compared as one sum: samples are right on average, but not for each short process. */
+static struct usage sum_processes(const struct totals *totals, bool uses_samples, struct usage *of_threads)
 {
     AUTO_FREE struct usage *sums = xcalloc(totals->processes.count, sizeof *sums);
     VECTOR_FOR_EACH (thread, &totals->events->profile->threads) {
@@ -166,10 +185,18 @@ static struct usage sum_processes(const struct totals *totals, struct usage *of_
         usage_add(of_threads, &(*thread)->usage);
     }
     struct usage total = {0};
+    uint64_t exited_read_ns = 0, exited_sampled_ns = 0;
     for (size_t i = 0; i < totals->processes.count; i++) {
-        raise_to(&sums[i], &totals->processes.items[i].usage);
+        const struct process_account *account = &totals->processes.items[i];
+        raise_to(&sums[i], &account->usage);
         usage_add(&total, &sums[i]);
+        if (!account->pid) {
+            exited_read_ns += sums[i].cpu_ns;
+            exited_sampled_ns += account->sampled_cpu_ns;
+        }
     }
+    if (uses_samples && exited_sampled_ns > exited_read_ns)
+        raise_to(&total, &(struct usage){.cpu_ns = total.cpu_ns + exited_sampled_ns - exited_read_ns});
     return total;
 }
 
@@ -178,7 +205,8 @@ static uint64_t timeval_ns(struct timeval time)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
 }
 
-/* Of the command once it has ended, with the children that it waited for. It stays a zombie. */
+/* The rusage of a command that has exited, with the children that it waited for. WNOWAIT leaves it a zombie.
+ */
 static struct usage command_usage(const struct totals *totals)
 {
     siginfo_t ended = {0};
@@ -204,9 +232,9 @@ static struct usage command_usage(const struct totals *totals)
 static struct usage inherited_usage(const struct totals *totals)
 {
     uint64_t sums[BASIC_COUNT] = {0};
-    VECTOR_FOR_EACH (root, &totals->roots)
+    VECTOR_FOR_EACH (ancestor, &totals->ancestors)
         for (size_t i = 0; i < BASIC_COUNT; i++)
-            sums[i] += counter_read(&root->basics[i], &totals->basic_plans[i]).value;
+            sums[i] += counter_read(&ancestor->basics[i], &totals->basic_plans[i]).value;
     return (struct usage){.cpu_ns = sums[BASIC_CLOCK],
                           .minor_faults = sums[BASIC_MINOR_FAULTS],
                           .major_faults = sums[BASIC_MAJOR_FAULTS],
@@ -216,10 +244,10 @@ static struct usage inherited_usage(const struct totals *totals)
 static struct event_count inherited_count(const struct totals *totals, size_t index)
 {
     struct event_count sum = NO_COUNTS_YET;
-    VECTOR_FOR_EACH (root, &totals->roots) {
+    VECTOR_FOR_EACH (ancestor, &totals->ancestors) {
         struct event_count part = {0};
-        if (root->counters)
-            part = counter_read(&root->counters[index], &totals->events->list.items[index].plan);
+        if (ancestor->counters)
+            part = counter_read(&ancestor->counters[index], &totals->events->list.items[index].plan);
         event_count_add(&sum, &part);
     }
     return sum;
@@ -230,21 +258,23 @@ static struct event_count summed_count(const struct totals *totals, size_t index
 {
     const struct profile *profile = totals->events->profile;
     struct event_count sum = NO_COUNTS_YET;
-    VECTOR_FOR_EACH (thread, &profile->threads)
-        event_count_add(&sum, &(*thread)->counts[index]);
+    VECTOR_FOR_EACH (thread, &profile->threads) {
+        if ((*thread)->tid != ENDED_TASKS_TID)
+            event_count_add(&sum, (*thread)->counts ? &(*thread)->counts[index] : &(struct event_count){0});
+    }
 
-    /* A counter outlives its thread, and so may have seen some of what procfs did not. */
     const struct planned_event *planned = &totals->events->list.items[index];
-    /* procfs keeps no sum of a process's switches. */
-    if (!planned->stand_in || event_needs_kernel(&planned->plan.attributes))
+    /* No fallback covers the switches of exited threads: procfs keeps no sum of them for a process. */
+    if (!planned->fallback || event_needs_kernel(&planned->plan.attributes))
         sum.partial |= unseen->cpu_ns > profile->total.cpu_ns / 50 + 10 * MILLISECOND;
-    if (planned->stand_in && (planned->stand_in(unseen) > sum.value / 50 || planned->plan.part_count == 0))
-        sum.value = MAX(sum.value, planned->stand_in(&profile->total));
+    /* Counters outlive their threads, so they stand unless procfs shows clearly more. */
+    if (planned->fallback && (planned->fallback(unseen) > sum.value / 50 || planned->plan.part_count == 0))
+        sum.value = MAX(sum.value, planned->fallback(&profile->total));
     return sum;
 }
 
-/* procfs also sees a command's way to its exec. Where no more than that parts it from the counters, they win.
- */
+/* rusage includes what a command did before its exec, and the counters do not. If the difference is no more
+ * than that, the counters are used. */
 static void start_at_exec(const struct totals *totals, struct usage *total, const struct usage *inherited)
 {
     enum { MOST_FAULTS = 200, MOST_SWITCHES = 4 };
@@ -260,13 +290,14 @@ static void start_at_exec(const struct totals *totals, struct usage *total, cons
 void totals_publish(struct totals *totals)
 {
     struct profile *profile = totals->events->profile;
-    struct usage of_threads = {0}, total = sum_processes(totals, &of_threads);
     struct usage waited = command_usage(totals), inherited = inherited_usage(totals);
+    bool uses_samples = !waited.known && !inherited.cpu_ns && !totals->selects_threads;
+    struct usage of_threads = {0}, total = sum_processes(totals, uses_samples, &of_threads);
     raise_to(&total, &waited);
-    /* The kernel takes its counters off a program that changes its user, such as sudo. */
-    bool counters_fell_off = inherited.cpu_ns + total.cpu_ns / 4 + 5 * MILLISECOND < total.cpu_ns;
+    /* The kernel detaches the counters at the exec of a set-user-ID program, such as sudo. */
+    bool were_detached = inherited.cpu_ns + total.cpu_ns / 4 + 5 * MILLISECOND < total.cpu_ns;
     raise_to(&total, &inherited);
-    if (waited.known && inherited.minor_faults && !counters_fell_off)
+    if (waited.known && inherited.minor_faults && !were_detached)
         start_at_exec(totals, &total, &inherited);
     total.wall_ns = totals->read_at - totals->since;
     profile->total = total;
@@ -275,6 +306,6 @@ void totals_publish(struct totals *totals)
     for (size_t i = 0; i < profile->events.count; i++) {
         struct event_count count = inherited_count(totals, i);
         profile->events.items[i].total =
-            count.known && !counters_fell_off ? count : summed_count(totals, i, &unseen);
+            count.known && !were_detached ? count : summed_count(totals, i, &unseen);
     }
 }

@@ -56,17 +56,17 @@ struct counter_plan counter_plan_make(const struct perf_event_attr *attributes)
     struct counter_plan plan = {.attributes = *attributes};
     bool is_clock = event_is_clock(attributes), needs_kernel = event_needs_kernel(attributes);
     if (is_clock && (attributes->exclude_user || attributes->exclude_kernel)) {
-        plan.refusal = text_intern("a clock cannot tell user from system time. See USR and SYS instead.");
+        plan.unavailable = text_intern("a clock cannot tell user from system time. See USR and SYS instead.");
         return plan;
     }
     if (needs_kernel && attributes->exclude_kernel) {
-        plan.refusal = text_intern("it happens only in the kernel. Leave out the :u.");
+        plan.unavailable = text_intern("it happens only in the kernel. Leave out the :u.");
         return plan;
     }
 
     if (attributes->type >= PERF_TYPE_RAW &&
         pmu_lacks_event(PMU_FOLDER, attributes->type, attributes->config)) {
-        plan.refusal = event_explain_refusal(attributes, ENOENT);
+        plan.unavailable = event_explain_error(attributes, ENOENT);
         return plan;
     }
 
@@ -78,7 +78,7 @@ struct counter_plan counter_plan_make(const struct perf_event_attr *attributes)
         plan.user_only = plan.part_count && !is_clock;
     }
     if (plan.part_count == 0)
-        plan.refusal = event_explain_refusal(&plan.attributes, errno);
+        plan.unavailable = event_explain_error(&plan.attributes, errno);
     return plan;
 }
 
@@ -105,6 +105,14 @@ void counter_close(struct counter *counter)
 {
     while (counter->count)
         close(counter->fds[--counter->count]);
+}
+
+bool counter_is_spare(const struct counter *counter)
+{
+    for (size_t i = 0; i < counter->count; i++)
+        if (!file_is_spare(counter->fds[i]))
+            return false;
+    return true;
 }
 
 struct event_count counter_combine(const struct counter_reading *parts, size_t count, bool misses_cores)

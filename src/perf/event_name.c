@@ -180,7 +180,7 @@ static const char *explain(const struct perf_event_attr *attributes, int code)
     }
 }
 
-const char *event_explain_refusal(const struct perf_event_attr *attributes, int code)
+const char *event_explain_error(const struct perf_event_attr *attributes, int code)
 {
     return text_intern(explain(attributes, code));
 }

@@ -105,8 +105,8 @@ static struct error *settle_attributes(struct event_rings *rings, const char *na
     if (event_is_clock(event)) /* it counts both sides, but can sample one */
         counted.exclude_user = counted.exclude_kernel = false;
     rings->plan = counter_plan_make(&counted);
-    if (rings->plan.refusal)
-        return error_new(0, "cannot sample on %s: %s", name, rings->plan.refusal);
+    if (rings->plan.unavailable)
+        return error_new(0, "cannot sample on %s: %s", name, rings->plan.unavailable);
     if (rings->plan.attributes.exclude_kernel && !event->exclude_user)
         event->exclude_kernel = event->exclude_hv = true;
     event->type = rings->plan.parts[0].type;
@@ -117,7 +117,7 @@ static struct error *settle_attributes(struct event_rings *rings, const char *na
         bool only_counts = errno == EOPNOTSUPP || errno == EINVAL;
         return error_new(0, "cannot sample on %s: %s", name,
                          only_counts ? "it can only be counted here. Use -e."
-                                     : event_explain_refusal(event, errno));
+                                     : event_explain_error(event, errno));
     }
 
     struct perf_event_attr newer = *event;

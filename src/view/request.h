@@ -8,8 +8,6 @@
 /* Trees leave out branches below this share, in percent. */
 #define LEAST_BRANCH 0.5
 
-/* Hot lines and waits, which any other choice replaces. */
-bool request_has_overview(const struct view_options *options);
 bool request_has_breakdown(const struct view_options *options);
 
 /* All that can fail, before anything is written: checks the baseline, and makes the annotations. */

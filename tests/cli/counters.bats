@@ -195,6 +195,24 @@ cpu_is_as_designed() {
     [[ $(total '.counts | [.cycles, .["LLC-load-misses"], .r01c2, .faults.value > 0] | @csv') == ,,,true ]]
 }
 
+# counters_opened ARGUMENT...: how many counters hstack opens on tasks other than itself.
+counters_opened() {
+    strace -f -o calls.txt -e trace=perf_event_open hstack "$@" >/dev/null 2>&1 || return
+    grep 'read_format=PERF_FORMAT_TOTAL_TIME_ENABLED' calls.txt | grep -cE '\}, [1-9][0-9]*, -1, ' || true
+}
+
+@test "no counter is opened on the target unless the view shows it, or -e names it" {
+    skip_if_sanitized
+    needs_perf_events user
+    start "$(program counted)" spin
+    [[ $(counters_opened -n 2 --children -f folded "$PID") == 0 ]]
+    [[ $(counters_opened -n 2 --children --tree "$PID") == 0 ]]
+    [[ $(counters_opened -o t.folded -- true) == 0 ]]
+    has_pmu || [[ $(counters_opened -n 2 --children "$PID") == 0 && $(counters_opened -- true) == 0 ]]
+    [[ $(counters_opened -n 2 -e faults -f folded "$PID") == 1 ]]
+    (($(counters_opened --threads -- true) > 0))
+}
+
 @test "with a PMU, instructions agree with perf stat" {
     may_be_unlucky
     has_pmu || skip "this machine has no PMU"

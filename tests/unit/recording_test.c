@@ -163,7 +163,7 @@ static void a_live_run_reads_the_same_in_every_view(void **state)
     struct sampler_options options = {.count = 100, .interval = MILLISECOND};
     struct usage_monitor *monitor;
     struct source *source;
-    assert_null(usage_monitor_open(recorded.live.profile, &selection, NULL, &monitor));
+    assert_null(usage_monitor_open(recorded.live.profile, &selection, NULL, COUNTERS_TABLE, &monitor));
     assert_null(sampler_open(recorded.live.store, &selection, &options, &source));
     while (!source->finished)
         assert_null(source->advance(source, NEVER));

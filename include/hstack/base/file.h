@@ -1,6 +1,7 @@
 /* Opening and reading files that may not be what they seem. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -18,7 +19,12 @@ ssize_t file_reread_small(int fd, char *buffer, size_t size);
 char *file_read_all(int folder, const char *path, size_t limit, size_t *length);
 char *file_read_rest(int fd, size_t limit, size_t *length);
 
-/* For a descriptor that is to stay open. If it is one of the last that the limit allows, closes it and gives
- * -1 and EMFILE: a passing look at a file must never fail for want of one. A negative one is passed through.
- */
+/* The budget of descriptors. The kernel gives out the lowest free number, so a new descriptor tells how many
+ * are open. */
+
+/* Whether a descriptor that hstack can do without may stay open: it is in the lower half of the limit. */
+bool file_is_spare(int fd);
+
+/* For a descriptor that hstack needs to keep. The last few are reserved for files that are opened briefly: if
+ * it is one of those, closes it and gives -1 and EMFILE. A negative one is passed through. */
 int file_keep_if_spare(int fd);

@@ -16,17 +16,13 @@ struct counter_plan {
         uint32_t type;
         uint64_t config;
     } parts[CORE_KINDS];
-    bool misses_cores;   /* some kind of core cannot count it */
-    bool user_only;      /* the kernel's share was asked for too, and refused */
-    const char *refusal; /* interned: why it cannot be counted, and the way out */
+    bool misses_cores;       /* some kind of core cannot count it */
+    bool user_only;          /* the kernel's share was asked for too, and refused */
+    const char *unavailable; /* interned: why it cannot be counted, and the way out */
 };
 
 /* Finds out by trying the event on hstack itself. */
 struct counter_plan counter_plan_make(const struct perf_event_attr *attributes);
-
-/* What procfs has for an event, to cover the time that no counter did; NULL for most. */
-typedef uint64_t stand_in(const struct usage *usage);
-stand_in *event_procfs_fallback(const struct perf_event_attr *attributes);
 
 /* All zeros is a closed one. */
 struct counter {
@@ -44,6 +40,9 @@ struct counter_target {
 /* False, with errno. */
 bool counter_open(struct counter *counter, const struct counter_plan *plan, struct counter_target target);
 void counter_close(struct counter *counter);
+
+/* Whether all of its descriptors are spare, as file_is_spare has it. */
+bool counter_is_spare(const struct counter *counter);
 
 /* Still works when the thread has ended. Unknown if the counter never got a turn. */
 struct event_count counter_read(const struct counter *counter, const struct counter_plan *plan);

@@ -12,7 +12,7 @@
 struct error *event_name_parse(const char *name, struct perf_event_attr *attributes);
 
 /* Why perf_event_open refused the event with errno `code`, and the way out. Interned. */
-const char *event_explain_refusal(const struct perf_event_attr *attributes, int code);
+const char *event_explain_error(const struct perf_event_attr *attributes, int code);
 
 /* With exclude_kernel such an event opens, and counts nothing. */
 bool event_needs_kernel(const struct perf_event_attr *attributes);

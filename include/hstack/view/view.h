@@ -21,6 +21,9 @@ struct view_options {
     bool color;
 };
 
+/* Whether the report is the default one, with its table of threads, hot lines and waits. */
+bool request_has_overview(const struct view_options *options);
+
 typedef struct error *view_writer(FILE *out, const struct profile *profile,
                                   const struct view_options *options);
 

@@ -106,7 +106,7 @@ static struct error *watch_thread(struct event_sampler *sampler, const struct pr
     if (code)
         return code == ESRCH ? NULL
                              : error_new(code, "cannot sample process %d: %s", entry->pid,
-                                         event_explain_refusal(event_rings_attributes(sampler->rings), code));
+                                         event_explain_error(event_rings_attributes(sampler->rings), code));
 
     struct task_table *table = &sampler->replay.table;
     struct task *task = task_table_add_task(table, program, tid);

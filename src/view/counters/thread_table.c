@@ -175,7 +175,7 @@ static void write_reason(const struct paper *paper, const struct profile *profil
         names = reconcat(names, names, *names ? ", " : "", other->name, NULL);
     }
     bool is_every_usual_one =
-        !event->named && strcmp(event->name, "cycles") == 0 && strstr(names, "branch-misses");
+        !event->named && strcmp(event->name, "cycles") == 0 && strstr(names, "instructions");
     paper_line(paper, 2, INK_FAINT, "%s n/a%s: %s", is_every_usual_one ? "Hardware counters" : names,
                event->unavailable ? "" : " for some threads", reason_of(event));
 }
