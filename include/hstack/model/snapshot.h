@@ -28,6 +28,10 @@ struct snapshot {
     struct memory_range ranges[SNAPSHOT_RANGES];
     unsigned range_count;
 
+    /* Of a stack too big to copy, only the pages that unwinding reads. Sorted, without overlaps; borrowed. */
+    const struct memory_range *pieces;
+    size_t piece_count;
+
     /* The low halves of the floating-point registers; only single snapshots take them. */
     uint64_t vectors[VECTOR_REGISTERS];
     unsigned vector_count;
@@ -39,3 +43,10 @@ struct snapshot {
 
 /* False unless all of the bytes were copied. */
 bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *buffer, size_t size);
+
+/* A copy that owns all that the original borrows: its stack and its kernel frames. */
+struct snapshot *snapshot_clone(const struct snapshot *snapshot);
+/* The bytes that a clone of the snapshot takes. */
+size_t snapshot_clone_size(const struct snapshot *snapshot);
+/* Releases a clone, or does nothing for NULL. */
+void snapshot_free(struct snapshot *clone);
