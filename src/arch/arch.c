@@ -27,6 +27,19 @@ const struct arch *arch_for_word_size(unsigned word_size)
     return *arch;
 }
 
+static const char *name_in_table(const struct arch *arch, const struct system_call *call)
+{
+    return arch && call->number >= 0 && (size_t)call->number < arch->syscall_count
+               ? arch->syscall_names[call->number]
+               : NULL;
+}
+
+bool arch_is_socketcall(const struct arch *arch, const struct system_call *call)
+{
+    const char *name = name_in_table(arch, call);
+    return name && strcmp(name, "socketcall") == 0;
+}
+
 const char *arch_call_name(const struct arch *arch, const struct system_call *call)
 {
     static const char *const socket_calls[] = {
@@ -38,9 +51,11 @@ const char *arch_call_name(const struct arch *arch, const struct system_call *ca
     static const char *const ipc_calls[] = {
         [SEMOP] = "semop", [SEMTIMEDOP] = "semtimedop", [MSGSND] = "msgsnd", [MSGRCV] = "msgrcv"};
 
-    const char *name = arch && call->number >= 0 && (size_t)call->number < arch->syscall_count
-                           ? arch->syscall_names[call->number]
-                           : NULL;
+    static const char *const time64_calls[] = {
+        "futex",           "clock_nanosleep", "ppoll",        "pselect6",        "recvmmsg", "semtimedop",
+        "rt_sigtimedwait", "io_pgetevents",   "mq_timedsend", "mq_timedreceive", "utimensat"};
+
+    const char *name = name_in_table(arch, call);
     if (!name || arch->word_size == 8)
         return name;
     uint16_t which = (uint16_t)call->arguments[0];
@@ -48,6 +63,8 @@ const char *arch_call_name(const struct arch *arch, const struct system_call *ca
         return socket_calls[which];
     if (strcmp(name, "ipc") == 0 && which < ARRAY_SIZE(ipc_calls) && ipc_calls[which])
         return ipc_calls[which];
-    return text_ends_with(name, "_time64") ? text_intern_length(name, strlen(name) - strlen("_time64"))
-                                           : name;
+    for (size_t i = 0; i < ARRAY_SIZE(time64_calls); i++)
+        if (text_starts_with(name, time64_calls[i]) && strcmp(name + strlen(time64_calls[i]), "_time64") == 0)
+            return time64_calls[i];
+    return name;
 }

@@ -145,7 +145,7 @@ static bool copy_stopped(struct hold_exchange *exchange, pid_t tid, bool may_res
     /* A call that it was asleep in has a timeout under way; any other it has only just entered. */
     bool is_new_call = !exchange->request.even_asleep || snapshot->call.number != exchange->request.asleep_in;
     if (may_restart && is_new_call && call_needs_restart(exchange->request.task, snapshot)) {
-        arch->restart_call(regset, &snapshot->call);
+        arch->restart_call(regset, &snapshot->call, false);
         ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers);
     }
     stack_copy(tid, &exchange->request.plan, mapping_around(exchange, snapshot->registers.values[arch->sp]),

@@ -167,9 +167,3 @@ bool awaits_ignored_signal(struct task_id task, bool has_forked)
 {
     return (has_forked || has_young_child(task)) && ignores_children_by_default(task);
 }
-
-bool call_concerns_child(const struct snapshot *snapshot)
-{
-    bool forks = call_is(snapshot, "clone") && (snapshot->call.arguments[0] & CSIGNAL) == SIGCHLD;
-    return forks || call_is(snapshot, "fork vfork wait4 waitid waitpid");
-}

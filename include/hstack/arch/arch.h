@@ -27,6 +27,9 @@ struct code_part {
 /* How much code `find_call` wants on each side of the pc. */
 enum { CALL_CONTEXT = 512 };
 
+/* Results that only the kernel and a tracer see: ERESTARTNOINTR, ERESTARTNOHAND and ERESTART_RESTARTBLOCK. */
+enum { RESULT_RESTART = -513, RESULT_RESTART_UNLESS_HANDLED = -514, RESULT_RESTART_BLOCK = -516 };
+
 struct arch {
     const char *name;
     uint16_t elf_machine;
@@ -55,8 +58,9 @@ struct arch {
     /* Where the regset does not tell of the call: fills it in from the code around the pc, which is at
      * `offset`. The result register then holds what it would on x86. May be NULL. */
     void (*find_call)(const uint8_t *code, size_t size, size_t offset, struct snapshot *snapshot);
-    /* Changes the regset of a stopped thread so that its interrupted call starts afresh. */
-    void (*restart_call)(void *regset, const struct system_call *call);
+    /* Changes the regset of a stopped thread so that its call is made again. If a signal handler runs first,
+     * the call may fail with EINTR, unless `always`. */
+    void (*restart_call)(void *regset, const struct system_call *call, bool always);
 
     /* The address bits of a return address; pointer authentication uses the rest. */
     uint64_t code_address_mask;
@@ -91,3 +95,6 @@ const struct arch *arch_for_word_size(unsigned word_size);
 /* The name of a system call, or NULL. 32-bit x86's variants go by the plain names: futex_time64 is
  * "futex", and socketcall and ipc are the calls that they stand for. */
 const char *arch_call_name(const struct arch *arch, const struct system_call *call);
+
+/* The call's arguments are in an array, which its second argument points to. */
+bool arch_is_socketcall(const struct arch *arch, const struct system_call *call);

@@ -72,5 +72,5 @@ static inline bool is_computation(uint32_t word)
 }
 
 void aarch64_find_call(const uint8_t *code, size_t size, size_t offset, struct snapshot *snapshot);
-void aarch64_restart_call(void *regset, const struct system_call *call);
+void aarch64_restart_call(void *regset, const struct system_call *call, bool always);
 bool aarch64_trace_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);

@@ -100,8 +100,9 @@ void aarch64_find_call(const uint8_t *code, size_t size, size_t offset, struct s
 
 /* A call that failed goes back to its svc. One that is there already goes back to the setting of its number,
  * for the kernel turns it into restart_syscall only if the pc is left alone. */
-void aarch64_restart_call(void *regset, const struct system_call *call)
+void aarch64_restart_call(void *regset, const struct system_call *call, bool always)
 {
+    (void)always;
     uint64_t *values = regset;
     values[0] = call->arguments[0];
     values[PC] -= INSTRUCTION_SIZE;

@@ -34,10 +34,10 @@ static void read_perf_registers(uint64_t mask, const uint64_t *values, struct re
         registers->values[i] &= UINT32_MAX;
 }
 
-static void restart_call(void *regset, const struct system_call *call)
+static void restart_call(void *regset, const struct system_call *call, bool always)
 {
     (void)call;
-    ((struct regset *)regset)->eax = (uint32_t)RESTART_UNLESS_HANDLED;
+    ((struct regset *)regset)->eax = (uint32_t)(always ? RESULT_RESTART : RESULT_RESTART_UNLESS_HANDLED);
 }
 
 static bool trace_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)

@@ -3,9 +3,6 @@
 
 #include "hstack/arch/arch.h"
 
-/* The kernel's own result for "restart this call, unless a signal handler runs first". */
-enum { RESTART_UNLESS_HANDLED = -514 };
-
 extern const struct arch arch_x86_64, arch_i386;
 
 bool x86_ends_with_call(const uint8_t *end, size_t size, int64_t *jump);

@@ -59,10 +59,11 @@ static void read_perf_registers(uint64_t mask, const uint64_t *values, struct re
     x86_read_perf_registers(mask, values, registers, numbers, ARRAY_SIZE(numbers));
 }
 
-static void restart_call(void *regset, const struct system_call *call)
+static void restart_call(void *regset, const struct system_call *call, bool always)
 {
     (void)call;
-    ((struct user_regs_struct *)regset)->rax = (uint64_t)RESTART_UNLESS_HANDLED;
+    ((struct user_regs_struct *)regset)->rax =
+        (uint64_t)(always ? RESULT_RESTART : RESULT_RESTART_UNLESS_HANDLED);
 }
 
 static bool trace_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)

@@ -78,7 +78,7 @@ static const char *stop_inside(bool (*call)(void), bool restarts)
     /* The child's code is where ours is. */
     aarch64_find_call((const uint8_t *)user[PC] - CALL_CONTEXT, 2 * CALL_CONTEXT, CALL_CONTEXT, &snapshot);
     if (restarts && snapshot.call.active) {
-        aarch64_restart_call(&user, &snapshot.call);
+        aarch64_restart_call(&user, &snapshot.call, false);
         ptrace(PTRACE_SETREGSET, child, NT_PRSTATUS, &regset);
     }
     ptrace(PTRACE_DETACH, child, 0, 0);

@@ -1,0 +1,229 @@
+/* Applies the table of system calls to one sleeping or stopped thread. */
+#include "hstack/capture/call_effects.h"
+
+#include "hstack/base/memory.h"
+#include "hstack/base/text.h"
+#include "transfer.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <time.h>
+
+/* From linux/io_uring.h, which older systems lack. */
+enum { RING_GETS_EVENTS = 1, RING_WAITS_FOR_ROOM = 4 };
+
+static bool call_is(const struct snapshot *snapshot, const char *names)
+{
+    return snapshot->call.active && text_lists(names, arch_call_name(snapshot->arch, &snapshot->call));
+}
+
+static unsigned futex_operation(const struct snapshot *snapshot)
+{
+    return (unsigned)snapshot->call.arguments[1] & FUTEX_CMD_MASK;
+}
+
+/* A filter may kill the process for restart_syscall, a call that it never makes itself. */
+static bool may_have_seccomp(struct task_id task)
+{
+    char text[8192];
+    procfs_read(task, "status", text, sizeof text);
+    const char *mode = procfs_field(text, "Seccomp");
+    return !*mode || strtoul(mode, NULL, 10) != 0;
+}
+
+enum timeout_kind {
+    TIMEOUT_NEEDS_NO_BLOCK, /* the kernel restarts the call itself */
+    TIMEOUT_IN_ARGUMENTS,   /* it becomes restart_syscall, though its arguments hold the deadline */
+    TIMEOUT_IN_KERNEL,      /* it becomes restart_syscall, and only the kernel knows the deadline */
+};
+
+static enum timeout_kind timeout_kind_of(const struct snapshot *snapshot, const struct syscall_row *row)
+{
+    const uint64_t *arguments = snapshot->call.arguments;
+    if (row->interruption == CALL_POLLS)
+        return (int)arguments[2] < 0 ? TIMEOUT_IN_ARGUMENTS : TIMEOUT_IN_KERNEL;
+    if (row->interruption == CALL_WAITS_ON_FUTEX) {
+        unsigned operation = futex_operation(snapshot);
+        return !arguments[3]                    ? TIMEOUT_NEEDS_NO_BLOCK
+               : operation == FUTEX_WAIT        ? TIMEOUT_IN_KERNEL
+               : operation == FUTEX_WAIT_BITSET ? TIMEOUT_IN_ARGUMENTS
+                                                : TIMEOUT_NEEDS_NO_BLOCK;
+    }
+    if (row->interruption != CALL_SLEEPS)
+        return TIMEOUT_NEEDS_NO_BLOCK;
+    bool has_clock = call_is(snapshot, "clock_nanosleep");
+    if (has_clock && arguments[1] & TIMER_ABSTIME)
+        return TIMEOUT_NEEDS_NO_BLOCK;
+    /* sleep(3) has the kernel write the time left over the time asked for. */
+    const uint64_t *times = arguments + (has_clock ? 2 : 0);
+    return times[0] == times[1] ? TIMEOUT_IN_ARGUMENTS : TIMEOUT_IN_KERNEL;
+}
+
+/* io_uring_enter hides an interrupted wait behind the number submitted, or behind any one completion. */
+static bool may_return_early(const struct snapshot *snapshot, const struct syscall_row *row)
+{
+    const uint64_t *arguments = snapshot->call.arguments;
+    if (row->interruption == CALL_GETS_EVENTS)
+        return arguments[1] > 1;
+    uint32_t to_submit = (uint32_t)arguments[1], to_complete = (uint32_t)arguments[2];
+    return arguments[3] & RING_WAITS_FOR_ROOM ||
+           (arguments[3] & RING_GETS_EVENTS && to_complete > (to_submit ? 0 : 1));
+}
+
+/* The `syscall` file is read last, so that the state belongs to the same call. */
+static bool sleeps_interruptibly(struct task_id task, const struct snapshot *asleep)
+{
+    char text[256];
+    struct task_stat stat;
+    struct task_syscall now;
+    return procfs_stat(task, &stat) && stat.state == 'S' &&
+           procfs_read(task, "syscall", text, sizeof text) > 0 && procfs_parse_syscall(text, &now) &&
+           now.call.active && now.call.number == asleep->call.number &&
+           memcmp(now.call.arguments, asleep->call.arguments, sizeof now.call.arguments) == 0;
+}
+
+static enum stop_effect effect_on_file_call(struct task_id task, const struct snapshot *asleep)
+{
+    return sleeps_interruptibly(task, asleep) ? STOP_HARMS : STOP_UNSEEN;
+}
+
+static enum stop_effect effect_on_transfer(struct task_id task, const struct snapshot *asleep,
+                                           const struct syscall_row *row)
+{
+    switch (transfer_describe(task, asleep, row).risk) {
+    case TRANSFER_COMPLETES:
+        return effect_on_file_call(task, asleep);
+    case TRANSFER_RESTARTS:
+        return STOP_UNSEEN;
+    case TRANSFER_FAILS:
+    case TRANSFER_REPEATABLE:
+        return STOP_RESTARTS;
+    default:
+        return STOP_HARMS;
+    }
+}
+
+static enum stop_effect effect_on_timed_wait(const struct snapshot *asleep, const struct syscall_row *row)
+{
+    enum timeout_kind timeout = timeout_kind_of(asleep, row);
+    if (timeout == TIMEOUT_NEEDS_NO_BLOCK)
+        return STOP_UNSEEN;
+    /* Where the regset hides the call, the code around it decides whether it can be started again. */
+    if (asleep->arch->find_call)
+        return STOP_RESTARTS;
+    return timeout == TIMEOUT_IN_ARGUMENTS ? STOP_UNSEEN : STOP_RESTARTS;
+}
+
+enum stop_effect sleeper_stop_effect(struct task_id task, const struct snapshot *asleep)
+{
+    if (!asleep->call.active)
+        return STOP_UNSEEN;
+    const struct syscall_row *row = syscall_table_find(asleep->arch, &asleep->call);
+    if (!row)
+        return STOP_HARMS;
+    switch (row->interruption) {
+    case CALL_COMPLETES:
+        return effect_on_file_call(task, asleep);
+    case CALL_RESTARTS:
+        return STOP_UNSEEN;
+    case CALL_FAILS:
+        return STOP_RESTARTS;
+    case CALL_WAITS_ON_FUTEX:
+        /* Once it has been requeued, it fails with EAGAIN. */
+        if (futex_operation(asleep) == FUTEX_WAIT_REQUEUE_PI)
+            return STOP_HARMS;
+        return effect_on_timed_wait(asleep, row);
+    case CALL_POLLS:
+    case CALL_SLEEPS:
+        return effect_on_timed_wait(asleep, row);
+    case CALL_ENTERS_RING:
+    case CALL_GETS_EVENTS:
+        return may_return_early(asleep, row) ? STOP_HARMS : STOP_RESTARTS;
+    default:
+        return effect_on_transfer(task, asleep, row);
+    }
+}
+
+bool sleeper_keeps_deadline(struct task_id task, const struct snapshot *asleep)
+{
+    enum stop_effect effect = sleeper_stop_effect(task, asleep);
+    if (effect != STOP_RESTARTS)
+        return effect == STOP_UNSEEN;
+    const struct syscall_row *row = syscall_table_find(asleep->arch, &asleep->call);
+    return timeout_kind_of(asleep, row) != TIMEOUT_NEEDS_NO_BLOCK && !may_have_seccomp(task);
+}
+
+static int64_t result_of(const struct snapshot *stopped)
+{
+    uint64_t result = stopped->registers.values[stopped->arch->syscall_result_register];
+    return stopped->arch->word_size == 4 ? (int32_t)result : (int64_t)result;
+}
+
+static enum call_repair repair_transfer(struct task_id task, const struct snapshot *stopped,
+                                        const struct syscall_row *row)
+{
+    int64_t result = result_of(stopped);
+    bool is_whole = row->size == SIZE_IN_BYTES &&
+                    (uint64_t)result == stopped->call.arguments[row->size_argument] &&
+                    !arch_is_socketcall(stopped->arch, &stopped->call);
+    if (result != -EINTR && (result <= 0 || is_whole))
+        return REPAIR_NONE;
+
+    struct transfer transfer = transfer_describe(task, stopped, row);
+    /* A FUSE server or a driver may have acted before it gave EINTR. A socket has not. */
+    if (result == -EINTR)
+        return transfer.is_on_socket || transfer.risk == TRANSFER_FAILS ? REPAIR_RESTART : REPAIR_IMPOSSIBLE;
+    if ((uint64_t)result >= transfer.size)
+        return REPAIR_NONE;
+    return transfer.risk == TRANSFER_REPEATABLE ? REPAIR_REPEAT
+           : transfer.risk == TRANSFER_CUTTABLE ? REPAIR_IMPOSSIBLE
+                                                : REPAIR_NONE;
+}
+
+enum call_repair stopped_call_repair(struct task_id task, const struct snapshot *stopped, bool was_running)
+{
+    if (!stopped->call.active)
+        return REPAIR_NONE;
+    int64_t result = result_of(stopped);
+    const struct syscall_row *row = syscall_table_find(stopped->arch, &stopped->call);
+    if (!row || row->interruption == CALL_COMPLETES)
+        return result == -EINTR ? REPAIR_IMPOSSIBLE : REPAIR_NONE;
+
+    switch (row->interruption) {
+    case CALL_RESTARTS:
+        /* select and ppoll fail if they cannot write the time left. */
+        return result != -EINTR                                                    ? REPAIR_NONE
+               : row->object == ON_POLL_ARRAY || row->object == ON_DESCRIPTOR_SETS ? REPAIR_RESTART
+                                                                                   : REPAIR_IMPOSSIBLE;
+    case CALL_FAILS:
+        return result == -EINTR ? REPAIR_RESTART : REPAIR_NONE;
+    case CALL_POLLS:
+    case CALL_SLEEPS:
+    case CALL_WAITS_ON_FUTEX:
+        return result == RESULT_RESTART_BLOCK &&
+                       (was_running || timeout_kind_of(stopped, row) == TIMEOUT_IN_ARGUMENTS ||
+                        may_have_seccomp(task))
+                   ? REPAIR_RESTART
+                   : REPAIR_NONE;
+    case CALL_ENTERS_RING:
+    case CALL_GETS_EVENTS:
+        if (result == -EINTR)
+            return REPAIR_RESTART;
+        bool has_all =
+            row->interruption == CALL_GETS_EVENTS && (uint64_t)result >= stopped->call.arguments[1];
+        return result >= 0 && !has_all && may_return_early(stopped, row) ? REPAIR_IMPOSSIBLE : REPAIR_NONE;
+    default:
+        return repair_transfer(task, stopped, row);
+    }
+}
+
+bool call_concerns_child(const struct snapshot *snapshot)
+{
+    /* clone3 keeps its flags in memory. It sleeps for long only as a vfork, which posix_spawn is. */
+    if (call_is(snapshot, "clone"))
+        return !(snapshot->call.arguments[0] & CLONE_THREAD);
+    const struct syscall_row *row = syscall_table_find(snapshot->arch, &snapshot->call);
+    return (row && row->object == ON_CHILD) || call_is(snapshot, "fork vfork clone3");
+}
