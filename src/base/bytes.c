@@ -1,3 +1,4 @@
+/* Appends to a growing array of bytes. */
 #include "hstack/base/bytes.h"
 
 uint8_t *bytes_reserve(struct bytes *bytes, size_t size)

@@ -1,3 +1,4 @@
+/* Makes, wraps and frees error objects. */
 #include "hstack/base/error.h"
 
 #include "hstack/base/cleanup.h"

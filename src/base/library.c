@@ -1,3 +1,4 @@
+/* Loads an optional library with dlopen. */
 #include "hstack/base/library.h"
 
 #include <dlfcn.h>

@@ -1,3 +1,4 @@
+/* Formats text into a new string. */
 #include "hstack/base/memory.h"
 
 #include <stdio.h>

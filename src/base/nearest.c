@@ -1,3 +1,4 @@
+/* Ranks names by their edit distance from a mistyped one. */
 #include "hstack/base/nearest.h"
 
 #include "hstack/base/memory.h"
@@ -13,7 +14,7 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Swapping two neighbours is one edit. Only the last three rows of the table are kept. */
+/* Swapping two adjacent letters is one edit. Only the last three rows of the table are kept. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
     size_t rows[3][LONGEST_COMPARED + 1] = {0};

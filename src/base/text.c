@@ -17,11 +17,11 @@ static bool is_safe(wchar_t letter)
 {
     bool reorders_or_breaks =
         (letter >= 0x2028 && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
-    bool not_a_letter = letter == 0xfffe || letter == 0xffff || letter > 0x10ffff;
-    return letter >= 0xa0 && !reorders_or_breaks && !not_a_letter;
+    bool is_noncharacter = letter == 0xfffe || letter == 0xffff || letter > 0x10ffff;
+    return letter >= 0xa0 && !reorders_or_breaks && !is_noncharacter;
 }
 
-/* The length of the harmless letter beyond ASCII that the text starts with, or 0. */
+/* The length of the text's first character if it is safe and not ASCII; else 0. */
 static size_t safe_letter_length(const char *text)
 {
     static locale_t utf8;

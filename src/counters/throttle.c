@@ -1,3 +1,4 @@
+/* Finds the CPU quotas above a process, and reads their throttled time from cpu.stat. */
 #include "throttle.h"
 
 #include "hstack/base/cleanup.h"
@@ -7,9 +8,6 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <uthash.h>
-
-enum { TABLE_LIMIT = 64 << 20 };
 
 struct quota {
     char *stat_path;
@@ -17,10 +15,13 @@ struct quota {
 };
 
 struct throttle {
-    char *path;
     VECTOR(struct quota) quotas;
     uint64_t read_at, time;
-    UT_hash_handle hh;
+};
+
+struct cgroup_throttle {
+    const char *key; /* the interned path */
+    struct throttle *throttle;
 };
 
 static bool lists_cpu(const char *commas)
@@ -29,22 +30,10 @@ static bool lists_cpu(const char *commas)
     return strstr(padded, ",cpu,");
 }
 
-/* A line reads "ID PARENT DEVICE ROOT FOLDER ... - TYPE SOURCE OPTIONS". */
-static void read_mounts(struct throttles *throttles)
+static bool is_cpu_hierarchy(const struct mount_entry *mount, bool is_v2)
 {
-    AUTO_FREE char *path = text_format("%s/self/mountinfo", throttles->proc);
-    AUTO_FREE char *text = file_read_all(AT_FDCWD, path, TABLE_LIMIT, NULL);
-    throttles->mounts_read = true;
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        const char *tail = strstr(line, " - cgroup");
-        struct cgroup_mount mount = {.is_v2 = tail && text_starts_with(tail, " - cgroup2 ")};
-        if (!tail || !(mount.is_v2 || lists_cpu(strrchr(tail, ' ') + 1)))
-            continue;
-        if (sscanf(line, "%*s %*s %*s %ms %ms", &mount.root, &mount.folder) == 2)
-            VECTOR_PUSH(&throttles->mounts, mount);
-        else
-            free(mount.root);
-    }
+    return is_v2 ? strcmp(mount->type, "cgroup2") == 0
+                 : strcmp(mount->type, "cgroup") == 0 && lists_cpu(mount->options);
 }
 
 static uint64_t read_throttled_time(const char *stat_path)
@@ -55,17 +44,18 @@ static uint64_t read_throttled_time(const char *stat_path)
     return v1 || v2 ? strtoull(strchr(v1 ? v1 : v2, ' '), NULL, 10) * (v1 ? 1 : MICROSECOND) : 0;
 }
 
-/* Without a quota, the file says "max" or "-1". */
-static void find_quotas(struct throttle *throttle, const struct cgroup_mount *mount, const char *below_root)
+/* Adds the quotas of a cgroup and of those above it. Without a quota, the file says "max" or "-1". */
+static void find_quotas(struct throttle *throttle, const char *mount_point, const char *below_root,
+                        bool is_v2)
 {
     AUTO_FREE char *level = xstrdup(strcmp(below_root, "/") == 0 ? "" : below_root);
     for (;;) {
         AUTO_FREE char *limit_path =
-            text_format("%s%s/%s", mount->folder, level, mount->is_v2 ? "cpu.max" : "cpu.cfs_quota_us");
+            text_format("%s%s/%s", mount_point, level, is_v2 ? "cpu.max" : "cpu.cfs_quota_us");
         char limit[64];
         if (file_read_small(AT_FDCWD, limit_path, limit, sizeof limit) > 0 &&
             isdigit((unsigned char)*limit)) {
-            char *stat_path = text_format("%s%s/cpu.stat", mount->folder, level);
+            char *stat_path = text_format("%s%s/cpu.stat", mount_point, level);
             VECTOR_PUSH(&throttle->quotas, (struct quota){stat_path, read_throttled_time(stat_path)});
         }
         char *slash = strrchr(level, '/');
@@ -75,29 +65,31 @@ static void find_quotas(struct throttle *throttle, const struct cgroup_mount *mo
     }
 }
 
-static struct throttle *add_throttle(struct throttles *throttles, const char *path, bool is_v2)
+static struct throttle *throttle_new(struct throttles *throttles, const char *path, bool is_v2)
 {
-    struct throttle *throttle = NEW(struct throttle, .path = xstrdup(path));
-    HASH_ADD_KEYPTR(hh, throttles->by_path, throttle->path, strlen(path), throttle);
-    if (!throttles->mounts_read)
-        read_mounts(throttles);
+    struct throttle *throttle = xcalloc(1, sizeof *throttle);
+    if (!throttles->mount_table.text) {
+        AUTO_FREE char *mountinfo = text_format("%s/self/mountinfo", throttles->proc);
+        throttles->mount_table = mount_table_read(mountinfo);
+    }
     /* A container may have only its own part of the tree mounted. */
-    VECTOR_FOR_EACH (mount, &throttles->mounts) {
+    VECTOR_FOR_EACH (mount, &throttles->mount_table.mounts) {
         size_t length = strcmp(mount->root, "/") == 0 ? 0 : strlen(mount->root);
-        if (mount->is_v2 == is_v2 && strncmp(path, mount->root, length) == 0 &&
+        if (is_cpu_hierarchy(mount, is_v2) && strncmp(path, mount->root, length) == 0 &&
             (path[length] == '/' || path[length] == '\0') && !text_starts_with(path + length, "/..")) {
-            find_quotas(throttle, mount, path + length);
+            find_quotas(throttle, mount->mount_point, path + length, is_v2);
             break;
         }
     }
     return throttle;
 }
 
-/* A line reads "NUMBER:CONTROLLERS:PATH". v2 lists no controllers, and has the CPU's unless v1 does. */
+/* A line reads "NUMBER:CONTROLLERS:PATH". The line of v2 lists no controllers. It applies unless a v1
+ * hierarchy has the cpu controller. */
 struct throttle *throttles_find(struct throttles *throttles, pid_t pid)
 {
     AUTO_FREE char *file = text_format("%s/%d/cgroup", throttles->proc, pid);
-    AUTO_FREE char *text = file_read_all(AT_FDCWD, file, TABLE_LIMIT, NULL);
+    AUTO_FREE char *text = file_read_all(AT_FDCWD, file, SIZE_MAX, NULL);
     const char *v1_path = NULL, *v2_path = NULL;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
@@ -110,11 +102,10 @@ struct throttle *throttles_find(struct throttles *throttles, pid_t pid)
     const char *path = v1_path ? v1_path : v2_path;
     if (!path)
         return NULL;
-    struct throttle *throttle;
-    HASH_FIND_STR(throttles->by_path, path, throttle);
-    if (!throttle)
-        throttle = add_throttle(throttles, path, !v1_path);
-    return throttle->quotas.count ? throttle : NULL;
+    struct cgroup_throttle *known = TABLE_ROW(&throttles->by_path, text_intern(path));
+    if (!known->throttle)
+        known->throttle = throttle_new(throttles, path, !v1_path);
+    return known->throttle->quotas.count ? known->throttle : NULL;
 }
 
 uint64_t throttle_time(struct throttle *throttle, uint64_t now)
@@ -134,19 +125,12 @@ uint64_t throttle_time(struct throttle *throttle, uint64_t now)
 
 void throttles_free(struct throttles *throttles)
 {
-    struct throttle *throttle = throttles->by_path;
-    HASH_CLEAR(hh, throttles->by_path);
-    while (throttle) {
-        AUTO_FREE struct throttle *done = throttle;
-        throttle = done->hh.next;
-        VECTOR_FOR_EACH (quota, &done->quotas)
+    VECTOR_FOR_EACH (known, &throttles->by_path) {
+        VECTOR_FOR_EACH (quota, &known->throttle->quotas)
             free(quota->stat_path);
-        VECTOR_FREE(&done->quotas);
-        free(done->path);
+        VECTOR_FREE(&known->throttle->quotas);
+        free(known->throttle);
     }
-    VECTOR_FOR_EACH (mount, &throttles->mounts) {
-        free(mount->root);
-        free(mount->folder);
-    }
-    VECTOR_FREE(&throttles->mounts);
+    TABLE_FREE(&throttles->by_path);
+    mount_table_free(&throttles->mount_table);
 }

@@ -1,8 +1,8 @@
 #include "dwarf_file.h"
 
 #include "../symbolize/debug_file.h"
+#include "hstack/base/background_thread.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/helper.h"
 #include "hstack/base/library.h"
 #include "hstack/base/text.h"
 
@@ -251,8 +251,8 @@ void dwarf_file_fill_ahead(struct dwarf_file *file, double reach)
     struct errand units = {file, SECTION_INFO, SECTION_INFO, reach},
                   rest = {file, SECTION_LINE, SECTION_COUNT - 1, reach};
     pthread_t helper;
-    bool has_helper =
-        file->sections[SECTION_INFO].packed_size > WORTH_A_THREAD && helper_start(&helper, run_errand, &rest);
+    bool has_helper = file->sections[SECTION_INFO].packed_size > WORTH_A_THREAD &&
+                      background_thread_start(&helper, run_errand, &rest);
     run_errand(&units);
     if (has_helper)
         pthread_join(helper, NULL);

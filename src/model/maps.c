@@ -1,3 +1,4 @@
+/* Keeps the sorted mappings of an address space, and compares build ids. */
 #include "hstack/model/maps.h"
 
 #include "hstack/base/search.h"

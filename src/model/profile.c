@@ -1,3 +1,4 @@
+/* Adds processes, threads and samples to a profile, and calls its listeners. */
 #include "hstack/model/profile.h"
 
 #include "hstack/base/cleanup.h"

@@ -1,3 +1,4 @@
+/* Tests whether a process or a thread is selected. */
 #include "hstack/model/selection.h"
 
 static bool is_listed(const pid_t *ids, size_t count, pid_t id)

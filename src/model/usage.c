@@ -1,3 +1,4 @@
+/* Adds and subtracts usage figures and event counts. */
 #include "hstack/model/usage.h"
 
 #include <sys/param.h>

@@ -1,3 +1,4 @@
+/* Describes a wait in words. */
 #include "hstack/base/cleanup.h"
 #include "hstack/model/profile.h"
 

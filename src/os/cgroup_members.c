@@ -1,12 +1,13 @@
+/* Finds a cgroup's folder, and reads cgroup.procs in and below it. */
 #include "cgroup_members.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
+#include "hstack/os/mount_table.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <mntent.h>
 
 void cgroup_add_members(const char *folder, struct id_list *members)
 {
@@ -42,18 +43,19 @@ static bool has_members(const char *folder)
 struct error *cgroup_find(const char *name, char **folder)
 {
     *folder = name[0] == '/' && is_cgroup(name) ? xstrdup(name) : NULL;
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    /* Several hierarchies may have the name, some of them unused. */
-    for (struct mntent *mount; mounts && !(*folder && has_members(*folder)) && (mount = getmntent(mounts));) {
-        AUTO_FREE char *candidate = text_format("%s/%s", mount->mnt_dir, name);
-        if ((strcmp(mount->mnt_type, "cgroup") == 0 || strcmp(mount->mnt_type, "cgroup2") == 0) &&
-            is_cgroup(candidate)) {
+    CLEANUP(mount_table_free) struct mount_table table = mount_table_read(OWN_MOUNTINFO);
+    VECTOR_FOR_EACH (mount, &table.mounts) {
+        if (strcmp(mount->type, "cgroup") != 0 && strcmp(mount->type, "cgroup2") != 0)
+            continue;
+        /* Several hierarchies may have the name. The first with processes in it is meant. */
+        if (*folder && has_members(*folder))
+            break;
+        AUTO_FREE char *candidate = text_format("%s/%s", mount->mount_point, name);
+        if (is_cgroup(candidate)) {
             free(*folder);
             *folder = TAKE(candidate);
         }
     }
-    if (mounts)
-        endmntent(mounts);
     return *folder ? NULL
                    : error_new(ENOENT,
                                "-G %s: there is no such cgroup. Give its path as /proc/PID/cgroup shows it.",

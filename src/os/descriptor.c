@@ -1,8 +1,9 @@
+/* Describes a descriptor from its link in /proc, and a socket from the tables in /proc/PID/net. */
 #include "descriptor.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
-#include "hstack/base/memory.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 
 #include <arpa/inet.h>
@@ -10,29 +11,28 @@
 #include <limits.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
-#include <uthash.h>
 
-/* Listing a table walks all of the kernel's sockets, so one listing serves every lookup for a while. */
 struct socket_name {
-    uint64_t inode;
+    uint64_t key; /* its inode */
     char *text;
-    UT_hash_handle hh;
 };
 
-struct listing {
+/* To print a table, the kernel walks all of its sockets. So a table is cached, and is read again only for an
+ * unknown socket, in at most 1% of the time. */
+struct socket_table {
     const char *protocol; /* as the kernel names a socket */
     const char *file, *label;
-    struct socket_name *names;
+    TABLE(struct socket_name) names;
     ino_t namespace;
     uint64_t next_read;
 };
 
-static struct listing listings[] = {
+static struct socket_table socket_tables[] = {
     {"TCP", "net/tcp", "tcp"},    {"TCPv6", "net/tcp6", "tcp"}, {"UDP", "net/udp", "udp"},
     {"UDPv6", "net/udp6", "udp"}, {"UNIX", "net/unix", "unix"},
 };
 
-/* The address is written as 32-bit words of the host, in hexadecimal. */
+/* The kernel prints an address as hexadecimal 32-bit words in host byte order. */
 static char *format_endpoint(const char *hexadecimal, unsigned port)
 {
     uint32_t words[4] = {0};
@@ -47,12 +47,12 @@ static char *format_endpoint(const char *hexadecimal, unsigned port)
     return text_format(count == 1 ? "%s:%u" : "[%s]:%u", text, port);
 }
 
-static char *parse_socket(const struct listing *listing, const char *line, uint64_t *inode)
+static char *parse_socket(const struct socket_table *table, const char *line, uint64_t *inode)
 {
     char local[33], remote[33];
     unsigned local_port, remote_port;
     int end = 0;
-    if (strcmp(listing->label, "unix") == 0)
+    if (strcmp(table->label, "unix") == 0)
         return sscanf(line, "%*s %*s %*s %*s %*s %*s %" SCNu64 "%n", inode, &end) == 1 && line[end]
                    ? text_format("unix socket%s", line + end)
                    : NULL;
@@ -61,29 +61,24 @@ static char *parse_socket(const struct listing *listing, const char *line, uint6
         return NULL;
     AUTO_FREE char *from = format_endpoint(local, local_port);
     AUTO_FREE char *to = format_endpoint(remote, remote_port);
-    return remote_port ? text_format("%s %s to %s", listing->label, from, to)
-                       : text_format("%s %s", listing->label, from);
+    return remote_port ? text_format("%s %s to %s", table->label, from, to)
+                       : text_format("%s %s", table->label, from);
 }
 
-static void read_listing(struct listing *listing, struct task_id task)
+static void read_socket_table(struct socket_table *table, struct task_id task)
 {
     uint64_t start = clock_now();
-    struct socket_name *name, *next;
-    HASH_ITER (hh, listing->names, name, next) {
-        HASH_DEL(listing->names, name);
+    VECTOR_FOR_EACH (name, &table->names)
         free(name->text);
-        free(name);
-    }
-    AUTO_FREE char *table = procfs_read_all(task, listing->file);
-    for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+    TABLE_FREE(&table->names);
+    AUTO_FREE char *text = procfs_read_all(task, table->file);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         uint64_t inode;
-        char *text = parse_socket(listing, line, &inode);
-        if (text) {
-            name = NEW(struct socket_name, .inode = inode, .text = text);
-            HASH_ADD(hh, listing->names, inode, sizeof inode, name);
-        }
+        AUTO_FREE char *description = parse_socket(table, line, &inode);
+        if (description && !TABLE_FIND(&table->names, inode))
+            TABLE_ROW(&table->names, inode)->text = TAKE(description);
     }
-    listing->next_read = start + 100 * (clock_now() - start);
+    table->next_read = start + 100 * (clock_now() - start);
 }
 
 static char *describe_socket(struct task_id task, int fd, uint64_t inode)
@@ -96,17 +91,17 @@ static char *describe_socket(struct task_id task, int fd, uint64_t inode)
     struct stat namespace = {0};
     snprintf(path, sizeof path, "/proc/%d/task/%d/ns/net", task.pid, task.tid);
     stat(path, &namespace);
-    for (struct listing *listing = listings; listing < listings + ARRAY_SIZE(listings); listing++) {
-        if (strcmp(protocol, listing->protocol) != 0)
+    for (struct socket_table *table = socket_tables; table < socket_tables + ARRAY_SIZE(socket_tables);
+         table++) {
+        if (strcmp(protocol, table->protocol) != 0)
             continue;
-        struct socket_name *name;
-        HASH_FIND(hh, listing->names, &inode, sizeof inode, name);
-        if (!name && (listing->namespace != namespace.st_ino || clock_now() >= listing->next_read)) {
-            listing->namespace = namespace.st_ino;
-            read_listing(listing, task);
-            HASH_FIND(hh, listing->names, &inode, sizeof inode, name);
+        const struct socket_name *name = TABLE_FIND(&table->names, inode);
+        if (!name && (table->namespace != namespace.st_ino || clock_now() >= table->next_read)) {
+            table->namespace = namespace.st_ino;
+            read_socket_table(table, task);
+            name = TABLE_FIND(&table->names, inode);
         }
-        return name ? xstrdup(name->text) : text_format("%s socket %" PRIu64, listing->label, inode);
+        return name ? xstrdup(name->text) : text_format("%s socket %" PRIu64, table->label, inode);
     }
     return text_format("socket %" PRIu64, inode);
 }

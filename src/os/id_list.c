@@ -1,3 +1,4 @@
+/* Parses, sorts and searches lists of process and thread ids. */
 #include "hstack/os/process_list.h"
 
 #include <dirent.h>

@@ -1,3 +1,4 @@
+/* Opens a mapping's file through map_files, its path, exe or an open descriptor. */
 #include "mapped_file.h"
 
 #include "hstack/base/cleanup.h"
@@ -19,7 +20,8 @@ static bool has_same_content(struct address_space *space, const struct mapping *
            memcmp(mapped, stored, (size_t)size) == 0;
 }
 
-/* Takes over `file`. Overlays and btrfs show one device in the maps and another in stat. */
+/* Gives `file` if it is the mapped one; else closes it. overlayfs and btrfs show different devices in maps
+ * and stat, so the content decides there. */
 static int if_mapped(struct address_space *space, const struct mapping *mapping, int file)
 {
     AUTO_CLOSE int fd = file;
@@ -67,8 +69,7 @@ int mapped_file_open(struct address_space *space, struct task_id task, const str
         return fd;
     guard_close(&fd);
 
-    /* The maps give the path from our root where they can, as for a chroot, and else from the process's own.
-     */
+    /* maps gives the path from our root if it can, as for a chroot, and else from the process's root. */
     fd = if_mapped(space, mapping, target_root_open(space->root, mapping->path));
     if (fd < 0)
         fd = if_mapped(space, mapping, file_open_regular(AT_FDCWD, mapping->path));

@@ -4,5 +4,5 @@
 #include "hstack/model/address_space.h"
 #include "hstack/os/procfs.h"
 
-/* -1 if there is no way to it. */
+/* -1 if it cannot be reached. */
 int mapped_file_open(struct address_space *space, struct task_id task, const struct mapping *mapping);

@@ -1,6 +1,5 @@
+/* Parses the text of /proc/PID/maps. */
 #include "hstack/os/maps_text.h"
-
-#include "hstack/base/text.h"
 
 #include <sys/sysmacros.h>
 
@@ -25,11 +24,7 @@ static bool parse_line(char *at, struct mapping *mapping)
         !take_field(&at, 16, ' ', &minor) || !take_field(&at, 10, ' ', &mapping->inode))
         return false;
     mapping->device = makedev((unsigned)major, (unsigned)minor);
-
-    static const char mark[] = " (deleted)";
-    at += strspn(at, " ");
-    mapping->deleted = text_ends_with(at, mark);
-    mapping->path = text_intern_length(at, strlen(at) - (mapping->deleted ? sizeof mark - 1 : 0));
+    mapping_set_path(mapping, at + strspn(at, " "));
     return true;
 }
 

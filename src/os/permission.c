@@ -1,3 +1,4 @@
+/* Gathers the facts of the kernel's ptrace access check, and explains a denial. */
 #include "hstack/os/permission.h"
 
 #include "hstack/base/cleanup.h"
@@ -35,7 +36,8 @@ char *permission_explain(const struct access_facts *facts)
         return text_format("it belongs to %s. Run with sudo.", owner);
     }
     if (!facts->may_trace_all && !facts->is_dumpable)
-        return xstrdup("it has changed its user, or asked not to be read. Run with sudo.");
+        return xstrdup(
+            "it is not dumpable: it changed its user, or called prctl(PR_SET_DUMPABLE). Run with sudo.");
     if (!facts->may_trace_all && facts->yama_scope > 0)
         return text_format("kernel.yama.ptrace_scope is %d. Run with sudo%s.", facts->yama_scope,
                            facts->yama_scope == 1 ? ", or start it with `hstack -- COMMAND`" : "");

@@ -1,3 +1,4 @@
+/* Chooses the user whose rights apply to the paths in a core file, a perf.data or a recording. */
 #include "hstack/os/saved_root.h"
 
 #include <fcntl.h>
@@ -6,29 +7,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static uid_t author_of(int fd)
+static uid_t writer_of(int fd)
 {
     struct stat status;
     if (fstat(fd, &status) || !S_ISREG(status.st_mode))
-        return STRANGER;
+        return UNPRIVILEGED_USER;
     bool others_may_write =
         status.st_mode & S_IWOTH || (status.st_mode & S_IWGRP && status.st_uid == 0 && status.st_gid != 0);
-    return others_may_write ? STRANGER : status.st_uid;
+    return others_may_write ? UNPRIVILEGED_USER : status.st_uid;
 }
 
 /* A user who may read no more than either of these. */
-static uid_t weaker_user(uid_t author, uid_t recorded)
+static uid_t weaker_user(uid_t writer, uid_t recorded)
 {
-    if (recorded == UNKNOWN_USER || recorded == 0 || recorded == author)
-        return author;
-    return author == 0 ? recorded : STRANGER;
+    if (recorded == UNKNOWN_USER || recorded == 0 || recorded == writer)
+        return writer;
+    return writer == 0 ? recorded : UNPRIVILEGED_USER;
 }
 
-/* From this machine's accounts, as the file's own word cannot be trusted. */
+/* From this machine's accounts, as the groups in the file cannot be trusted. */
 static void add_groups(struct target_root *root)
 {
-    const struct passwd *account = root->uid == STRANGER ? NULL : getpwuid(root->uid);
-    root->gid = account ? account->pw_gid : STRANGER;
+    const struct passwd *account = root->uid == UNPRIVILEGED_USER ? NULL : getpwuid(root->uid);
+    root->gid = account ? account->pw_gid : UNPRIVILEGED_USER;
     if (!account)
         return;
     int count = 0;
@@ -45,7 +46,7 @@ struct error *saved_root_add(struct profile *profile, int fd, uid_t recorded_use
     if (sysroot && (root.fd = open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
         return error_from_errno("--sysroot %s", sysroot);
     if (root.uid == 0)
-        root.uid = weaker_user(author_of(fd), recorded_user);
+        root.uid = weaker_user(writer_of(fd), recorded_user);
     if (root.uid != geteuid())
         add_groups(&root);
     *out = profile_add_root(profile, root);

@@ -1,3 +1,4 @@
+/* Opens files below a target's root, with hstack's rights or with the target's. */
 #include "hstack/os/target_root.h"
 
 #include "hstack/base/cleanup.h"
@@ -12,7 +13,7 @@
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
 
-/* Links such as /proc/self/exe would lead to hstack's own files, which its own process may always read. */
+/* Magic links such as /proc/self/exe are refused: they lead to hstack's own files, whatever the fsuid. */
 static int find(const struct target_root *root, const char *path)
 {
     bool rooted = root && root->fd >= 0;
@@ -33,7 +34,7 @@ static int open_with_ids(const struct target_root *root, const char *path)
 {
     setfsgid(root->gid);
     setfsuid(root->uid);
-    /* These calls report no failure, but a call that cannot succeed gives the id in force. */
+    /* These calls report no failure. With -1 they change nothing, and return the current id. */
     bool changed = (gid_t)setfsgid(-1) == root->gid && (uid_t)setfsuid(-1) == root->uid;
     int fd = changed ? target_root_open(root, path) : -1;
     int code = changed ? errno : EACCES;

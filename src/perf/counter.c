@@ -1,3 +1,4 @@
+/* Opens and reads counting perf events, on every kind of core. */
 #include "hstack/perf/counter.h"
 
 #include "hstack/base/file.h"
@@ -117,7 +118,7 @@ bool counter_is_spare(const struct counter *counter)
 
 struct event_count counter_combine(const struct counter_reading *parts, size_t count, bool misses_cores)
 {
-    /* Every part is enabled whenever the thread runs, but they take turns in running. */
+    /* Every part is enabled whenever the thread runs, but only one of them counts at a time. */
     uint64_t value = 0, enabled = 0, running = 0;
     for (size_t i = 0; i < count; i++) {
         value += parts[i].value;

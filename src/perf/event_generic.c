@@ -1,3 +1,4 @@
+/* perf's names for the generic hardware, cache and software events. */
 #include "event_sources.h"
 
 #include "hstack/base/cleanup.h"
@@ -109,6 +110,18 @@ const char *generic_event_find(const char *name, struct perf_event_attr *attribu
         }
     }
     return cache_event_find(name, attributes);
+}
+
+const char *generic_event_name(const struct perf_event_attr *attributes)
+{
+    /* The upper half of the config selects the PMU of one kind of core. */
+    uint32_t config = (uint32_t)attributes->config;
+    for (size_t i = 0; i < ARRAY_SIZE(generic_events); i++)
+        if (generic_events[i].type == attributes->type && generic_events[i].config == config)
+            return text_intern(generic_events[i].name);
+    /* It counts nothing, so it is not in the table of what -e accepts. */
+    bool is_dummy = attributes->type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY;
+    return is_dummy ? text_intern("dummy") : NULL;
 }
 
 void generic_event_list(enum event_family family, struct event_names *names)

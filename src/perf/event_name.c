@@ -1,3 +1,4 @@
+/* Parses an event's name, and explains the errors of perf_event_open. */
 #include "event_sources.h"
 
 #include "hstack/base/cleanup.h"
@@ -10,7 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-/* The name without its ":u" or ":k", in a new string. perf's ":p" is let through: it only refines samples. */
+/* The name without its ":u" or ":k", in a new string. perf's ":p" is ignored: it does not change counts. */
 static char *strip_modifiers(const char *name, bool *user, bool *kernel)
 {
     const char *colon = strrchr(name, ':');
@@ -157,7 +158,7 @@ static const char *explain(const struct perf_event_attr *attributes, int code)
     switch (code) {
     case EACCES:
     case EPERM:
-        /* The kernel checks the user first, but sudo is no way out where there is nothing to count with. */
+        /* The kernel checks permission first, but sudo would not help on a machine without a PMU. */
         return needs_pmu && pmu_cores(PMU_FOLDER).count == 0 ? explain_absence(attributes)
                                                              : explain_denial(attributes);
     case ENOENT:
@@ -172,7 +173,7 @@ static const char *explain(const struct perf_event_attr *attributes, int code)
     case ENFILE:
         return "too few file descriptors. Raise ulimit -Hn, or ask for fewer events or threads.";
     case EBUSY:
-        return "another program has the counters to itself. Try again when it has ended.";
+        return "another program has exclusive use of the counters. Try again when it has ended.";
     case ESRCH:
         return "the thread ended before a counter could be attached.";
     default:

@@ -3,8 +3,12 @@
 
 #include "hstack/perf/event_name.h"
 
-/* perf's own names. Gives the event's first name, or NULL. */
+/* perf's own names. Gives the event's main name, or NULL. */
 const char *generic_event_find(const char *name, struct perf_event_attr *attributes);
+
+/* The interned name of a generic hardware or software event, or NULL. */
+const char *generic_event_name(const struct perf_event_attr *attributes);
+
 void generic_event_list(enum event_family family, struct event_names *names);
 
 /* These give EINVAL for a name that they do not know. */

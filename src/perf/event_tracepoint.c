@@ -1,34 +1,31 @@
+/* Looks up and lists tracepoints in tracefs. */
 #include "event_sources.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
 #include "hstack/base/text.h"
+#include "hstack/os/mount_table.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <mntent.h>
 
 /* tracefs may be mounted anywhere, and debugfs mounts it below itself on first use. */
 static struct error *find_events_folder(char **folder)
 {
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    CLEANUP(mount_table_free) struct mount_table table = mount_table_read(OWN_MOUNTINFO);
     bool denied = false;
-    *folder = NULL;
-    for (const struct mntent *mount; mounts && !*folder && (mount = getmntent(mounts));) {
-        bool is_debugfs = strcmp(mount->mnt_type, "debugfs") == 0;
-        if (!is_debugfs && strcmp(mount->mnt_type, "tracefs") != 0)
+    VECTOR_FOR_EACH (mount, &table.mounts) {
+        bool is_debugfs = strcmp(mount->type, "debugfs") == 0;
+        if (!is_debugfs && strcmp(mount->type, "tracefs") != 0)
             continue;
-        AUTO_FREE char *path = text_format("%s%s/events", mount->mnt_dir, is_debugfs ? "/tracing" : "");
-        if (faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) == 0)
+        AUTO_FREE char *path = text_format("%s%s/events", mount->mount_point, is_debugfs ? "/tracing" : "");
+        if (faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) == 0) {
             *folder = TAKE(path);
-        else
-            denied |= errno == EACCES;
+            return NULL;
+        }
+        denied |= errno == EACCES;
     }
-    if (mounts)
-        endmntent(mounts);
-    if (*folder)
-        return NULL;
     if (denied)
         return error_new(EACCES, "this user may not read tracefs. Run with sudo.");
     return error_new(ENOENT, "tracefs is not mounted. As root: mount -t tracefs none /sys/kernel/tracing");

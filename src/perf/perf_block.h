@@ -1,5 +1,5 @@
-/* The memory that records are read into. A record that must wait for its turn stays there, and holds its
- * block. */
+/* The memory that records are read into. A queued record stays in place, and keeps a reference to its block.
+ */
 #pragma once
 
 #include "hstack/base/vector.h"
@@ -15,11 +15,11 @@ struct perf_pool {
 
 struct perf_block {
     struct perf_pool *pool;
-    size_t size, holders;
+    size_t size, references;
     uint8_t bytes[];
 };
 
-/* The caller is its one holder. */
+/* The caller has the only reference. */
 struct perf_block *perf_block_new(struct perf_pool *pool, size_t size);
 void perf_block_release(struct perf_block *block);
 

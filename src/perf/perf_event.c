@@ -1,8 +1,10 @@
+/* Opens perf events, reads their ring buffers, and parses samples. */
 #include "hstack/perf/perf_event.h"
 
 #include "hstack/arch/arch.h"
 #include "hstack/base/cursor.h"
 #include "hstack/base/memory.h"
+#include "hstack/perf/perf_record.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -57,7 +59,6 @@ static uint64_t take_if(struct cursor *cursor, uint64_t present)
 
 static void skip_counts(struct cursor *cursor, uint64_t format)
 {
-    enum { FORMAT_LOST = 1 << 4 }; /* since Linux 6.0 */
     uint64_t members = format & PERF_FORMAT_GROUP ? cursor_number(cursor, 8) : 1;
     take_if(cursor, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
     take_if(cursor, format & PERF_FORMAT_TOTAL_TIME_RUNNING);

@@ -1,10 +1,10 @@
+/* Parses a perf.data's events, ids, build ids and feature sections. */
 #include "perf_facts.h"
 
+#include "event_sources.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/perf/perf_record.h"
 #include "perf_stream.h"
-
-#include <uthash.h>
 
 enum {
     FEATURE_BUILD_IDS = 2,
@@ -18,41 +18,29 @@ enum {
 enum { BUILD_ID_HAS_SIZE = 1 << 15, UPDATE_OF_NAME = 2, EVENT_LIMIT = 1 << 16 };
 
 struct perf_event_id {
-    uint64_t id;
-    uint64_t count; /* the latest that a sample held */
+    uint64_t key;
+    uint64_t count; /* in the latest sample */
     struct perf_file_event *event;
-    UT_hash_handle hh;
 };
 
 struct perf_build_id {
-    const char *path;
+    const char *key; /* the interned path */
     struct build_id id;
-    UT_hash_handle hh;
 };
 
-/* The names come last in a file, so a killed perf leaves none. */
+/* For an event without a name: perf writes the names last, so a killed perf leaves none. */
 static const char *plain_name(const struct perf_event_attr *attributes)
 {
-    static const char *const names[][10] = {
-        [PERF_TYPE_HARDWARE] = {"cycles", "instructions", "cache-references", "cache-misses", "branches",
-                                "branch-misses", "bus-cycles", "stalled-cycles-frontend",
-                                "stalled-cycles-backend", "ref-cycles"},
-        [PERF_TYPE_SOFTWARE] = {"cpu-clock", "task-clock", "page-faults", "context-switches",
-                                "cpu-migrations", "minor-faults", "major-faults", "alignment-faults",
-                                "emulation-faults", "dummy"},
-    };
-    /* The upper half names the kind of core. */
-    uint32_t number = (uint32_t)attributes->config;
-    if (attributes->type < ARRAY_SIZE(names) && number < ARRAY_SIZE(names[0]))
-        return text_intern(names[attributes->type][number]);
+    const char *generic = generic_event_name(attributes);
+    if (generic)
+        return generic;
     AUTO_FREE char *name = text_format("event-%u-%#llx", attributes->type, attributes->config);
     return text_intern(name);
 }
 
 static struct perf_file_event *event_with_id(const struct perf_facts *facts, uint64_t id)
 {
-    struct perf_event_id *entry;
-    HASH_FIND(hh, facts->ids, &id, sizeof id, entry);
+    const struct perf_event_id *entry = TABLE_FIND(&facts->ids, id);
     return entry ? entry->event : NULL;
 }
 
@@ -65,10 +53,8 @@ void perf_facts_add_event(struct perf_facts *facts, struct cursor attributes, st
     event->name = plain_name(&event->attributes);
     while (ids.left >= sizeof(uint64_t)) {
         uint64_t id = cursor_number(&ids, sizeof id);
-        if (event_with_id(facts, id))
-            continue;
-        struct perf_event_id *entry = NEW(struct perf_event_id, .id = id, .event = event);
-        HASH_ADD(hh, facts->ids, id, sizeof id, entry);
+        if (!event_with_id(facts, id))
+            TABLE_ROW(&facts->ids, id)->event = event;
     }
 }
 
@@ -77,7 +63,7 @@ struct perf_file_event *perf_facts_event_of(const struct perf_facts *facts,
 {
     if (facts->events.count <= 1)
         return facts->events.count ? facts->events.items[0] : NULL;
-    /* perf sees to it that every event has its id in the same place. The records that it makes up have 0. */
+    /* perf gives every event its id at the same offset. Synthesized records have the id 0. */
     struct perf_file_event *first = facts->events.items[0];
     uint64_t id = perf_record_id(&first->attributes, record);
     struct perf_file_event *event = event_with_id(facts, id);
@@ -86,7 +72,7 @@ struct perf_file_event *perf_facts_event_of(const struct perf_facts *facts,
 
 bool perf_event_reads_group(const struct perf_event_attr *attributes)
 {
-    /* An inherited event's counts are each thread's own, under one id. */
+    /* An inherited event reports a separate count for each thread under one id, so growth cannot be told. */
     return attributes->sample_type & PERF_SAMPLE_READ && attributes->read_format & PERF_FORMAT_GROUP &&
            attributes->read_format & PERF_FORMAT_ID && !attributes->inherit;
 }
@@ -107,8 +93,7 @@ uint64_t perf_facts_take_counts(struct perf_facts *facts, const struct perf_even
     while (members-- && body.left) {
         uint64_t count = cursor_number(&body, 8), id = cursor_number(&body, 8);
         cursor_bytes(&body, attributes->read_format & FORMAT_LOST ? 8 : 0);
-        struct perf_event_id *entry;
-        HASH_FIND(hh, facts->ids, &id, sizeof id, entry);
+        struct perf_event_id *entry = TABLE_FIND(&facts->ids, id);
         if (entry && entry->event->chosen && count > entry->count) {
             growth += count - entry->count;
             entry->count = count;
@@ -119,8 +104,7 @@ uint64_t perf_facts_take_counts(struct perf_facts *facts, const struct perf_even
 
 struct build_id perf_facts_build_id(const struct perf_facts *facts, const char *interned_path)
 {
-    struct perf_build_id *entry;
-    HASH_FIND_PTR(facts->build_ids, &interned_path, entry);
+    const struct perf_build_id *entry = TABLE_FIND(&facts->build_ids, interned_path);
     return entry ? entry->id : (struct build_id){0};
 }
 
@@ -134,15 +118,13 @@ static void read_build_id(struct perf_facts *facts, uint16_t misc, struct cursor
     const char *path = cursor_text_field(&body, body.left);
     if (mode == PERF_RECORD_MISC_KERNEL && text_starts_with(basename(path), "vmlinux"))
         path = text_intern(PERF_KERNEL_NAME);
-    struct perf_build_id *entry;
-    HASH_FIND_PTR(facts->build_ids, &path, entry);
+    struct perf_build_id *entry = TABLE_FIND(&facts->build_ids, path);
     struct build_id id = {.size = misc & BUILD_ID_HAS_SIZE ? MIN(field[20], 20) : 20};
     memcpy(id.bytes, field, id.size);
     if (!entry) {
-        entry = NEW(struct perf_build_id, .path = path, .id = id);
-        HASH_ADD_PTR(facts->build_ids, path, entry);
+        TABLE_ROW(&facts->build_ids, path)->id = id;
     } else if (!build_id_equal(&entry->id, &id)) {
-        /* Containers have different files at one path, and the table does not say whose each is. */
+        /* Containers have different files at one path, and the table does not say which is whose. */
         entry->id = (struct build_id){0};
     }
 }
@@ -223,18 +205,8 @@ void perf_facts_add_record(struct perf_facts *facts, const struct perf_event_hea
 
 void perf_facts_free(struct perf_facts *facts)
 {
-    struct perf_event_id *id = facts->ids;
-    struct perf_build_id *build_id = facts->build_ids;
-    HASH_CLEAR(hh, facts->ids);
-    HASH_CLEAR(hh, facts->build_ids);
-    for (void *next; id; id = next) {
-        next = id->hh.next;
-        free(id);
-    }
-    for (void *next; build_id; build_id = next) {
-        next = build_id->hh.next;
-        free(build_id);
-    }
+    TABLE_FREE(&facts->ids);
+    TABLE_FREE(&facts->build_ids);
     VECTOR_FOR_EACH (event, &facts->events)
         free(*event);
     VECTOR_FREE(&facts->events);

@@ -1,4 +1,4 @@
-/* What a perf.data says about itself, in its header or in the records that stand for one in a pipe. */
+/* What a perf.data says about itself, in its header or in the records that replace the header in a pipe. */
 #pragma once
 
 #include "hstack/base/cursor.h"
@@ -13,7 +13,7 @@ void perf_facts_add_feature(struct perf_facts *facts, uint64_t feature, struct c
 /* Takes one of perf's own records. */
 void perf_facts_add_record(struct perf_facts *facts, const struct perf_event_header *record);
 
-/* The event that a record from the kernel belongs to; NULL for a sample of none that is known. */
+/* The event that a record from the kernel belongs to; NULL for a sample with an unknown id. */
 struct perf_file_event *perf_facts_event_of(const struct perf_facts *facts,
                                             const struct perf_event_header *record);
 

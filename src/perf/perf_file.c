@@ -1,3 +1,4 @@
+/* Reads a perf.data's header, and hands out its records in time order. */
 #include "hstack/perf/perf_file.h"
 
 #include "hstack/base/cleanup.h"
@@ -12,31 +13,31 @@
 
 enum { PIPE_HEADER_SIZE = 16, SECTION_LIMIT = 64 << 20, LAST_KERNEL_RECORD = 21 };
 
-/* perf counts what its BPF filter dropped on purpose as lost, with this mark. */
+/* perf counts what its BPF filter dropped on purpose as lost, with this misc bit. */
 enum { LOST_BY_FILTER = 1 << 15 };
 
-struct section {
+struct perf_file_section {
     uint64_t offset, size;
 };
 
 /* What follows the magic number and the header's size. */
-struct file_header {
+struct perf_file_header {
     uint64_t event_size;
-    struct section events, data, unused;
+    struct perf_file_section events, data, unused;
     uint64_t features[4];
 };
 
 struct perf_reader {
-    int fd, copy;
+    int fd, copy; /* the second is the temporary copy of a pipe, or -1 */
     uint64_t size;
     uint64_t budget; /* sections do not overlap, so together they are no larger than the file */
     struct perf_stream *stream;
     struct perf_order order;
     bool unfinished, ended;
-    struct error *damage;
+    struct error *error; /* reported after the last record */
 };
 
-/* A header points at sections all over the file, so a pipe's content is put in a file that has no name. */
+/* The file format needs seeking, so such a file on a pipe is copied to a temporary file first. */
 static struct error *copy_from_pipe(struct perf_reader *reader)
 {
     const char *folder = getenv("TMPDIR") ?: "/tmp";
@@ -53,7 +54,7 @@ static struct error *copy_from_pipe(struct perf_reader *reader)
 }
 
 /* NULL unless all of it is there. */
-static void *read_section(struct perf_reader *reader, struct section section)
+static void *read_section(struct perf_reader *reader, struct perf_file_section section)
 {
     if (section.size > MIN(reader->budget, SECTION_LIMIT))
         return NULL;
@@ -65,15 +66,15 @@ static void *read_section(struct perf_reader *reader, struct section section)
 }
 
 /* Each entry is a perf_event_attr, and the section that holds its ids. */
-static bool read_events(struct perf_file *file, const struct file_header *header)
+static bool read_events(struct perf_file *file, const struct perf_file_header *header)
 {
     AUTO_FREE uint8_t *table = read_section(file->reader, header->events);
-    if (!table || header->event_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section))
+    if (!table || header->event_size < PERF_ATTR_SIZE_VER0 + sizeof(struct perf_file_section))
         return false;
-    size_t attributes_size = header->event_size - sizeof(struct section);
+    size_t attributes_size = header->event_size - sizeof(struct perf_file_section);
     for (uint64_t i = 0; i < header->events.size / header->event_size; i++) {
         const uint8_t *entry = table + i * header->event_size;
-        struct section where;
+        struct perf_file_section where;
         memcpy(&where, entry + attributes_size, sizeof where);
         AUTO_FREE uint8_t *ids = read_section(file->reader, where);
         perf_facts_add_event(&file->facts, (struct cursor){entry, attributes_size},
@@ -83,14 +84,14 @@ static bool read_events(struct perf_file *file, const struct file_header *header
 }
 
 /* After the data comes one section for each bit that is set. */
-static bool read_features(struct perf_file *file, const struct file_header *header)
+static bool read_features(struct perf_file *file, const struct perf_file_header *header)
 {
     uint64_t entry = header->data.offset + header->data.size;
     bool complete = true;
     for (unsigned feature = 0; feature < 8 * sizeof header->features; feature++) {
         if (!(header->features[feature / 64] >> feature % 64 & 1))
             continue;
-        struct section where;
+        struct perf_file_section where;
         if (pread(file->reader->fd, &where, sizeof where, (off_t)entry) != sizeof where)
             return false;
         entry += sizeof where;
@@ -116,18 +117,18 @@ static struct error *open_seekable(struct perf_file *file)
         return error;
     reader->budget = reader->size;
 
-    struct file_header header;
+    struct perf_file_header header;
     if (pread(reader->fd, &header, sizeof header, PIPE_HEADER_SIZE) != sizeof header ||
         !read_events(file, &header) || lseek(reader->fd, (off_t)header.data.offset, SEEK_SET) < 0)
         return error_new(EBADMSG, "its header is damaged or cut short");
     /* perf fills this in last. */
     reader->unfinished = header.data.size == 0;
     if (reader->unfinished)
-        reader->damage =
+        reader->error =
             error_new(ENODATA, "perf was killed, or is still writing it: the last samples and the "
                                "build ids are missing");
     else if (!read_features(file, &header))
-        reader->damage = error_new(ENODATA, "it is cut short: the build ids at its end are missing");
+        reader->error = error_new(ENODATA, "it is cut short: the build ids at its end are missing");
     if (file->facts.has_more_files)
         return error_new(ENOTSUP,
                          "its samples are in other files. Use `perf inject -i FOLDER -o - | hstack -`.");
@@ -143,7 +144,7 @@ struct error *perf_file_open(int fd, struct perf_file *file)
         if (TEMP_FAILURE_RETRY(read(fd, (char *)&header_size + got, 1)) != 1)
             return error_new(ENODATA, "it is cut short within its header");
     if (header_size > UINT32_MAX && __builtin_bswap64(header_size) <= UINT16_MAX)
-        return error_new(ENOEXEC, "it is from a big-endian machine, and hstack reads none of those");
+        return error_new(ENOEXEC, "it is from a big-endian machine, which hstack does not support");
     if (header_size != PIPE_HEADER_SIZE)
         return open_seekable(file);
     file->reader->stream = perf_stream_new(fd, PIPE_HEADER_SIZE, UINT64_MAX);
@@ -154,14 +155,14 @@ void perf_file_close(struct perf_file *file)
 {
     perf_order_free(&file->reader->order);
     perf_stream_free(file->reader->stream);
-    error_free(file->reader->damage);
+    error_free(file->reader->error);
     guard_close(&file->reader->copy);
     free(file->reader);
     perf_facts_free(&file->facts);
 }
 
 /* The record's event, if the caller is to see the record. */
-static struct perf_file_event *sort_out(struct perf_file *file, const struct perf_event_header *record)
+static struct perf_file_event *classify_record(struct perf_file *file, const struct perf_event_header *record)
 {
     if (record->type >= RECORD_ATTRIBUTES && record->type <= RECORD_LAST_KNOWN) {
         perf_facts_add_record(&file->facts, record);
@@ -190,12 +191,12 @@ static struct perf_file_event *sort_out(struct perf_file *file, const struct per
 
 static void end_reading(struct perf_reader *reader, struct error *error)
 {
-    /* A killed perf leaves half a record too, and its death says more. */
+    /* A killed perf also leaves half a record. The error that says it was killed is the more useful one. */
     if (error && error->code == ENODATA && reader->unfinished) {
         error_free(error);
     } else if (error) {
-        error_free(reader->damage);
-        reader->damage = error;
+        error_free(reader->error);
+        reader->error = error;
     }
     reader->ended = true;
     perf_order_end(&reader->order);
@@ -206,27 +207,27 @@ struct error *perf_file_next(struct perf_file *file, const struct perf_event_hea
 {
     struct perf_reader *reader = file->reader;
     for (;;) {
-        const struct held_record *held = perf_order_take(&reader->order);
-        *record = held ? held->record : NULL;
-        *event = held ? held->event : NULL;
-        if (held)
+        const struct queued_record *queued = perf_order_take(&reader->order);
+        *record = queued ? queued->record : NULL;
+        *event = queued ? queued->event : NULL;
+        if (queued)
             return NULL;
         if (reader->ended)
-            return TAKE(reader->damage);
+            return TAKE(reader->error);
 
         struct error *error = perf_stream_next(reader->stream, record);
         if (!*record) {
             end_reading(reader, error);
             continue;
         }
-        *event = sort_out(file, *record);
+        *event = classify_record(file, *record);
         if (!*event)
             continue;
-        /* Those without a time are what perf made up at the start, for what was running already. */
+        /* perf synthesizes records without a time for tasks that already ran. They need no sorting. */
         uint64_t time = perf_record_time(&(*event)->attributes, *record);
         if (time == 0 || time == UINT64_MAX)
             return NULL;
         perf_order_add(&reader->order,
-                       (struct held_record){*record, *event, time, perf_stream_hold(reader->stream)});
+                       (struct queued_record){*record, *event, time, perf_stream_retain(reader->stream)});
     }
 }

@@ -1,11 +1,12 @@
-/* Puts records in time order. perf empties one CPU's ring after another, and marks the end of each round; no
- * record can be older than the newest of two rounds before. So only two rounds are ever held. */
+/* Puts records in time order. perf drains one CPU's ring buffer after another, and ends each pass with a
+ * FINISHED_ROUND record. No record is older than the newest of two rounds before. So only two rounds are ever
+ * queued. */
 #pragma once
 
 #include "hstack/perf/perf_file.h"
 #include "perf_block.h"
 
-struct held_record {
+struct queued_record {
     const struct perf_event_header *record;
     struct perf_file_event *event;
     uint64_t time;
@@ -16,18 +17,18 @@ struct held_record {
 
 /* All zeros is an empty one. */
 struct perf_order {
-    VECTOR(struct held_record) held;
-    size_t given, ready; /* held[given..ready) may be handed out */
+    VECTOR(struct queued_record) queued;
+    size_t given, ready; /* queued[given..ready) may be handed out */
     uint64_t sequence;
     uint64_t newest, newest_of_last_round;
 };
 
 /* Call these three only once perf_order_take has given NULL. */
-void perf_order_add(struct perf_order *order, struct held_record held);
+void perf_order_add(struct perf_order *order, struct queued_record queued);
 void perf_order_end_round(struct perf_order *order);
 void perf_order_end(struct perf_order *order);
 
-/* The next record whose turn has come, valid until the next call; or NULL. */
-const struct held_record *perf_order_take(struct perf_order *order);
+/* The next record that is known to be in order, valid until the next call; or NULL. */
+const struct queued_record *perf_order_take(struct perf_order *order);
 
 void perf_order_free(struct perf_order *order);

@@ -1,3 +1,4 @@
+/* Parses MMAP, COMM, FORK, EXIT and LOST records, and the time and id of any record. */
 #include "hstack/perf/perf_record.h"
 
 #include "hstack/base/cursor.h"
@@ -83,7 +84,8 @@ static size_t size_of_fields(const struct perf_event_attr *attributes, uint64_t 
     return 8 * (size_t)__builtin_popcountll(attributes->sample_type & fields);
 }
 
-/* A sample has the field after the fields `before`. Other records end with it and the fields `after`. */
+/* Reads one sample_type field. In a sample, the fields `before` precede it. In the sample_id that ends any
+ * other record, the fields `after` follow it. */
 static uint64_t field_of(const struct perf_event_attr *attributes, const struct perf_event_header *record,
                          uint64_t before, uint64_t after)
 {

@@ -1,8 +1,9 @@
+/* Reads records from a file or a pipe, and decompresses them with zstd. */
 #include "perf_stream.h"
 
-#include "hstack/base/cursor.h"
 #include "hstack/base/library.h"
 #include "hstack/base/memory.h"
+#include "hstack/perf/perf_record.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,18 +12,18 @@
 #include <unistd.h>
 #include <zstd.h>
 
-struct window {
+struct stream_buffer {
     size_t start, end;
     struct perf_block *block;
 };
 
 struct perf_stream {
     int fd;
-    uint64_t offset, unread; /* the first is where the next record starts */
+    uint64_t offset, unread; /* of the next record; bytes left to read */
     uint64_t payload;        /* bytes that follow the last record without being part of it */
-    struct window file, unpacked;
+    struct stream_buffer file, unpacked;
     struct perf_pool pool;
-    struct perf_block *aligned; /* a copy of a record that did not start at a whole word */
+    struct perf_block *aligned; /* a copy of a record that was not aligned */
     struct perf_block *latest;  /* where the last record lies */
 
     ZSTD_DStream *decoder;
@@ -64,25 +65,25 @@ void perf_stream_free(struct perf_stream *stream)
     free(stream);
 }
 
-struct perf_block *perf_stream_hold(struct perf_stream *stream)
+struct perf_block *perf_stream_retain(struct perf_stream *stream)
 {
-    stream->latest->holders++;
+    stream->latest->references++;
     return stream->latest;
 }
 
-static size_t window_used(const struct window *window)
+static size_t buffer_used(const struct stream_buffer *buffer)
 {
-    return window->end - window->start;
+    return buffer->end - buffer->start;
 }
 
-/* Leaves room for the rest of a record, and moves none that has been handed out. */
-static void window_make_room(struct perf_stream *stream, struct window *window)
+/* Makes room for the rest of a record. Records that have been handed out do not move. */
+static void buffer_make_room(struct perf_stream *stream, struct stream_buffer *buffer)
 {
-    if (window->start + UINT16_MAX < PERF_BLOCK_SIZE)
+    if (buffer->start + UINT16_MAX < PERF_BLOCK_SIZE)
         return;
-    struct window old = *window;
-    *window = (struct window){0, window_used(&old), perf_block_new(&stream->pool, PERF_BLOCK_SIZE)};
-    memcpy(window->block->bytes, old.block->bytes + old.start, window->end);
+    struct stream_buffer old = *buffer;
+    *buffer = (struct stream_buffer){0, buffer_used(&old), perf_block_new(&stream->pool, PERF_BLOCK_SIZE)};
+    memcpy(buffer->block->bytes, old.block->bytes + old.start, buffer->end);
     perf_block_release(old.block);
 }
 
@@ -92,54 +93,54 @@ static struct error *damaged(const struct perf_stream *stream)
                      stream->offset);
 }
 
-/* Leaves `record` alone unless the window holds a whole one. */
-static struct error *take_record(struct perf_stream *stream, struct window *window,
+/* Sets `record` only if the buffer holds a whole one. */
+static struct error *take_record(struct perf_stream *stream, struct stream_buffer *buffer,
                                  const struct perf_event_header **record)
 {
     struct perf_event_header header;
-    const void *bytes = window->block->bytes + window->start;
-    if (window_used(window) < sizeof header)
+    const void *bytes = buffer->block->bytes + buffer->start;
+    if (buffer_used(buffer) < sizeof header)
         return NULL;
     memcpy(&header, bytes, sizeof header);
     if (header.size < sizeof header)
         return damaged(stream);
-    if (header.size > window_used(window))
+    if (header.size > buffer_used(buffer))
         return NULL;
-    stream->latest = window->block;
-    if (window->start % sizeof(uint64_t)) {
+    stream->latest = buffer->block;
+    if (buffer->start % sizeof(uint64_t)) {
         perf_block_release(stream->aligned);
         stream->latest = stream->aligned = perf_block_new(&stream->pool, header.size);
         bytes = memcpy(stream->aligned->bytes, bytes, header.size);
     }
     *record = bytes;
-    window->start += header.size;
+    buffer->start += header.size;
     return NULL;
 }
 
 static struct error *read_more(struct perf_stream *stream, bool *ended)
 {
-    struct window *file = &stream->file;
-    window_make_room(stream, file);
+    struct stream_buffer *file = &stream->file;
+    buffer_make_room(stream, file);
     ssize_t got = TEMP_FAILURE_RETRY(
         read(stream->fd, file->block->bytes + file->end, MIN(PERF_BLOCK_SIZE - file->end, stream->unread)));
     if (got < 0)
-        return error_from_errno("cannot read on from byte %" PRIu64, stream->offset);
+        return error_from_errno("cannot read from byte %" PRIu64, stream->offset);
     file->end += (size_t)got;
     if (stream->unread != UINT64_MAX)
         stream->unread -= (size_t)got;
 
     *ended = got == 0;
-    bool expects_more = window_used(file) || stream->payload || window_used(&stream->unpacked) ||
+    bool expects_more = buffer_used(file) || stream->payload || buffer_used(&stream->unpacked) ||
                         (stream->unread && stream->unread != UINT64_MAX);
     if (*ended && expects_more)
-        return error_new(ENODATA, "it is cut short at byte %" PRIu64, stream->offset + window_used(file));
+        return error_new(ENODATA, "it is cut short at byte %" PRIu64, stream->offset + buffer_used(file));
     return NULL;
 }
 
 static struct error *next_in_file(struct perf_stream *stream, const struct perf_event_header **record)
 {
     for (bool ended = false; !ended;) {
-        size_t skipped = MIN(stream->payload, window_used(&stream->file));
+        size_t skipped = MIN(stream->payload, buffer_used(&stream->file));
         stream->file.start += skipped;
         stream->offset += skipped;
         stream->payload -= skipped;
@@ -172,24 +173,24 @@ static struct error *start_unpacking(struct perf_stream *stream, uint32_t type, 
     if (size > body.left)
         return damaged(stream);
     perf_block_release(stream->packed_block);
-    stream->packed_block = perf_stream_hold(stream);
+    stream->packed_block = perf_stream_retain(stream);
     stream->packed = (ZSTD_inBuffer){.src = body.at, .size = size};
     return NULL;
 }
 
-/* All compressed records are one stream, so a record within may span two of them. */
+/* The COMPRESSED records form one zstd stream, so a decompressed record may span two of them. */
 static struct error *next_unpacked(struct perf_stream *stream, const struct perf_event_header **record)
 {
-    struct window *window = &stream->unpacked;
+    struct stream_buffer *buffer = &stream->unpacked;
     for (;;) {
-        struct error *error = take_record(stream, window, record);
+        struct error *error = take_record(stream, buffer, record);
         if (error || *record || (stream->packed.pos == stream->packed.size && !stream->decoder_has_more))
             return error;
-        window_make_room(stream, window);
-        ZSTD_outBuffer out = {.dst = window->block->bytes, .size = PERF_BLOCK_SIZE, .pos = window->end};
+        buffer_make_room(stream, buffer);
+        ZSTD_outBuffer out = {.dst = buffer->block->bytes, .size = PERF_BLOCK_SIZE, .pos = buffer->end};
         if (zstd.ZSTD_isError(zstd.ZSTD_decompressStream(stream->decoder, &out, &stream->packed)))
             return damaged(stream);
-        window->end = out.pos;
+        buffer->end = out.pos;
         stream->decoder_has_more = out.pos == out.size;
     }
 }

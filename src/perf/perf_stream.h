@@ -1,4 +1,4 @@
-/* Cuts the data of a perf.data into records, and unpacks those of `perf record -z`. */
+/* Splits the data of a perf.data into records, and decompresses those of `perf record -z`. */
 #pragma once
 
 #include "hstack/base/error.h"
@@ -24,7 +24,7 @@ enum {
 
 struct perf_stream;
 
-/* Reads on from where `fd` stands, which is `offset` in the file, for `size` bytes; UINT64_MAX means all. */
+/* Reads `size` bytes from the position of `fd`, which is `offset`; UINT64_MAX means all. */
 struct perf_stream *perf_stream_new(int fd, uint64_t offset, uint64_t size);
 void perf_stream_free(struct perf_stream *stream);
 
@@ -32,4 +32,4 @@ void perf_stream_free(struct perf_stream *stream);
 struct error *perf_stream_next(struct perf_stream *stream, const struct perf_event_header **record);
 
 /* Keeps the last record valid until the result is released, which must come before the stream is freed. */
-struct perf_block *perf_stream_hold(struct perf_stream *stream);
+struct perf_block *perf_stream_retain(struct perf_stream *stream);

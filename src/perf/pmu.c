@@ -1,3 +1,4 @@
+/* Reads PMUs, their formats and their named events from sysfs. */
 #include "pmu.h"
 
 #include "hstack/base/cleanup.h"
@@ -19,7 +20,7 @@ static bool read_entry(const char *pmu_folder, const char *kind, const char *nam
     return found;
 }
 
-/* x86 calls its only one "cpu". Where there may be several, each lists its `cpus`. */
+/* On x86 with one kind of core, the core PMU is called "cpu". Elsewhere each has a `cpus` file. */
 struct core_pmus pmu_cores(const char *folder)
 {
     struct core_pmus cores = {0};

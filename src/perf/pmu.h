@@ -15,8 +15,7 @@ struct core_pmus {
 
 struct core_pmus pmu_cores(const char *folder);
 
-/* Arm's PMUs accept the code of any of the architecture's common events, and count 0 for one that they lack.
- */
+/* An Arm PMU accepts any common event's code, and counts 0 if it does not implement that event. */
 bool pmu_lacks_event(const char *folder, uint32_t type, uint64_t config);
 
 /* perf's "cpu/event=0x3c,umask=1/u" and "msr/tsc/". Gives EINVAL, with what is wrong. */

@@ -1,3 +1,4 @@
+/* Compares a perf.data's kernel with the running one, and finds its kallsyms. */
 #include "hstack/perf/recorded_kernel.h"
 
 #include "hstack/base/cleanup.h"
@@ -30,7 +31,7 @@ static bool is_running_id(const struct build_id *id)
     return size > 0 && id->size >= 8 && memmem(notes, (size_t)size, id->bytes, id->size);
 }
 
-/* 0 if the list lacks it, or hides its addresses. Leaves `fd` at its start. */
+/* 0 if the kallsyms file lacks the name, or hides its addresses. Rewinds `fd`. */
 static uint64_t address_of(int fd, const char *name)
 {
     AUTO_FCLOSE FILE *list = fd < 0 ? NULL : fdopen(dup(fd), "r");
@@ -44,18 +45,19 @@ static uint64_t address_of(int fd, const char *name)
     return address;
 }
 
-static const char *anchor_of(const struct recorded_kernel *kernel)
+static const char *reference_symbol(const struct recorded_kernel *kernel)
 {
     return kernel->text.path + strlen(PERF_KERNEL_NAME);
 }
 
-/* To the byte, the size of its code tells one build from another. perf's versions end it differently. */
+/* Without a build id, the exact size of the kernel's text identifies the build. Depending on perf's version,
+ * the mapping ends at _etext or at _edata. */
 static bool has_running_size(const struct recorded_kernel *kernel)
 {
     AUTO_CLOSE int fd = open(RUNNING_SYMBOLS, O_RDONLY | O_CLOEXEC);
-    uint64_t anchor = address_of(fd, anchor_of(kernel)),
-             end = anchor + (kernel->text.end - kernel->text.offset);
-    return anchor && (address_of(fd, "_etext") == end || address_of(fd, "_edata") == end);
+    uint64_t reference = address_of(fd, reference_symbol(kernel)),
+             end = reference + (kernel->text.end - kernel->text.offset);
+    return reference && (address_of(fd, "_etext") == end || address_of(fd, "_edata") == end);
 }
 
 bool recorded_kernel_is_running(const struct recorded_kernel *kernel)
@@ -73,13 +75,13 @@ bool recorded_kernel_is_running(const struct recorded_kernel *kernel)
     return kernel->text.offset ? has_running_size(kernel) : is_named;
 }
 
-static struct kernel_symbols place_symbols(const struct recorded_kernel *kernel, int list)
+static struct kernel_symbols relocate_symbols(const struct recorded_kernel *kernel, int list)
 {
     AUTO_CLOSE int fd = list;
-    uint64_t anchor = address_of(fd, anchor_of(kernel));
-    if (!anchor)
+    uint64_t reference = address_of(fd, reference_symbol(kernel));
+    if (!reference)
         return (struct kernel_symbols){.fd = -1};
-    return (struct kernel_symbols){.fd = take_fd(&fd), .shift = (int64_t)(kernel->text.offset - anchor)};
+    return (struct kernel_symbols){.fd = take_fd(&fd), .shift = (int64_t)(kernel->text.offset - reference)};
 }
 
 struct kernel_symbols recorded_kernel_symbols(const struct recorded_kernel *kernel)
@@ -88,10 +90,10 @@ struct kernel_symbols recorded_kernel_symbols(const struct recorded_kernel *kern
     if (!kernel->text.offset)
         return symbols;
     if (recorded_kernel_is_running(kernel))
-        symbols = place_symbols(kernel, open(RUNNING_SYMBOLS, O_RDONLY | O_CLOEXEC));
+        symbols = relocate_symbols(kernel, open(RUNNING_SYMBOLS, O_RDONLY | O_CLOEXEC));
     if (symbols.fd < 0) {
         struct build_id id = recorded_id(kernel);
-        return place_symbols(kernel, build_id_cache_open(&id, "kallsyms"));
+        return relocate_symbols(kernel, build_id_cache_open(&id, "kallsyms"));
     }
     uint64_t booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
     symbols.covers_modules = symbols.shift == 0 && kernel->saved_at > booted_at;

@@ -72,7 +72,7 @@ struct error *binaries_open(struct image_store *store, int fd, const struct reco
         NEW(struct binaries, .store = store, .options = options, .recording = fd);
     binaries->improves =
         options->exe || options->sysroot || (search && (search->folders.count || search->debuginfod));
-    struct error *error = add_user(binaries, STRANGER);
+    struct error *error = add_user(binaries, UNPRIVILEGED_USER);
     return error || !options->exe ? error : identify_exe(options->exe, &binaries->exe_id);
 }
 
@@ -108,7 +108,7 @@ static const char *attach_binary(struct binaries *binaries, struct module *modul
 void binaries_add_module(struct binaries *binaries, struct module *module, uid_t user, bool had_own_root)
 {
     /* Root in a container could read the container's files, which says nothing of ours. */
-    module->root = root_of(binaries, had_own_root && !binaries->options->sysroot ? STRANGER : user);
+    module->root = root_of(binaries, had_own_root && !binaries->options->sysroot ? UNPRIVILEGED_USER : user);
     while (binaries->sought.count <= module->id)
         VECTOR_PUSH(&binaries->sought, false);
     if (module->kind != MODULE_FILE || !(binaries->options->exe || binaries->options->needs_binaries))

@@ -3,8 +3,8 @@
  */
 #include "hstack/symbolize/symbolizer_thread.h"
 
+#include "hstack/base/background_thread.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/helper.h"
 #include "hstack/elf/image.h"
 #include "hstack/symbolize/debug_search.h"
 #include "hstack/symbolize/resolve.h"
@@ -54,7 +54,8 @@ struct symbolizer_thread *symbolizer_thread_start(struct profile *profile)
     AUTO_FREE struct symbolizer_thread *symbolizer =
         NEW(struct symbolizer_thread, .profile = profile, .lock = PTHREAD_MUTEX_INITIALIZER,
             .changed = PTHREAD_COND_INITIALIZER);
-    return helper_start(&symbolizer->thread, resolve_queued_sites, symbolizer) ? TAKE(symbolizer) : NULL;
+    return background_thread_start(&symbolizer->thread, resolve_queued_sites, symbolizer) ? TAKE(symbolizer)
+                                                                                          : NULL;
 }
 
 static struct module *copy_module(const struct module *module)

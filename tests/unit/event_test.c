@@ -1,3 +1,4 @@
+/* Event names, groups, scaling, the mount table and cgroup quotas, on a mock sysfs and procfs. */
 #include "../../src/counters/event_set.h"
 #include "../../src/counters/throttle.h"
 #include "../../src/perf/pmu.h"
@@ -198,6 +199,23 @@ static void counts_are_scaled_only_for_missed_turns(void **state)
     assert_true(one_kind.partial);
 }
 
+static void the_mount_table_has_unescaped_paths_and_skips_broken_lines(void **state)
+{
+    (void)state;
+    put("mountinfo", "1 0 0:1 /a\\040b /mnt/c\\134d rw shared:1 master:2 - cgroup  rw,cpu\n"
+                     "2 0 0:2 / /cut rw - tmpfs\n"
+                     "3 0 0:3 / /e\\04 rw - tracefs none rw\n");
+    AUTO_FREE char *path = text_format("%s/mountinfo", folder);
+    CLEANUP(mount_table_free) struct mount_table table = mount_table_read(path);
+    assert_int_equal(table.mounts.count, 2);
+    const struct mount_entry *mounts = table.mounts.items;
+    assert_string_equal(mounts[0].root, "/a b");
+    assert_string_equal(mounts[0].mount_point, "/mnt/c\\d");
+    assert_string_equal(mounts[0].type, "cgroup");
+    assert_string_equal(mounts[0].options, "rw,cpu");
+    assert_string_equal(mounts[1].mount_point, "/e\\04");
+}
+
 static void throttling_is_found_above_the_cgroup_in_both_versions(void **state)
 {
     (void)state;
@@ -237,6 +255,7 @@ int main(void)
         cmocka_unit_test(halves_of_a_ratio_share_a_group),
         cmocka_unit_test(sysfs_gives_kinds_of_core_and_terms),
         cmocka_unit_test(counts_are_scaled_only_for_missed_turns),
+        cmocka_unit_test(the_mount_table_has_unescaped_paths_and_skips_broken_lines),
         cmocka_unit_test(throttling_is_found_above_the_cgroup_in_both_versions),
     };
 #ifdef __x86_64__

@@ -112,7 +112,7 @@ static void assert_explained(struct access_facts facts, const char *words)
         fail_msg("\"%s\" lacks \"%s\"", reason, words);
 }
 
-static void each_refusal_names_its_cause(void **state)
+static void each_permission_error_names_its_cause(void **state)
 {
     (void)state;
     assert_explained((struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .yama_scope = 1},
@@ -122,7 +122,7 @@ static void each_refusal_names_its_cause(void **state)
     assert_explained((struct access_facts){.may_trace_all = true, .yama_scope = 3}, "until the next boot");
     assert_explained((struct access_facts){.is_dumpable = true, .yama_scope = 1}, "--cap-add SYS_PTRACE");
     assert_explained((struct access_facts){.owner = 0, .own_uid = 7, .yama_scope = 1}, "belongs to root");
-    assert_explained((struct access_facts){.owner = 7, .own_uid = 7}, "asked not to be read");
+    assert_explained((struct access_facts){.owner = 7, .own_uid = 7}, "not dumpable");
     assert_explained(
         (struct access_facts){.is_dumpable = true, .owner = 7, .own_uid = 7, .is_filtered = true}, "seccomp");
 }
@@ -135,7 +135,7 @@ int main(void)
         cmocka_unit_test(a_path_keeps_its_spaces_and_loses_its_mark),
         cmocka_unit_test(damaged_text_gives_well_formed_results_or_none),
         cmocka_unit_test(a_new_mapping_replaces_what_it_overlaps),
-        cmocka_unit_test(each_refusal_names_its_cause),
+        cmocka_unit_test(each_permission_error_names_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* A growing run of bytes, for binary formats. All zeros is an empty one. */
+/* A growing array of bytes, for binary formats. All zeros is an empty one. */
 #pragma once
 
 #include "hstack/base/vector.h"
@@ -12,7 +12,7 @@ struct bytes {
     size_t count, capacity;
 };
 
-/* Room for `size` more bytes, which are not counted yet. */
+/* Room for `size` more bytes, which the caller fills and adds to `count`. */
 uint8_t *bytes_reserve(struct bytes *bytes, size_t size);
 
 void bytes_append(struct bytes *bytes, const void *data, size_t size);

@@ -10,7 +10,7 @@
 #define AUTO_CLOSE CLEANUP(guard_close)
 #define AUTO_FCLOSE CLEANUP(guard_fclose)
 
-/* The pointer's value, taken away from its guard. */
+/* Gives the pointer's value and sets it to NULL, so that its guard does nothing. */
 #define TAKE(pointer) \
     ({ \
         __auto_type taken_ = (pointer); \

@@ -3,7 +3,6 @@
 
 #include "hstack/base/text.h"
 
-#include <linux/perf_event.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -54,10 +53,4 @@ static inline const char *cursor_text(struct cursor *cursor)
 {
     size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;
     return cursor_bytes(cursor, length + 1) ?: "";
-}
-
-/* What follows the header of a perf record. */
-static inline struct cursor record_body(const struct perf_event_header *record)
-{
-    return (struct cursor){(const uint8_t *)(record + 1), record->size - sizeof *record};
 }

@@ -14,7 +14,7 @@
 /* A heap copy of a struct with the given initializers: NEW(struct point, .x = 1). */
 #define NEW(type, ...) ((type *)xmemdup(&(type){__VA_ARGS__}, sizeof(type), sizeof(type)))
 
-/* A new string. Not libiberty's xasprintf, which guesses the size, and overruns it for %zu then %s. */
+/* A new string. libiberty's xasprintf is unsafe: it overruns its buffer if %s follows %zu. */
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *text_format_list(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Writes valid UTF-8 that cannot steer a terminal or end a line: control characters, marks that reorder
+/* Writes valid UTF-8 that cannot control a terminal or end a line: control characters, marks that reorder
  * text, and bytes that are not UTF-8 become `\n`, `\t` or `\xNN`. Escaping twice changes nothing more. */
 void text_write(FILE *out, const char *text);
 
@@ -15,11 +15,12 @@ char *text_escape(const char *text);
 /* open_memstream that does not fail. */
 FILE *text_stream(char **text, size_t *length);
 
-/* The one lasting copy of this text, so that equal texts compare as equal pointers. NULL stays NULL. */
+/* A copy that is never freed, and that equal texts share, so that equal texts compare as equal pointers. NULL
+ * stays NULL. */
 const char *text_intern(const char *text);
 const char *text_intern_length(const char *text, size_t length);
 
-/* Whether `word`, which may be NULL, is one of the words that spaces separate in `list`. */
+/* Whether `word`, which may be NULL, is one of the space-separated words of `list`. */
 bool text_lists(const char *list, const char *word);
 
 bool text_starts_with(const char *text, const char *prefix);

@@ -1,4 +1,4 @@
-/* An address space, live or saved. Code that needs more of a target than a snapshot asks here. */
+/* An address space, live or saved. It gives access to what a snapshot does not hold. */
 #pragma once
 
 #include "hstack/model/maps.h"
@@ -11,7 +11,7 @@ struct address_space_operations {
     /* Returns how many bytes from the start could be read. */
     size_t (*read)(struct address_space *space, uint64_t address, void *buffer, size_t size);
 
-    /* The very file that is mapped, open for reading; else -1, and perhaps a lasting text in `why_not`. */
+    /* Opens the mapped file itself for reading. On -1, `why_not` may get a static or interned text. */
     int (*open_mapping)(struct address_space *space, const struct mapping *mapping, const char **why_not);
 
     /* Brings `maps` up to date. */

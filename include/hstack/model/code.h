@@ -13,17 +13,17 @@ enum module_kind {
 
 /* One file is one module, however many processes map it. */
 struct module {
-    uint32_t id; /* its index in the profile; so too for every other `id` in the model */
+    uint32_t id; /* its index in the profile; as is every other `id` in the model */
     enum module_kind kind;
     const char *path; /* interned, as the target sees it */
     struct build_id build_id;
     const struct target_root *root; /* of the first process seen to map it; may be NULL */
     uint64_t modified_at;           /* of its file, by CLOCK_REALTIME; 0 if unknown */
-    bool is_system;                 /* libc and its like, or the kernel: a row leads with its caller */
-    pid_t pid, inner_pid;           /* MODULE_ANONYMOUS: whose perf map names its code */
+    bool is_system;                 /* libc and its like, or the kernel: hot lines show the caller first */
+    pid_t pid, inner_pid;           /* MODULE_ANONYMOUS: the process whose perf map names its code */
     const char *problem;            /* interned: why its file or debug file was not used; or NULL */
 
-    struct image *image;       /* NULL where the file is not at hand */
+    struct image *image;       /* NULL if the file is not available */
     struct perf_map *perf_map; /* MODULE_ANONYMOUS: NULL unless it has been opened */
     struct kallsyms *kallsyms; /* MODULE_KERNEL: NULL until first used */
     VECTOR(struct site *) sites;
@@ -32,7 +32,7 @@ struct module {
 /* All texts are interned and unescaped. */
 struct location {
     const char *function;   /* demangled and qualified, with no parameters and no spaces; NULL if unknown */
-    const char *file;       /* as the compiler was given it; NULL if unknown */
+    const char *file;       /* as it was given to the compiler; NULL if unknown */
     const char *path;       /* the same, joined to the folder of the build */
     uint32_t line;          /* 0 if unknown */
     uint32_t function_line; /* where the function is declared; 0 if unknown */
@@ -41,9 +41,9 @@ struct location {
 /* Inlined calls first, the function that holds them last. */
 typedef VECTOR(struct location) location_list;
 
-/* One distinct address of a module. All that is costly to learn about an address is kept here. */
+/* One distinct address of a module. It caches the unwind rule and the locations. */
 struct site {
-    uint64_t address; /* as the file numbers it; in a caller, the return address less 1 */
+    uint64_t address; /* an ELF virtual address; in a caller, the return address minus 1 */
     struct module *module;
     struct unwind_rule *rule; /* unwind/ fills it; one allocation */
     uint32_t id;

@@ -4,7 +4,7 @@
 #include "hstack/model/registers.h"
 
 struct frame_state {
-    struct registers registers; /* only those that are true in this frame */
+    struct registers registers; /* only those whose values in this frame are known */
     bool cfa_known;
     uint64_t cfa;
 };

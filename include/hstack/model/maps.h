@@ -24,7 +24,7 @@ struct mapping {
     const char *path; /* interned: a file, a name such as "[vdso]", or "" */
     bool executable;
     bool deleted;
-    struct build_id build_id; /* where the target records it; it names a module whose file is lost */
+    struct build_id build_id; /* where the target records it; it identifies a module whose file is missing */
 };
 
 /* Sets the path and `deleted` from a path as the kernel prints it. */

@@ -1,5 +1,5 @@
-/* All that was learnt of a target. Every target fills one, and every view reads one. It owns all that it
- * lists. Lists only grow, and their objects never move. */
+/* All that is known of a target. Every source fills one, and every view reads one. It owns all that it lists.
+ * Lists only grow, and their objects never move. */
 #pragma once
 
 #include "hstack/base/error.h"
@@ -90,12 +90,12 @@ static inline uint64_t snapshots_in_sample(const struct run_facts *run, uint64_t
     return fills_gap ? (weight + run->interval / 2) / run->interval : 1;
 }
 
-/* Hears of a run as it goes. Embed it in your own struct; any function may be NULL. */
+/* Callbacks for the progress of a run. Embed it in your own struct; any function may be NULL. */
 struct listener {
     void (*thread_added)(struct listener *listener, struct thread *thread);
     void (*thread_ended)(struct listener *listener, struct thread *thread);
     void (*sample_added)(struct listener *listener, const struct sample *sample);
-    /* No thread is held now: the moment to write. An error ends the run. */
+    /* No thread is stopped now, so slow work such as writing goes here. An error ends the run. */
     struct error *(*tick_ended)(struct listener *listener);
 };
 
@@ -135,7 +135,7 @@ void profile_end_thread(struct profile *profile, struct thread *thread);
 /* Works out `is_system` from the kind and the path. */
 struct module *profile_add_module(struct profile *profile, enum module_kind kind, const char *path);
 
-/* Takes over the origin's descriptor and groups. */
+/* Takes over the root's descriptor and groups. */
 const struct target_root *profile_add_root(struct profile *profile, struct target_root root);
 
 /* Each of these finds the equal object, or adds it. */
@@ -145,10 +145,10 @@ const struct trace *profile_trace(struct profile *profile, const struct frame *f
 const struct wait *profile_wait(struct profile *profile, const struct wait *wait);
 struct tally *profile_tally(struct profile *profile, struct tally_key key);
 
-/* Counts one snapshot, and tells the listeners. */
+/* Counts one snapshot, and calls the listeners. */
 void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight);
 
-/* Tells the listeners; gives the first of their errors. */
+/* Calls the listeners, and gives the first of their errors. */
 struct error *profile_end_tick(struct profile *profile);
 
 void profile_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);

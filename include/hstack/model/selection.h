@@ -12,9 +12,9 @@ struct selection {
     bool children;
     bool all;
     const char *cgroup;
-    bool starts_at_exec; /* pids[0] is hstack's own child, and waits to exec: it counts from then on */
+    bool starts_at_exec; /* pids[0] is hstack's child, and is measured from its exec */
 };
 
-/* For threads that are not looked for but told of, by a file or by the kernel. NULL takes all. */
+/* For tasks that come from perf records or a file, not from a scan of /proc. NULL selects all. */
 bool selection_takes_process(const struct selection *selection, pid_t pid);
 bool selection_takes(const struct selection *selection, bool takes_its_process, pid_t tid);

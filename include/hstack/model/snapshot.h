@@ -1,4 +1,4 @@
-/* One thread at one moment, as copied: registers and stack bytes, nothing worked out yet. */
+/* One thread at one moment, as copied: registers and stack bytes, not yet unwound. */
 #pragma once
 
 #include "hstack/model/registers.h"

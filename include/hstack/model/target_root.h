@@ -1,4 +1,4 @@
-/* Whose files a target's paths name: the root that they start from, and the user that it ran as. */
+/* How a target's paths are resolved: its root folder, and the user and groups that it ran as. */
 #pragma once
 
 #include <stddef.h>

@@ -8,7 +8,7 @@
 struct usage {
     bool known;
     bool queued_known; /* some kernels keep no such figure */
-    uint64_t wall_ns;  /* how long it was watched */
+    uint64_t wall_ns;  /* how long it was measured */
     uint64_t cpu_ns;
     uint64_t user_ns, system_ns; /* both 0 if it ran too briefly for the kernel to tell them apart */
     uint64_t queued_ns;          /* runnable, waiting for a CPU */
@@ -33,17 +33,17 @@ struct event {
     const char *name;
     const char *unavailable; /* why it cannot be counted here, and the way out; or NULL */
     const char *gap;         /* why some threads have no count; or NULL */
-    bool named;              /* by the user; else it is one of the usual ones */
+    bool named;              /* by the user; else it is a default one */
     bool user_only;
     bool is_time;             /* it counts nanoseconds */
-    struct event_count total; /* of all threads; for a command, those that no tick saw too */
+    struct event_count total; /* of all threads; with inherited counters, of unseen ones too */
 };
 
-/* The stretch from `before` to `after`. No figure falls below 0. */
+/* The growth from `before` to `after`. No figure falls below 0. */
 struct usage usage_since(const struct usage *after, const struct usage *before);
 struct event_count event_count_since(const struct event_count *after, const struct event_count *before);
 
-/* Adds the amounts. Of the times that threads share, wall and throttled, the longer stays. */
+/* Adds the amounts. Wall and throttled time are common to threads, so the longer one is kept. */
 void usage_add(struct usage *sum, const struct usage *part);
 
 /* Adds a thread's count to a total that began as NO_COUNTS_YET. */

@@ -31,8 +31,8 @@ struct wait {
     const struct thread *owner;      /* holds the lock, or is being joined */
     const struct trace *owner_trace; /* where the owner was at that moment */
     enum wait_kind kind;
-    uint32_t timed;     /* 1 if it gives up by itself */
-    pid_t unseen_owner; /* the id in a held lock, if no thread that was read has it */
+    uint32_t timed;     /* 1 if the wait has a timeout */
+    pid_t unseen_owner; /* the owner's tid as the lock stores it, if no such thread was read */
 
     uint32_t id; /* last: the fields above are its identity */
 };

@@ -4,7 +4,7 @@
 #include "hstack/base/error.h"
 #include "hstack/os/procfs.h"
 
-/* All that the kernel's decision rests on. */
+/* The inputs of the kernel's ptrace access check. */
 struct access_facts {
     bool exists, is_kernel_thread, is_zombie;
     bool is_dumpable;

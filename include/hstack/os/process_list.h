@@ -1,4 +1,4 @@
-/* Finds the processes and threads that a selection stands for. */
+/* Finds the processes and threads that a selection matches. */
 #pragma once
 
 #include "hstack/base/error.h"
@@ -17,18 +17,18 @@ struct process_entry {
 
 struct process_list {
     const struct selection *selection;
-    VECTOR(struct process_entry) found; /* the processes that the last call newly found */
-    VECTOR(struct error *) failures;    /* ids that name nothing; the caller takes these */
+    VECTOR(struct process_entry) found; /* the new processes of the last call */
+    VECTOR(struct error *) failures;    /* for ids that match no task; the caller takes these */
     struct process_list_state *state;
 };
 
 /* Finds all that is selected now. hstack itself and kernel threads are left out, unless named. */
-struct error *process_list_open(struct process_list *process_list, const struct selection *selection);
+struct error *process_list_open(struct process_list *list, const struct selection *selection);
 
-/* Finds those born since. Cheap when there are none. */
-void process_list_update(struct process_list *process_list);
+/* Finds the processes that have started since the last call. Cheap when there are none. */
+void process_list_update(struct process_list *list);
 
-void process_list_close(struct process_list *process_list);
+void process_list_close(struct process_list *list);
 
 /* Replaces the list with the process's threads; empty if it has gone. */
 void process_list_threads(pid_t pid, struct id_list *threads);

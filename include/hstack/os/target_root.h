@@ -3,7 +3,7 @@
 
 #include "hstack/model/target_root.h"
 
-/* Opens a regular file for reading, or gives -1 and errno. Links cannot lead out of the root. */
+/* Opens a regular file for reading, or gives -1 and errno. Symbolic links cannot escape the root. */
 int target_root_open(const struct target_root *root, const char *path);
 
 /* The same, but only if the target's user may read it. For files whose content is shown. */

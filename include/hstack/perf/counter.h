@@ -17,11 +17,11 @@ struct counter_plan {
         uint64_t config;
     } parts[CORE_KINDS];
     bool misses_cores;       /* some kind of core cannot count it */
-    bool user_only;          /* the kernel's share was asked for too, and refused */
+    bool user_only;          /* counting in the kernel was asked for too, and denied */
     const char *unavailable; /* interned: why it cannot be counted, and the way out */
 };
 
-/* Finds out by trying the event on hstack itself. */
+/* Probes the event by opening it, disabled, on hstack itself. */
 struct counter_plan counter_plan_make(const struct perf_event_attr *attributes);
 
 /* All zeros is a closed one. */
@@ -34,20 +34,20 @@ struct counter_target {
     pid_t tid;
     bool from_exec;
     bool with_offspring;          /* threads and processes that it starts from now on count too */
-    const struct counter *leader; /* counts at the same moments as this one, if the CPU can; or NULL */
+    const struct counter *leader; /* to form a group with, if the PMU can; or NULL */
 };
 
 /* False, with errno. */
 bool counter_open(struct counter *counter, const struct counter_plan *plan, struct counter_target target);
 void counter_close(struct counter *counter);
 
-/* Whether all of its descriptors are spare, as file_is_spare has it. */
+/* Whether file_is_spare holds for all of its descriptors. */
 bool counter_is_spare(const struct counter *counter);
 
-/* Still works when the thread has ended. Unknown if the counter never got a turn. */
+/* Still works when the thread has ended. Unknown if it was never scheduled on the PMU. */
 struct event_count counter_read(const struct counter *counter, const struct counter_plan *plan);
 
-/* What the kernel gives for one part. */
+/* What read() gives for one part. */
 struct counter_reading {
     uint64_t value, enabled_ns, running_ns;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hstack/base/error.h"
+#include "hstack/base/table.h"
 #include "hstack/model/maps.h"
 
 #include <linux/perf_event.h>
@@ -13,21 +14,22 @@ struct perf_file_event {
     const char *name; /* interned */
     uint64_t samples; /* so far */
     uint64_t lost;    /* by its own PERF_RECORD_LOST_SAMPLES */
-    bool chosen;      /* the caller's */
+    bool chosen;      /* set by the caller */
 };
 
-/* In a pipe these come as records, before the first from the kernel. Texts are interned, or NULL. */
+/* The header's contents. In a pipe they come as records, before those of the kernel. Texts are interned, or
+ * NULL. */
 struct perf_facts {
     VECTOR(struct perf_file_event *) events;
     const char *machine, *host, *release; /* as uname gives them */
-    bool has_more_files;                  /* it is one file of a folder */
-    struct perf_event_id *ids;
-    struct perf_build_id *build_ids;
+    bool has_more_files;                  /* it is one file of `perf record --threads` */
+    TABLE(struct perf_event_id) ids;
+    TABLE(struct perf_build_id) build_ids;
 };
 
 struct perf_file {
     struct perf_facts facts;
-    uint64_t lost; /* by PERF_RECORD_LOST, which names no event for sure */
+    uint64_t lost; /* by PERF_RECORD_LOST, which is for a ring buffer, not an event */
     uint64_t unknown_records, unreadable_records;
     uint32_t unknown_type; /* the first of them */
     bool has_hardware_trace;

@@ -1,6 +1,7 @@
-/* The records beside samples that say what the processes did, from a perf.data or from a live ring. */
+/* The side-band records (mappings, names, forks and exits), from a perf.data or from a ring buffer. */
 #pragma once
 
+#include "hstack/base/cursor.h"
 #include "hstack/model/maps.h"
 
 #include <linux/perf_event.h>
@@ -24,16 +25,22 @@ enum { GENERATION_SHIFT = 32 };
 struct perf_change {
     enum change_kind kind;
     pid_t pid, tid;
-    pid_t parent_pid, parent_tid; /* of a birth */
-    bool was_running;             /* the birth is made up, for a thread that was there from the start */
+    pid_t parent_pid, parent_tid; /* of a fork */
+    bool was_running;             /* perf synthesized the fork, for a thread that already ran */
     const char *name;             /* interned */
     struct mapping mapping;
 };
 
+/* What follows the header. */
+static inline struct cursor record_body(const struct perf_event_header *record)
+{
+    return (struct cursor){(const uint8_t *)(record + 1), record->size - sizeof *record};
+}
+
 /* False for a record of any other type, and for one that is too short. */
 bool perf_change_parse(const struct perf_event_header *record, struct perf_change *change);
 
-/* How many records a PERF_RECORD_LOST or a PERF_RECORD_LOST_SAMPLES stands for. */
+/* The count in a PERF_RECORD_LOST or a PERF_RECORD_LOST_SAMPLES. */
 uint64_t perf_record_lost(const struct perf_event_header *record);
 
 /* Of any record from the kernel; 0 if it has none. */

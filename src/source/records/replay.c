@@ -122,7 +122,7 @@ static uid_t owner_of(const struct image *image)
 {
     /* perf links a file into its cache where it can. A copy there says nothing of whose it was. */
     AUTO_CLOSE int cached = image->status.st_nlink == 1 ? build_id_cache_open(&image->build_id, "elf") : -1;
-    return cached >= 0 && file_history_of(cached).inode == image->status.st_ino ? STRANGER
+    return cached >= 0 && file_history_of(cached).inode == image->status.st_ino ? UNPRIVILEGED_USER
                                                                                 : image->status.st_uid;
 }
 

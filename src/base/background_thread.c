@@ -1,8 +1,9 @@
-#include "hstack/base/helper.h"
+/* Starts a thread with every signal blocked. */
+#include "hstack/base/background_thread.h"
 
 #include <signal.h>
 
-bool helper_start(pthread_t *thread, void *(*work)(void *context), void *context)
+bool background_thread_start(pthread_t *thread, void *(*work)(void *context), void *context)
 {
     sigset_t all, before;
     sigfillset(&all);
