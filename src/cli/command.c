@@ -2,6 +2,7 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/os/child.h"
 #include "process_state.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, KILLED_BY_SIGNAL = 128 };
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
 /* A signal that was sent to hstack may have gone to its whole group. The command has this long to show it. */
 #define GRACE SECOND
@@ -56,25 +57,19 @@ struct error *command_start(struct command *command)
                      was_searched ? "command not found" : strerror(code));
 }
 
-bool command_has_ended(const struct command *command)
-{
-    siginfo_t news = {0};
-    return waitid(P_PID, (id_t)command->pid, &news, WEXITED | WNOHANG | WNOWAIT) < 0 || news.si_pid;
-}
-
 int command_wait(struct command *command)
 {
     guard_close(&command->gate);
     command->gate = -1;
-    for (uint64_t give_up_at = NEVER; !command_has_ended(command);
+    for (uint64_t give_up_at = NEVER; !child_has_ended(command->pid);
          clock_sleep_until(clock_now() + GRACE / 20)) {
         if (interrupt_signal() && !interrupt_is_shared())
             give_up_at = give_up_at == NEVER ? clock_now() + GRACE : give_up_at;
         if (clock_now() > give_up_at)
-            return KILLED_BY_SIGNAL + interrupt_signal();
+            return EXIT_BY_SIGNAL + interrupt_signal();
     }
     int status = 0;
     waitpid(command->pid, &status, 0);
     command->pid = 0;
-    return WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+    return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -1,59 +1,55 @@
-/* -I: the table of threads for each interval. */
+/* The observer of -I: writes the table of threads at the end of each interval. */
 #include "hstack/analysis/window.h"
-#include "hstack/base/clock.h"
-#include "hstack/view/json_value.h"
-#include "hstack/view/thread_table.h"
-#include "modes.h"
+#include "observers.h"
 
-static void write_json(FILE *out, const struct profile *part, uint64_t elapsed)
+struct every_observer {
+    struct run_observer base; /* first, so that free() takes its address */
+    FILE *out;
+    const struct view_options *view;
+    struct window *window;
+    uint64_t written_at; /* 0 before the first table */
+};
+
+/* After a slow reader or Ctrl-Z, the intervals that were missed become one. */
+static uint64_t end_of_interval(const struct live_run *run)
 {
-    struct json_object *line = json_line_new();
-    put_number(line, "elapsed_ns", elapsed);
-    put_number(line, "interval_ns", part->total.wall_ns);
-    put(line, "threads", thread_table_json(part));
-    put(line, "total", thread_table_total_json(part));
-    put(line, "events", thread_table_events_json(part));
-    json_line_write(out, line);
+    uint64_t every = run->options->every;
+    return run->started_at + ((clock_now() - run->started_at) / every + 1) * every;
 }
 
-static void write_text(FILE *out, const struct profile *part, uint64_t elapsed,
-                       const struct view_options *view)
+static struct error *start(struct run_observer *base, struct live_run *run)
 {
-    char time_of_day[16];
-    struct tm parts;
-    strftime(time_of_day, sizeof time_of_day, "%T", localtime_r(&(time_t){time(NULL)}, &parts));
-    fprintf(out, "%s  %.3f s\n", time_of_day, (double)elapsed / SECOND);
-    struct view_options whole_table = *view;
-    whole_table.threads = true;
-    thread_table_write(out, part, &whole_table);
-    fputc('\n', out);
+    CONTAINER_OF(base, struct every_observer, base)->window = window_new(run->profile);
+    base->due_at = end_of_interval(run);
+    return NULL;
 }
 
-struct error *every_show(struct live_run *run, FILE *out, const struct view_options *view)
+static struct error *update(struct run_observer *base, struct live_run *run)
 {
-    struct window *window = window_new(run->profile);
-    struct error *error = NULL;
-    uint64_t every = run->options->every, start = run->started_at, shown_at = start;
-    for (bool going = true; going && !error;) {
-        /* After a slow reader or Ctrl-Z, the intervals that were missed become one. */
-        uint64_t until = start + ((clock_now() - start) / every + 1) * every;
-        going = live_run_advance(run, until);
-        /* Where the duration is a multiple of the interval, a sliver is left over. A target's end is no
-         * sliver. */
-        uint64_t now = clock_now();
-        if (!going && shown_at > start && now >= run->deadline && run->deadline < shown_at + every / 10)
-            break;
-        shown_at = now;
+    struct every_observer *observer = CONTAINER_OF(base, struct every_observer, base);
+    uint64_t now = clock_now();
+    /* Where -d is a multiple of -I, the deadline may come just after the last table. */
+    if (observer->written_at && now >= run->deadline &&
+        run->deadline < observer->written_at + run->options->every / 10)
+        return NULL;
+    observer->written_at = now;
 
-        usage_monitor_read(run->monitor);
-        const struct profile *part = window_advance(window);
-        if (run->options->format == &formats[FORMAT_JSON])
-            write_json(out, part, now - start);
-        else
-            write_text(out, part, now - start, view);
-        if (fflush(out))
-            error = error_from_errno("cannot write the table");
-    }
-    window_free(window);
-    return error;
+    usage_monitor_read(run->monitor);
+    run->options->format->write_interval(observer->out, window_advance(observer->window),
+                                         now - run->started_at, observer->view);
+    if (fflush(observer->out))
+        return error_from_errno("cannot write the table");
+    base->due_at = end_of_interval(run);
+    return NULL;
+}
+
+static void finish(struct run_observer *base, const struct live_run *run)
+{
+    (void)run;
+    window_free(CONTAINER_OF(base, struct every_observer, base)->window);
+}
+
+struct run_observer *every_observer_new(FILE *out, const struct view_options *view)
+{
+    return &NEW(struct every_observer, {start, update, finish}, out, view)->base;
 }

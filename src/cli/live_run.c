@@ -1,7 +1,11 @@
+/* Runs a live target from its opening to the end of its command. */
 #include "live_run.h"
 
+#include "command.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/os/child.h"
 #include "hstack/source/event_sampler.h"
+#include "hstack/source/unsampled_command.h"
 #include "message.h"
 #include "process_state.h"
 
@@ -9,20 +13,47 @@
 
 /* A signal that comes just before a sleep is noticed after this long at most. */
 #define LONGEST_SLEEP (SECOND / 10)
-#define RECORDING_USAGE_INTERVAL (700 * MILLISECOND)
+/* Keeps the usage figures of a killed recording less than a second old. */
+#define USAGE_INTERVAL (700 * MILLISECOND)
 
-static bool fail(struct live_run *run, struct error *error, int status)
+struct run_driver {
+    struct live_run run;
+    struct run_outcome outcome;
+    struct selection selection;
+    struct source *source;
+    struct command command;
+    uint64_t usage_due_at;
+};
+
+static bool fail(struct run_driver *driver, struct error *error, int status)
 {
     if (error)
-        run->status = status;
+        driver->outcome.status = status;
     return message_error(error);
 }
 
-static void report_failures(struct live_run *run)
+static void report_failures(struct run_driver *driver)
 {
-    VECTOR_FOR_EACH (failure, &run->source->failures)
-        fail(run, *failure, EXIT_UNREAD);
-    run->source->failures.count = 0;
+    VECTOR_FOR_EACH (failure, &driver->source->failures)
+        fail(driver, *failure, EXIT_UNREAD);
+    driver->source->failures.count = 0;
+}
+
+static struct error *open_source(struct run_driver *driver, struct image_store *store)
+{
+    const struct options *options = driver->run.options;
+    /* -r shows no stacks, and taking them would disturb the runs. */
+    if (options->repeat) {
+        driver->source = unsampled_command_open(driver->run.profile, driver->command.pid);
+        return NULL;
+    }
+    if (!options->sample_on)
+        return sampler_open(store, &driver->selection, &options->sampler, &driver->source);
+    struct error *error =
+        event_sampler_open(store, &driver->selection, options->sample_on, options->period, &driver->source);
+    if (!error)
+        event_sampler_limit(driver->source, options->sampler.count);
+    return error;
 }
 
 static enum counters_shown counters_shown(const struct options *options)
@@ -31,93 +62,94 @@ static enum counters_shown counters_shown(const struct options *options)
         return COUNTERS_TOTALS;
     if (options->view.threads)
         return COUNTERS_TABLE;
-    if (options->top || options->adds_report)
-        return COUNTERS_SUMMARY;
-    /* Only the report's overview has a table of threads. */
-    enum counters_shown shown = options->format->counters;
-    return shown == COUNTERS_SUMMARY && !request_has_overview(&options->view) ? COUNTERS_NONE : shown;
+    if (format_has(options->format, FORMAT_NEEDS_COUNTERS))
+        return COUNTERS_THREADS;
+    bool has_short_table =
+        format_has(options->format, FORMAT_SHOWS_THREADS) && request_has_overview(&options->view);
+    return options->top || options->adds_report || has_short_table ? COUNTERS_SUMMARY : COUNTERS_NONE;
 }
 
-static bool is_ready(struct live_run *run, struct image_store *store)
+/* False if there is nothing to sample. */
+static bool open_target(struct run_driver *driver, struct image_store *store)
 {
+    struct live_run *run = &driver->run;
     const struct options *options = run->options;
-    if (options->command && fail(run, command_prepare(&run->command, options->command), EXIT_UNREAD))
+    if (options->command && fail(driver, command_prepare(&driver->command, options->command), EXIT_UNREAD))
         return false;
     if (!options_select_processes(options))
-        run->selection =
-            (struct selection){.pids = {&run->command.pid, 1}, .children = true, .starts_at_exec = true};
+        driver->selection =
+            (struct selection){.pids = {&driver->command.pid, 1}, .children = true, .starts_at_exec = true};
 
-    struct error *error = options->sampling
-                              ? usage_monitor_open(run->profile, &run->selection, options->events,
-                                                   counters_shown(options), &run->monitor)
-                              : NULL;
-    if (!error && options->sample_on)
-        error = event_sampler_open(store, &run->selection, options->sample_on, options->period, &run->source);
-    else if (!error)
-        error = sampler_open(store, &run->selection, &options->sampler, &run->source);
-    if (fail(run, error, error && error->code == EINVAL ? EXIT_USAGE : EXIT_UNREAD))
-        return false;
-    if (options->sample_on)
-        event_sampler_limit(run->source, options->sampler.count);
-    report_failures(run);
-    return run->profile->processes.count || run->status == EXIT_SUCCESS || run->selection.starts_at_exec;
-}
-
-static void close_parts(struct live_run *run)
-{
-    if (run->source) {
-        report_failures(run);
-        struct source *source = TAKE(run->source);
-        source->close(source);
-    }
-    if (run->monitor) {
-        usage_monitor_read(run->monitor);
-        usage_monitor_close(TAKE(run->monitor));
-    }
-}
-
-bool live_run_start(struct live_run *run, const struct options *options, struct image_store *store)
-{
-    *run = (struct live_run){options, image_store_profile(store), options->selection};
+    struct error *error = NULL;
     if (options->sampling)
-        process_state_catch_interrupts(options->command);
-    bool ready = is_ready(run, store);
-    if (ready && !(options->command && message_error(command_start(&run->command)))) {
-        run->started_at = run->measured_at = clock_now();
-        run->deadline = options->duration ? run->started_at + options->duration : NEVER;
-        return true;
-    }
-    close_parts(run);
-    int command_status = run->command.pid ? command_wait(&run->command) : 0;
-    run->status = ready ? command_status : run->status;
-    return false;
+        error = usage_monitor_open(run->profile, &driver->selection, options->events, counters_shown(options),
+                                   &run->monitor);
+    if (!error)
+        error = open_source(driver, store);
+    if (fail(driver, error, error && error->code == EINVAL ? EXIT_USAGE : EXIT_UNREAD))
+        return false;
+    report_failures(driver);
+    return run->profile->processes.count || driver->outcome.status == EXIT_SUCCESS ||
+           driver->selection.starts_at_exec;
 }
 
-static bool is_over(struct live_run *run, uint64_t now)
+static void close_target(struct run_driver *driver)
 {
-    /* A command gets Ctrl-C from the terminal too, and it is the command's to say what that means. */
-    bool is_interrupted = interrupt_signal() && !(run->selection.starts_at_exec && interrupt_is_shared());
-    return run->source->finished || now >= run->deadline || is_interrupted ||
-           (run->command.pid && command_has_ended(&run->command));
-}
-
-bool live_run_advance(struct live_run *run, uint64_t until)
-{
-    bool records = run->options->format == &formats[FORMAT_RECORDING];
-    for (uint64_t now = clock_now(); !run->stopped && now < until;) {
-        uint64_t pause_at = MIN(MIN(until, run->deadline), now + LONGEST_SLEEP);
-        run->stopped = fail(run, run->source->advance(run->source, pause_at), EXIT_UNREAD);
-        report_failures(run);
-        now = clock_now();
-        if (records && run->monitor && now - run->measured_at >= RECORDING_USAGE_INTERVAL) {
-            usage_monitor_read(run->monitor);
-            run->measured_at = now;
-        }
-        run->stopped |= is_over(run, now);
+    if (driver->source) {
+        report_failures(driver);
+        driver->source->close(driver->source);
     }
-    return !run->stopped;
+    if (driver->run.monitor) {
+        usage_monitor_read(driver->run.monitor);
+        usage_monitor_close(driver->run.monitor);
+    }
 }
 
+static bool should_end(const struct run_driver *driver, uint64_t now)
+{
+    /* A command gets Ctrl-C from the terminal too, and decides for itself whether to end. */
+    bool is_interrupted = interrupt_signal() && !(driver->selection.starts_at_exec && interrupt_is_shared());
+    return driver->source->finished || now >= driver->run.deadline || is_interrupted ||
+           (driver->command.pid && child_has_ended(driver->command.pid));
+}
+
+static void advance(struct run_driver *driver, uint64_t until)
+{
+    struct live_run *run = &driver->run;
+    until = MIN(MIN(until, run->deadline), clock_now() + LONGEST_SLEEP);
+    bool failed = fail(driver, driver->source->advance(driver->source, until), EXIT_UNREAD);
+    report_failures(driver);
+    uint64_t now = clock_now();
+    if (now >= driver->usage_due_at) {
+        usage_monitor_read(run->monitor);
+        driver->usage_due_at = now + USAGE_INTERVAL;
+    }
+    run->source_finished = driver->source->finished;
+    run->is_over = failed || should_end(driver, now);
+}
+
+static void sample_to_the_end(struct run_driver *driver, struct run_observer *observer)
+{
+    struct live_run *run = &driver->run;
+    run->started_at = clock_now();
+    run->deadline = run->options->duration ? run->started_at + run->options->duration : NEVER;
+    bool writes_usage = run->monitor && format_has(run->options->format, FORMAT_WRITTEN_IN_PLACE);
+    driver->usage_due_at = writes_usage ? run->started_at + USAGE_INTERVAL : NEVER;
+
+    observer->due_at = NEVER;
+    struct error *error = observer->start ? observer->start(observer, run) : NULL;
+    bool has_started = !error;
+    while (!error && !run->is_over) {
+        advance(driver, observer->due_at);
+        if (observer->update && (run->is_over || clock_now() >= observer->due_at))
+            error = observer->update(observer, run);
+    }
+    if (has_started && observer->finish)
+        observer->finish(observer, run);
+    driver->outcome.observer_failed = fail(driver, error, EXIT_UNREAD);
+}
+
+/* Whether another tracer held every thread that was looked at. */
 static bool is_all_traced(const struct profile *profile)
 {
     VECTOR_FOR_EACH (tally, &profile->tallies)
@@ -126,13 +158,22 @@ static bool is_all_traced(const struct profile *profile)
     return profile->tallies.count;
 }
 
-void live_run_finish(struct live_run *run)
+struct run_outcome live_run(const struct options *options, struct profile *profile, struct image_store *store,
+                            struct run_observer *observer)
 {
-    close_parts(run);
-    if (is_all_traced(run->profile))
-        run->status = EXIT_UNREAD;
-    if (run->command.pid) {
-        int status = command_wait(&run->command);
-        run->status = status ? status : run->status;
-    }
+    struct run_driver driver = {.run = {options, profile}, .selection = options->selection};
+    if (options->sampling)
+        process_state_catch_interrupts(options->command);
+    bool is_open = open_target(&driver, store);
+    driver.outcome.started = is_open && !(options->command && message_error(command_start(&driver.command)));
+    if (driver.outcome.started)
+        sample_to_the_end(&driver, observer);
+    close_target(&driver);
+
+    if (is_all_traced(profile))
+        driver.outcome.status = EXIT_UNREAD;
+    int command_status = driver.command.pid ? command_wait(&driver.command) : EXIT_SUCCESS;
+    if (is_open && command_status)
+        driver.outcome.status = command_status;
+    return driver.outcome;
 }

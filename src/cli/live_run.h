@@ -1,29 +1,39 @@
-/* One run over live processes: their source, their monitor, and the command if there is one. */
+/* The driver of every run over live processes: it opens the source, starts the command, and samples to the
+ * end. */
 #pragma once
 
-#include "command.h"
 #include "hstack/counters/usage_monitor.h"
 #include "options.h"
 
+/* What an observer may know of the run. */
 struct live_run {
     const struct options *options;
     struct profile *profile;
-    struct selection selection;
     struct usage_monitor *monitor; /* NULL for a single snapshot */
-    struct source *source;
-    struct command command;
-    uint64_t deadline;
-    int status; /* for hstack to exit with; whatever made it other than 0 has been said */
-    bool stopped;
-    uint64_t started_at, measured_at;
+    uint64_t started_at, deadline;
+    bool source_finished; /* the count was reached, or every target has ended */
+    bool is_over;         /* an observer may set this to end the run */
 };
 
-/* False if there is nothing to show. Whoever listens to the profile must do so before. */
-bool live_run_start(struct live_run *run, const struct options *options, struct image_store *store);
+/* The part of a view that acts during the run. Embed it in your own struct. Any function may be NULL. An
+ * error ends the run. */
+struct run_observer {
+    /* Called once the target is open. */
+    struct error *(*start)(struct run_observer *observer, struct live_run *run);
+    /* Called whenever `due_at` has passed, and when the run is over. */
+    struct error *(*update)(struct run_observer *observer, struct live_run *run);
+    /* Called after a successful start, before the wait for the command. */
+    void (*finish)(struct run_observer *observer, const struct live_run *run);
+    uint64_t due_at;
+};
 
-/* Samples until the time `until`. False once the run is over: by its count, its duration, its target's end,
- * Ctrl-C or an error. */
-bool live_run_advance(struct live_run *run, uint64_t until);
+/* Every error has been printed already. */
+struct run_outcome {
+    bool started;
+    bool observer_failed;
+    int status; /* for hstack to exit with */
+};
 
-/* Completes the profile, and waits for the command. */
-void live_run_finish(struct live_run *run);
+/* Fills the profile. Add any listeners to it first. -r needs no store. */
+struct run_outcome live_run(const struct options *options, struct profile *profile, struct image_store *store,
+                            struct run_observer *observer);

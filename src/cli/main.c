@@ -1,5 +1,5 @@
+#include "list_events.h"
 #include "message.h"
-#include "modes.h"
 #include "process_state.h"
 #include "show.h"
 
@@ -11,7 +11,7 @@ static int act(struct options *options)
 {
     if (options->action == ACTION_SHOW)
         return show(options);
-    if (options->action == ACTION_LIST_EVENTS && message_error(events_list_show(stdout, options)))
+    if (options->action == ACTION_LIST_EVENTS && message_error(list_events(stdout, options)))
         return EXIT_UNREAD;
     if (options->action != ACTION_LIST_EVENTS)
         fputs(options->action == ACTION_HELP ? help : "hstack " HSTACK_VERSION "\n", stdout);
@@ -26,7 +26,7 @@ int main(int count, char **arguments)
     process_state_init();
     bool is_misused = message_error(options_parse(count, arguments, &options));
     /* gstack knows no status but 0 and 1. */
-    int status = !is_misused ? act(&options) : options.as_gstack ? EXIT_FAILURE : EXIT_USAGE;
+    int status = !is_misused ? act(&options) : options.view.as_gstack ? EXIT_FAILURE : EXIT_USAGE;
     options_free(&options);
     return status;
 }

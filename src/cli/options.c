@@ -269,7 +269,7 @@ static struct error *take_option(struct options *options, int key, int long_inde
 struct error *options_parse(int count, char **arguments, struct options *options)
 {
     *options = (struct options){.sampler.detail.arguments = true,
-                                .as_gstack = text_lists("gstack pstack", basename(arguments[0]))};
+                                .view.as_gstack = text_lists("gstack pstack", basename(arguments[0]))};
     optind = 0;
     for (;;) {
         int long_index = -1;

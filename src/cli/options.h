@@ -1,7 +1,7 @@
 /* The command line, checked and complete. */
 #pragma once
 
-#include "format.h"
+#include "formats.h"
 #include "hstack/base/clock.h"
 #include "hstack/model/selection.h"
 #include "hstack/source/sampler.h"
@@ -35,7 +35,6 @@ struct options {
     uint64_t every;
     uint64_t repeat;
     bool top;
-    bool as_gstack;
     bool quiet;
     bool adds_report; /* on standard error, beside stacks that were not asked for by name */
 

@@ -55,34 +55,37 @@ static struct error *check_target(const struct options *options)
     return first_conflict(conflicts, ARRAY_SIZE(conflicts));
 }
 
-static bool format_is(const struct options *options, enum format_id id)
+/* Without a format, the report is chosen later, and it shows everything. */
+static struct error *require_trait(const struct options *options, enum format_trait trait, const char *option)
 {
-    return options->format == &formats[id];
+    if (!options->format || format_has(options->format, trait))
+        return NULL;
+    return error_new(EINVAL, "-f %s cannot show %s: use %s", options->format->name, option,
+                     format_names(trait));
 }
 
-static struct error *check_view(const struct options *options, bool shapes_report)
+static struct error *check_view(const struct options *options, bool has_sections)
 {
     const struct view_options *view = &options->view;
-    bool is_text_or_json =
-        !options->format || format_is(options, FORMAT_REPORT) || format_is(options, FORMAT_JSON);
-    bool is_page = format_is(options, FORMAT_HTML), repeats = options->every || options->repeat;
+    const struct format *format = options->format;
+    bool repeats = options->every || options->repeat;
     const struct conflict conflicts[] = {
-        {options->top && (options->format || options->output || shapes_report || repeats || view->group),
+        {options->top && (format || options->output || has_sections || repeats || view->group),
          "--top is a view of its own: leave out -f, -o, -I and the other views"},
         {options->every && options->repeat, "-I and -r exclude each other"},
-        {repeats && (!is_text_or_json || shapes_report),
+        {repeats && ((format && !format->write_interval) || has_sections),
          "-I and -r print the table of threads, as text or with -f json"},
-        {shapes_report && !is_text_or_json && !is_page,
-         "--tree, --callers, --sort and --annotate shape the report: use them with -f report or -f json"},
-        {view->threads && !is_text_or_json && !is_page && !format_is(options, FORMAT_RECORDING),
-         "--threads is a table: use it with -f report or -f json"},
-        {options->diff && !is_text_or_json && !is_page && !format_is(options, FORMAT_SVG) &&
-             !format_is(options, FORMAT_FOLDED),
-         "--diff works with the formats report, json, html, svg and folded"},
-        {options->command && !options->output && options->format && !format_is(options, FORMAT_REPORT),
-         "a command keeps standard output for itself: give -o FILE for this format"},
     };
-    return first_conflict(conflicts, ARRAY_SIZE(conflicts));
+    struct error *error = first_conflict(conflicts, ARRAY_SIZE(conflicts));
+    if (!error && has_sections)
+        error = require_trait(options, FORMAT_SHOWS_SECTIONS, "--tree, --callers, --sort or --annotate");
+    if (!error && view->threads)
+        error = require_trait(options, FORMAT_SHOWS_THREADS, "--threads");
+    if (!error && options->diff)
+        error = require_trait(options, FORMAT_SHOWS_DIFF, "--diff");
+    if (!error && options->command && !options->output && format && !format_has(format, FORMAT_IS_PROSE))
+        error = error_new(EINVAL, "the command writes to standard output, so give -o FILE for this format");
+    return error;
 }
 
 static void choose_length(struct options *options)
@@ -92,12 +95,11 @@ static void choose_length(struct options *options)
     bool is_endless = options->every || options->top;
     if (options->file)
         return;
-    /* Counters need a stretch of time. */
-    bool is_text_or_json =
-        !options->format || format_is(options, FORMAT_REPORT) || format_is(options, FORMAT_JSON);
-    options->view.threads |= options->every || options->repeat ||
-                             (options->events && is_text_or_json && !has_end && !sampler->interval &&
-                              !options->sample_on && !options->top);
+    /* -e alone asks for the table of threads, and counters need time to count. */
+    bool has_table = !options->format || options->format->write_interval;
+    bool only_counts =
+        options->events && !has_end && !sampler->interval && !options->sample_on && !options->top;
+    options->view.threads |= options->every || options->repeat || (only_counts && has_table);
     if ((options->view.threads || options->events) && !has_end && !is_endless &&
         (options->view.threads || !sampler->interval))
         options->duration = THREADS_DURATION;
@@ -109,7 +111,7 @@ static void choose_length(struct options *options)
 struct error *options_check(struct options *options)
 {
     const struct view_options *view = &options->view;
-    bool shapes_report = view->tree || view->callers || view->annotate || view->sort_count;
+    bool has_sections = view->tree || view->callers || view->annotate || view->sort_count;
     if (options->output && strcmp(options->output, "-") == 0)
         options->output = NULL;
     if (!options->format && options->output)
@@ -117,13 +119,14 @@ struct error *options_check(struct options *options)
 
     struct error *error = check_target(options);
     if (!error)
-        error = check_view(options, shapes_report);
+        error = check_view(options, has_sections);
     if (error)
         return error;
     choose_length(options);
-    if (!options->format && (shapes_report || view->threads || options->diff))
-        options->format = &formats[FORMAT_REPORT];
-    else if (!options->format && view->group)
-        options->format = &formats[FORMAT_STACKS];
+    bool needs_report = has_sections || view->threads || options->diff;
+    if (!options->format && (needs_report || view->group))
+        options->format = format_default(needs_report);
+    if (view->group && options->format->grouped)
+        options->format = options->format->grouped;
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

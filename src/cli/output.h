@@ -1,7 +1,10 @@
 /* Where the result goes. A file is written beside its place, and takes that place only when told. */
 #pragma once
 
-#include "format.h"
+#include "hstack/base/error.h"
+
+#include <stdbool.h>
+#include <stdio.h>
 
 struct output {
     const char *name; /* as the user gave it; NULL for a standard stream */

@@ -8,25 +8,10 @@
 
 enum { NOTABLE_UNSAMPLED_PERCENT = 10 };
 
-void remark_progress(const struct live_run *run)
-{
-    const struct options *options = run->options;
-    double seconds = (double)(clock_now() - run->started_at) / (double)SECOND;
-    AUTO_FREE char *progress = options->sampler.count && !options->sample_on
-                                   ? text_format("%" PRIu64 " of %" PRIu64 " snapshots",
-                                                 run->profile->run.ticks, options->sampler.count)
-                               : options->duration ? text_format("%.1f of %.1f s", seconds,
-                                                                 (double)options->duration / (double)SECOND)
-                                                   : text_format("%.1f s", seconds);
-    message_progress("hstack: sampling, %s; Ctrl-C shows the result", progress);
-}
-
 static void hint_at_on_cpu(const struct profile *profile, const struct options *options)
 {
-    bool is_flame_graph =
-        options->format == &formats[FORMAT_FOLDED] || options->format == &formats[FORMAT_SVG];
-    if (!is_flame_graph || options->view.states != ALL_STATES || profile->run.single || options->quiet ||
-        !isatty(STDERR_FILENO))
+    if (!format_has(options->format, FORMAT_IS_FLAME_GRAPH) || options->view.states != ALL_STATES ||
+        profile->run.single || options->quiet || !isatty(STDERR_FILENO))
         return;
     double waiting = amount_share(profile_amount(profile, OFF_CPU), profile_amount(profile, ALL_STATES));
     if (waiting > 50)

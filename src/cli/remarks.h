@@ -1,9 +1,7 @@
 /* What standard error says beside a result. */
 #pragma once
 
-#include "live_run.h"
-
-void remark_progress(const struct live_run *run);
+#include "options.h"
 
 /* The profile's notes, for formats that have no place for them. */
 void remark_notes(const struct profile *profile, const struct options *options);

@@ -2,17 +2,13 @@
 
 #include "file_target.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/recording/recording.h"
-#include "hstack/view/stacks.h"
 #include "message.h"
-#include "modes.h"
-#include "output.h"
+#include "observers.h"
 #include "remarks.h"
+#include "repeat.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
-
-#define PROGRESS_INTERVAL (SECOND / 5)
 
 struct loaded {
     struct profile *profile;
@@ -23,9 +19,9 @@ struct showing {
     struct options *options;
     struct output output;
     struct loaded target, baseline;
-    struct recording_writer *recorder;
-    struct stacks_stream *stream;
-    bool has_result, is_spoilt;
+    struct view_stream *stream;
+    bool has_result;
+    bool output_failed; /* the error has been printed */
     int status;
 };
 
@@ -62,7 +58,7 @@ static void choose_live_format(struct showing *showing)
         return;
     bool is_piped = !options->output && !options->command && !isatty(STDOUT_FILENO);
     options->adds_report = options->sampling && is_piped && !options->quiet;
-    options->format = &formats[!options->sampling || is_piped ? FORMAT_STACKS : FORMAT_REPORT];
+    options->format = format_default(options->sampling && !is_piped);
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -75,32 +71,30 @@ static bool is_same_file(const char *a, const char *b)
 static struct error *check_destination(const struct options *options)
 {
     const struct format *format = options->format;
-    if (format && format->is_binary && !options->output && isatty(STDOUT_FILENO))
+    if (format_has(format, FORMAT_IS_BINARY) && !options->output && isatty(STDOUT_FILENO))
         return error_new(EINVAL, "-f %s is binary: give -o FILE, or redirect it", format->name);
-    if (format != &formats[FORMAT_RECORDING] &&
+    /* A file that is written in place keeps its predecessor as FILE.old. */
+    if (!format_has(format, FORMAT_WRITTEN_IN_PLACE) &&
         (is_same_file(options->output, options->file) || is_same_file(options->output, options->diff)))
         return error_new(EINVAL, "-o %s would replace the file that is being read. Give another name.",
                          options->output);
     return NULL;
 }
 
-/* Some formats are written as the profile fills; the others say what it must keep. */
-static struct error *start_listening(struct showing *showing)
+/* Some formats are written while the profile fills. The others say what it must keep. */
+static struct error *prepare_view(struct showing *showing)
 {
     const struct options *options = showing->options;
+    const struct format *format = options->format;
     struct profile *profile = showing->target.profile;
-    bool records = options->format == &formats[FORMAT_RECORDING];
-    bool streams = options->format == &formats[FORMAT_STACKS] && options->sampling && !options->view.group;
-    profile->keeps_samples = options->format && options->format->needs_samples && !streams &&
-                             !(options->view.group && options->format == &formats[FORMAT_STACKS]);
+    bool streams = format && format->open_stream && (options->sampling || !format->write);
+    profile->keeps_samples = !streams && format_has(format, FORMAT_NEEDS_SAMPLES);
 
     struct error *error =
-        records || streams || options->every || options->repeat ? output_begin(&showing->output) : NULL;
-    if (!error && streams)
-        showing->stream = stacks_stream_open(profile, showing->output.stream, options->view.states);
-    return !error && records
-               ? recording_writer_open(profile, fileno(showing->output.stream), &showing->recorder)
-               : error;
+        streams || options->every || options->repeat ? output_begin(&showing->output) : NULL;
+    if (error || !streams)
+        return error;
+    return format->open_stream(showing->output.stream, profile, &options->view, &showing->stream);
 }
 
 static bool load_file(struct showing *showing, struct loaded *loaded, const char *path)
@@ -109,75 +103,62 @@ static bool load_file(struct showing *showing, struct loaded *loaded, const char
            loaded->profile->tallies.count;
 }
 
-static void drive(struct showing *showing, struct live_run *run)
+static struct run_observer *new_observer(struct showing *showing, const struct view_options *view)
 {
     const struct options *options = showing->options;
-    FILE *out = showing->output.stream;
-    struct view_options view = view_for(showing, out);
-    if (options->every || options->top) {
-        showing->is_spoilt = fail(showing, options->top ? top_show(run, &view) : every_show(run, out, &view));
-        return;
-    }
-    bool shows_progress = options->sampling && !options->quiet && !options->command &&
-                          isatty(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp() &&
-                          !(showing->stream && view.width);
-    while (live_run_advance(run, shows_progress ? clock_now() + PROGRESS_INTERVAL : NEVER))
-        remark_progress(run);
-    message_clear_progress();
+    if (options->top)
+        return top_observer_new(view);
+    if (options->every)
+        return every_observer_new(showing->output.stream, view);
+    bool is_in_foreground = isatty(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp();
+    bool shares_terminal = options->command || (showing->stream && view->width);
+    return progress_observer_new(&showing->output, options->sampling && !options->quiet && is_in_foreground &&
+                                                       !shares_terminal);
 }
 
+/* False if there is nothing to show. */
 static bool run_live(struct showing *showing)
 {
-    struct live_run run;
-    bool started = live_run_start(&run, showing->options, showing->target.store);
-    if (started) {
-        if (!showing->recorder || !fail(showing, output_publish(&showing->output)))
-            drive(showing, &run);
-        live_run_finish(&run);
-    }
-    showing->status = run.status ? run.status : showing->status;
-    return started &&
-           (showing->target.profile->tallies.count || run.status != EXIT_UNREAD || showing->options->command);
+    struct profile *profile = showing->target.profile;
+    struct view_options view = view_for(showing, showing->output.stream);
+    AUTO_FREE struct run_observer *observer = new_observer(showing, &view);
+    struct run_outcome outcome = live_run(showing->options, profile, showing->target.store, observer);
+    showing->output_failed = outcome.observer_failed;
+    showing->status = outcome.status ?: showing->status;
+    return outcome.started &&
+           (profile->tallies.count || outcome.status != EXIT_UNREAD || showing->options->command);
 }
 
-static void write_view(struct showing *showing)
+static struct error *write_view(struct showing *showing)
 {
     struct options *options = showing->options;
     const struct profile *profile = showing->target.profile;
     if (!options->format)
-        options->format = &formats[profile->run.single ? FORMAT_STACKS : FORMAT_REPORT];
-    view_writer *write = options->format->write;
-    if (write == view_stacks)
-        write = options->view.group ? view_grouped_stacks : options->as_gstack ? view_gstack : write;
-
-    if (write && !showing->stream) {
-        showing->is_spoilt = fail(showing, output_begin(&showing->output));
-        struct view_options view = view_for(showing, showing->output.stream);
-        showing->is_spoilt =
-            showing->is_spoilt || fail(showing, write(showing->output.stream, profile, &view));
-    }
+        options->format = format_default(!profile->run.single);
+    struct error *error = output_begin(&showing->output);
+    if (error)
+        return error;
+    struct view_options view = view_for(showing, showing->output.stream);
+    return options->format->write(showing->output.stream, profile, &view);
 }
 
-static void close_output(struct showing *showing)
+static void close_stream(struct showing *showing)
 {
-    /* A failure while streaming has been told. */
-    showing->is_spoilt |= showing->stream && ferror(showing->output.stream);
-    stacks_stream_close(TAKE(showing->stream));
-    if (showing->recorder) {
-        fail(showing, recording_writer_close(TAKE(showing->recorder)));
-        showing->is_spoilt |= showing->has_result && fail(showing, output_publish(&showing->output));
-    }
-    showing->is_spoilt |=
-        fail(showing, output_close(&showing->output, showing->has_result && !showing->is_spoilt));
+    /* An error of writing has ended the run, and was printed then. */
+    showing->output_failed |= ferror(showing->output.stream) != 0;
+    fail(showing, showing->stream->close(showing->stream));
+    if (showing->has_result && !showing->output_failed &&
+        format_has(showing->options->format, FORMAT_WRITTEN_IN_PLACE))
+        showing->output_failed = fail(showing, output_publish(&showing->output));
 }
 
-static void say_the_rest(struct showing *showing)
+static void write_remarks(struct showing *showing)
 {
     const struct options *options = showing->options;
     if (options->adds_report) {
         struct view_options view = view_for(showing, stderr);
-        fail(showing, view_report(stderr, showing->target.profile, &view));
-    } else if (options->format != &formats[FORMAT_REPORT] || options->every) {
+        fail(showing, format_default(true)->write(stderr, showing->target.profile, &view));
+    } else if (!format_has(options->format, FORMAT_IS_PROSE) || options->every) {
         remark_notes(showing->target.profile, options);
     }
     if (options->output && !options->quiet && isatty(STDERR_FILENO))
@@ -192,11 +173,11 @@ static bool fill_profile(struct showing *showing)
         if (!load_file(showing, &showing->baseline, options->diff))
             return false;
     }
-    if (fail(showing, start_listening(showing)))
+    if (fail(showing, prepare_view(showing)))
         return false;
     if (options->repeat) {
         struct view_options view = view_for(showing, showing->output.stream);
-        showing->status = repeat_show(options, showing->output.stream, &view);
+        showing->status = repeat_command(options, showing->output.stream, &view);
         return true;
     }
     return options->file ? load_file(showing, &showing->target, options->file) : run_live(showing);
@@ -213,10 +194,13 @@ int show(struct options *options)
     showing.target = loaded_new(options);
     if (!fail(&showing, output_open(&showing.output, options->output, options->command ? stderr : stdout)))
         showing.has_result = fill_profile(&showing);
-    if (showing.has_result && !options->top && !options->every && !options->repeat)
-        write_view(&showing);
-    close_output(&showing);
-    if (showing.has_result && !showing.is_spoilt && !options->top)
-        say_the_rest(&showing);
+    if (showing.stream)
+        close_stream(&showing);
+    else if (showing.has_result && !options->top && !options->every && !options->repeat)
+        showing.output_failed = fail(&showing, write_view(&showing));
+
+    bool is_complete = showing.has_result && !showing.output_failed;
+    if (!fail(&showing, output_close(&showing.output, is_complete)) && is_complete && !options->top)
+        write_remarks(&showing);
     return showing.status;
 }

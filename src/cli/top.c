@@ -1,33 +1,56 @@
-/* --top: samples in short steps, so that keys are answered at once, and shows each stretch as it ends. */
+/* The observer of --top: reads keys many times a second, and shows the last second's profile. */
 #include "hstack/analysis/window.h"
-#include "hstack/base/clock.h"
 #include "hstack/view/top_screen.h"
 #include "message.h"
-#include "modes.h"
+#include "observers.h"
 
 #define KEY_INTERVAL (40 * MILLISECOND)
-#define STRETCH SECOND
-#define FIRST_STRETCH (300 * MILLISECOND)
+#define REFRESH_INTERVAL SECOND
+#define FIRST_REFRESH (300 * MILLISECOND)
 
-struct error *top_show(struct live_run *run, const struct view_options *view)
-{
+struct top_observer {
+    struct run_observer base; /* first, so that free() takes its address */
+    const struct view_options *view;
     struct top_screen *screen;
-    struct error *error = top_screen_open(view, &screen);
+    struct window *window;
+    uint64_t refresh_at;
+};
+
+static struct error *start(struct run_observer *base, struct live_run *run)
+{
+    struct top_observer *observer = CONTAINER_OF(base, struct top_observer, base);
+    struct error *error = top_screen_open(observer->view, &observer->screen);
     if (error)
         return error;
-
-    struct window *window = window_new(run->profile);
-    uint64_t next = clock_now() + FIRST_STRETCH;
-    while (live_run_advance(run, clock_now() + KEY_INTERVAL) && top_screen_read_keys(screen)) {
-        if (clock_now() < next || top_screen_is_paused(screen))
-            continue;
-        usage_monitor_read(run->monitor);
-        top_screen_show(screen, window_advance(window));
-        next = clock_now() + STRETCH;
-    }
-    top_screen_close(screen);
-    window_free(window);
-    if (run->source->finished && !run->options->sampler.count)
-        message("the target has ended");
+    observer->window = window_new(run->profile);
+    observer->refresh_at = clock_now() + FIRST_REFRESH;
+    base->due_at = clock_now() + KEY_INTERVAL;
     return NULL;
+}
+
+static struct error *update(struct run_observer *base, struct live_run *run)
+{
+    struct top_observer *observer = CONTAINER_OF(base, struct top_observer, base);
+    run->is_over = run->is_over || !top_screen_read_keys(observer->screen);
+    if (!run->is_over && clock_now() >= observer->refresh_at && !top_screen_is_paused(observer->screen)) {
+        usage_monitor_read(run->monitor);
+        top_screen_show(observer->screen, window_advance(observer->window));
+        observer->refresh_at = clock_now() + REFRESH_INTERVAL;
+    }
+    base->due_at = clock_now() + KEY_INTERVAL;
+    return NULL;
+}
+
+static void finish(struct run_observer *base, const struct live_run *run)
+{
+    struct top_observer *observer = CONTAINER_OF(base, struct top_observer, base);
+    top_screen_close(observer->screen);
+    window_free(observer->window);
+    if (run->source_finished && !run->options->sampler.count)
+        message("the target has ended");
+}
+
+struct run_observer *top_observer_new(const struct view_options *view)
+{
+    return &NEW(struct top_observer, {start, update, finish}, view)->base;
 }

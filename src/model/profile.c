@@ -135,6 +135,15 @@ void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t 
     TELL_LISTENERS(profile, sample_added, &sample);
 }
 
+void profile_remove_listener(struct profile *profile, const struct listener *listener)
+{
+    size_t kept = 0;
+    VECTOR_FOR_EACH (other, &profile->listeners)
+        if (*other != listener)
+            profile->listeners.items[kept++] = *other;
+    profile->listeners.count = kept;
+}
+
 struct error *profile_end_tick(struct profile *profile)
 {
     VECTOR_FOR_EACH (listener, &profile->listeners) {

@@ -129,18 +129,9 @@ struct error *recording_writer_open(struct profile *profile, int fd, struct reco
     return NULL;
 }
 
-static void stop_listening(struct profile *profile, const struct listener *listener)
-{
-    size_t kept = 0;
-    VECTOR_FOR_EACH (other, &profile->listeners)
-        if (*other != listener)
-            profile->listeners.items[kept++] = *other;
-    profile->listeners.count = kept;
-}
-
 struct error *recording_writer_close(struct recording_writer *writer)
 {
-    stop_listening(writer->profile, &writer->listener);
+    profile_remove_listener(writer->profile, &writer->listener);
     /* The remaining names may take long enough for a kill to come. */
     flush(writer);
     changes_write_last(writer->changes);

@@ -2,7 +2,7 @@
 #include "hstack/analysis/stack_set.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/view/view.h"
+#include "hstack/view/format.h"
 
 #include <inttypes.h>
 
@@ -20,7 +20,8 @@ static uint64_t figure(const struct profile *profile, struct amount amount)
     return profile->run.sampled_event ? amount.weight : amount.count;
 }
 
-struct error *view_folded(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_folded(FILE *out, const struct profile *profile,
+                                  const struct view_options *options)
 {
     CLEANUP(stack_set_free)
     struct stack_set set = stack_set_collect(
@@ -44,3 +45,10 @@ struct error *view_folded(FILE *out, const struct profile *profile, const struct
         free(names[i]);
     return NULL;
 }
+
+const struct format folded_format = {
+    .name = "folded",
+    .extensions = {".folded"},
+    .traits = FORMAT_SHOWS_DIFF | FORMAT_IS_FLAME_GRAPH,
+    .write = write_folded,
+};

@@ -3,7 +3,7 @@
 
 #include "hstack/analysis/annotation.h"
 #include "hstack/analysis/call_tree.h"
-#include "hstack/view/view.h"
+#include "hstack/view/format.h"
 
 /* Trees leave out branches below this share, in percent. */
 #define LEAST_BRANCH 0.5

@@ -179,7 +179,7 @@ static void write_header(const struct graph *graph)
             WIDTH - MARGIN);
 }
 
-struct error *view_svg(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_svg(FILE *out, const struct profile *profile, const struct view_options *options)
 {
     struct error *error =
         request_prepare(profile, &(struct view_options){.baseline = options->baseline}, NULL);
@@ -210,3 +210,10 @@ struct error *view_svg(FILE *out, const struct profile *profile, const struct vi
     fputs("</svg>\n", out);
     return NULL;
 }
+
+const struct format svg_format = {
+    .name = "svg",
+    .extensions = {".svg"},
+    .traits = FORMAT_SHOWS_DIFF | FORMAT_IS_FLAME_GRAPH,
+    .write = write_svg,
+};

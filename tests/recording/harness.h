@@ -4,7 +4,7 @@
 #include "../../src/recording/chunk.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/recording/recording.h"
-#include "hstack/view/view.h"
+#include "hstack/view/format.h"
 
 #include <sys/mman.h>
 
@@ -65,31 +65,33 @@ static inline int file_of_records(const void *records, size_t size)
 static inline char *show_every_way(const struct profile *profile, size_t *size)
 {
     static const struct {
-        view_writer *write;
+        const struct format *format;
         struct view_options options;
     } views[] = {
-        {view_stacks},
-        {view_stacks, {.group = true}},
-        {view_report},
-        {view_report, {.threads = true}},
-        {view_report, {.tree = true}},
-        {view_report, {.callers = true, .states = OFF_CPU}},
-        {view_report, {.sort = {SORT_THREAD, SORT_DSO, SORT_LINE}, .sort_count = 3}},
-        {view_report, {.annotate = "parse"}},
-        {view_folded, {.lines = true}},
-        {view_json},
-        {view_svg},
-        {view_html},
-        {view_pprof},
-        {view_speedscope},
-        {view_perf_script},
+        {&stacks_format},
+        {&stacks_format, {.group = true}},
+        {&report_format},
+        {&report_format, {.threads = true}},
+        {&report_format, {.tree = true}},
+        {&report_format, {.callers = true, .states = OFF_CPU}},
+        {&report_format, {.sort = {SORT_THREAD, SORT_DSO, SORT_LINE}, .sort_count = 3}},
+        {&report_format, {.annotate = "parse"}},
+        {&folded_format, {.lines = true}},
+        {&json_format},
+        {&svg_format},
+        {&html_format},
+        {&pprof_format},
+        {&speedscope_format},
+        {&perf_script_format},
     };
     char *text;
     FILE *out = open_memstream(&text, size);
     for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
         struct view_options options = views[i].options;
         options.source.disabled = true;
-        struct error *error = views[i].write(out, profile, &options);
+        const struct format *format = views[i].format;
+        format = options.group ? format->grouped : format;
+        struct error *error = format->write(out, profile, &options);
         fputs(error ? error->message : "", out);
         error_free(error);
     }

@@ -4,7 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
-#include "hstack/view/view.h"
+#include "hstack/view/format.h"
 
 #include <regex.h>
 #include <setjmp.h>
@@ -89,13 +89,13 @@ static inline void add_waiting(struct profile *profile, unsigned count, struct t
                                    profile_wait(profile, &wait), STATE_WAITING});
 }
 
-static inline char *shown_by(view_writer *view, const struct profile *profile,
+static inline char *shown_by(const struct format *format, const struct profile *profile,
                              const struct view_options *options)
 {
     char *text;
     size_t length;
     FILE *out = text_stream(&text, &length);
-    struct error *error = view(out, profile, options);
+    struct error *error = format->write(out, profile, options);
     if (error)
         fprintf(out, "error: %s", error->message);
     error_free(error);
@@ -103,8 +103,8 @@ static inline char *shown_by(view_writer *view, const struct profile *profile,
     return text;
 }
 
-#define SHOWN(name, view, profile, ...) \
-    AUTO_FREE char *name = shown_by(view, profile, &(struct view_options){__VA_ARGS__})
+#define SHOWN(name, format, profile, ...) \
+    AUTO_FREE char *name = shown_by(format, profile, &(struct view_options){__VA_ARGS__})
 
 static inline bool matches(const char *text, const char *pattern)
 {

@@ -17,7 +17,7 @@ static void a_row_leads_with_the_line_that_calls_the_system(void **state)
     add_running(profile, 15, "[kernel]!copy libc.so.6!write save@io.c:3 main@m.c:6");
     add_running(profile, 10, "push_back@/usr/include/c++/12/vector:7 fill@v.cc:4 main@m.c:7");
     add_running(profile, 5, "linked_in_memcpy copy@c.c:2 main@m.c:8");
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text,
                  "70% +±10 +lex +lex.c:88 .*\n +86% of it in strlen \\(libc.so.6\\), from main \\(m.c:5\\)");
     assert_shows(text, "15% .* save +io.c:3 .*\n +in write \\(libc.so.6\\), down in copy \\(kernel\\)");
@@ -36,7 +36,7 @@ static void the_report_reads_no_kernel_name_that_it_does_not_show(void **state)
     free(TAKE(kernel->locations));
     kernel->location_count = 0;
     profile->threads.items[0]->usage = (struct usage){true, .wall_ns = SECOND, .cpu_ns = SECOND};
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "99% .* lex +lex.c:88");
     assert_int_equal(kernel->location_count, 0);
 }
@@ -46,9 +46,9 @@ static void long_names_lose_their_template_arguments_and_keep_their_operators(vo
     PROFILE(profile);
     add_running(profile, 2, "ns::Table<std::basic_string<char>,std::vector<int>>::operator<<");
     add_running(profile, 1, "ns::Pointer<std::basic_string<char>,Deleter>::operator->");
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, " ns::Table<…>::operator<< .*\n.* ns::Pointer<…>::operator-> ");
-    SHOWN(sorted, view_report, profile, .sort = {SORT_SYMBOL}, .sort_count = 1);
+    SHOWN(sorted, &report_format, profile, .sort = {SORT_SYMBOL}, .sort_count = 1);
     assert_shows(sorted, "Deleter");
 }
 
@@ -58,12 +58,12 @@ static void stripped_code_is_grouped_by_function_and_names_its_build_id(void **s
     add_running(profile, 3, "/opt/libz.so!0x40+1 main@m.c:5");
     add_running(profile, 1, "/opt/libz.so!0x40+9 main@m.c:5");
     made_module(profile, "/opt/libz.so")->build_id = (struct build_id){2, {0xab, 0xcd}};
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "100% .* libz.so\\+0x40$");
     assert_shows(text, "/opt/libz.so.*build id abcd");
 
     add_running(profile, 1, "_start");
-    SHOWN(with_start, view_report, profile, ALL_STATES);
+    SHOWN(with_start, &report_format, profile, ALL_STATES);
     assert_lacks(with_start, "No lines for /bin/app");
 }
 
@@ -99,14 +99,14 @@ static void a_contended_lock_shows_what_its_owners_did_and_is_no_deadlock(void *
     wait.owner_trace = made_trace(profile, "work@db.c:22", TRACE_COMPLETE);
     add_waiting(profile, 10, b, "libc.so.6!lock work@db.c:20", wait);
     add_samples(profile, 50, (struct tally_key){a, wait.owner_trace, NULL, STATE_RUNNABLE});
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(
         text,
         "500 ms .* for a CPU .*\n +400 ms +2 threads +work +db.c:20 +for mutex big_lock, held by 2 threads");
     assert_shows(text, "owner was in flush \\(db.c:9\\), calling fsync \\(libc.so.6\\), for 75%");
     assert_shows(text, "owner was in work \\(db.c:22\\), for 25%");
     assert_lacks(text, "[Dd]eadlock");
-    SHOWN(json, view_json, profile, ALL_STATES);
+    SHOWN(json, &json_format, profile, ALL_STATES);
     assert_lacks(json, "[Dd]eadlock");
 }
 
@@ -119,10 +119,10 @@ static void idle_pools_do_not_crowd_out_a_lock(void **state)
     }
     add_waiting(profile, 1, made_thread(profile, "a"), "work@db.c:20",
                 (struct wait){.kind = WAIT_MUTEX, .object = "big_lock"});
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "big_lock");
     assert_shows(text, "20 more waits");
-    SHOWN(all, view_report, profile, OFF_CPU);
+    SHOWN(all, &report_format, profile, OFF_CPU);
     assert_shows(all, "pool.c:30");
 }
 
@@ -141,7 +141,7 @@ static void the_footer_owns_up_to_what_went_wrong(void **state)
                                       .unreadable_processes = 9};
     made_module(profile, "/bin/app")->problem = "its debug file does not match";
     profile_note(profile, "a note");
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(
         text, "^Method: ptrace.* 30 us on average.* 2.0 ms late.* 2 missed.*; 7 samples lost; 9 processes");
     assert_shows(text, "^25% of stacks are incomplete.*\n.*another tracer");
@@ -172,8 +172,8 @@ static void every_view_copes_with_no_samples(void **state)
     for (size_t i = 0; i < 2 * ARRAY_SIZE(EVERY_VIEW); i++) {
         struct view_options options = EVERY_VIEW[i / 2];
         options.baseline = i % 2 ? profile : NULL;
-        AUTO_FREE char *text = shown_by(view_report, profile, &options);
-        AUTO_FREE char *json = shown_by(view_json, profile, &options);
+        AUTO_FREE char *text = shown_by(&report_format, profile, &options);
+        AUTO_FREE char *json = shown_by(&json_format, profile, &options);
         assert_shows(text, options.annotate ? "^error: .*no stack" : "app \\(pid 100\\): 0 snapshots");
         assert_lacks(text, "nan|inf");
         if (!options.annotate)
@@ -218,8 +218,8 @@ static void odd_and_long_names_stay_text_and_fit_the_terminal(void **state)
         for (size_t i = 0; i < ARRAY_SIZE(EVERY_VIEW); i++) {
             struct view_options options = EVERY_VIEW[i];
             options.width = 80 + 3 * round;
-            AUTO_FREE char *text = shown_by(view_report, profile, &options);
-            AUTO_FREE char *json = shown_by(view_json, profile, &options);
+            AUTO_FREE char *text = shown_by(&report_format, profile, &options);
+            AUTO_FREE char *json = shown_by(&json_format, profile, &options);
             assert_fits(text, (int)options.width);
             assert_json(json);
         }
@@ -230,8 +230,8 @@ static void colour_appears_only_when_asked(void **state)
 {
     PROFILE(profile);
     add_running(profile, 3, "main@m.c:5");
-    SHOWN(plain, view_report, profile, .width = 80);
-    SHOWN(coloured, view_report, profile, .width = 80, .color = true);
+    SHOWN(plain, &report_format, profile, .width = 80);
+    SHOWN(coloured, &report_format, profile, .width = 80, .color = true);
     assert_lacks(plain, "\033");
     assert_shows(coloured, "\033\\[1mmain\033\\[0m");
 }
@@ -242,16 +242,16 @@ static void recursion_counts_once_in_every_total(void **state)
     add_running(profile, 6, "fib@f.c:2 fib@f.c:3 fib@f.c:3 main@m.c:5");
     add_running(profile, 3, "add@f.c:9 fib@f.c:3 fib@f.c:3 main@m.c:5");
     add_running(profile, 1, "add@f.c:9 main@m.c:6");
-    SHOWN(sorted, view_report, profile, .sort = {SORT_SYMBOL}, .sort_count = 1);
+    SHOWN(sorted, &report_format, profile, .sort = {SORT_SYMBOL}, .sort_count = 1);
     assert_shows(sorted, "60.0% +90.0% +fib\n +40.0% +40.0% +add\n +0.0% +100.0% +main");
-    SHOWN(tree, view_report, profile, .tree = true);
+    SHOWN(tree, &report_format, profile, .tree = true);
     assert_shows(tree,
                  "100.0% +main\n +90.0% +60.0% +├─ fib\n +30.0% +30.0% +│  └─ add\n +10.0% +10.0% +└─ add");
-    SHOWN(callers, view_report, profile, .callers = true);
+    SHOWN(callers, &report_format, profile, .callers = true);
     assert_shows(
         callers,
         "60.0%  fib\n +60.0%  └─ main\n +40.0%  add\n +30.0%  ├─ fib\n +30.0%  │  └─ main\n +10.0%  └─ main");
-    SHOWN(annotated, view_report, profile, .annotate = "fib");
+    SHOWN(annotated, &report_format, profile, .annotate = "fib");
     assert_shows(annotated, "66.7% +66.7% +2\n.*\n +100.0% +3\n");
 }
 
@@ -264,10 +264,10 @@ static void a_stack_of_5000_frames_makes_a_short_tree(void **state)
         end = stpcpy(end, "odd even ");
     stpcpy(end, "main");
     add_running(profile, 1, stack);
-    SHOWN(text, view_report, profile, .tree = true, .callers = true, .width = 80);
+    SHOWN(text, &report_format, profile, .tree = true, .callers = true, .width = 80);
     assert_shows(text, "main\n.* even\n.* odd\n.*\\(4998 recursive calls\\)\n +100.0% +100.0% +leaf");
     assert_in_range(strlen(text), 1, 1000);
-    SHOWN(json, view_json, profile, .tree = true);
+    SHOWN(json, &json_format, profile, .tree = true);
     assert_json(json);
     assert_shows(json, "\"label\":\"leaf\",\"depth\":5001,\"parent\":5000");
 }
@@ -282,19 +282,19 @@ static void a_diff_marks_only_what_chance_does_not_explain(void **state)
     add_running(now, 520, "steady main");
     add_running(now, 390, "shared new main");
     add_running(now, 90, "fresh main");
-    SHOWN(text, view_report, now, .baseline = before);
+    SHOWN(text, &report_format, now, .baseline = before);
     assert_shows(text, "10.0% +0.0% +-10.0 +\\* +gone");
     assert_shows(text, "0.0% +9.0% +\\+9.0 +\\* +fresh");
     assert_shows(text, "50.0% +52.0% +\\+2.0 +steady");
     assert_shows(text, "-1.0 +shared");
     assert_shows(text, "\\+39.0 +\\* +new");
-    SHOWN(tree, view_report, now, .baseline = before, .tree = true);
+    SHOWN(tree, &report_format, now, .baseline = before, .tree = true);
     assert_shows(tree, "-40.0 +\\* +.*old");
-    SHOWN(folded, view_folded, now, .baseline = before);
+    SHOWN(folded, &folded_format, now, .baseline = before);
     assert_shows(folded, "^main;gone 100 0$");
 
     before->run.sampled_event = text_intern("page-faults");
-    SHOWN(refusal, view_report, now, .baseline = before);
+    SHOWN(refusal, &report_format, now, .baseline = before);
     assert_shows(refusal, "^error: .*page-faults.*time");
 }
 
@@ -302,12 +302,12 @@ static void annotate_takes_short_names_and_offers_near_ones(void **state)
 {
     PROFILE(profile);
     add_running(profile, 1, "http::parse<char> parse_all sort<http::tidy<int>> main");
-    SHOWN(found, view_report, profile, .annotate = "parse(char*)");
+    SHOWN(found, &report_format, profile, .annotate = "parse(char*)");
     assert_shows(found, "^http::parse<char> in app");
     assert_lacks(found, "^parse_all");
-    SHOWN(argument, view_report, profile, .annotate = "tidy");
+    SHOWN(argument, &report_format, profile, .annotate = "tidy");
     assert_shows(argument, "^error");
-    SHOWN(mistyped, view_report, profile, .annotate = "prase_all");
+    SHOWN(mistyped, &report_format, profile, .annotate = "prase_all");
     assert_shows(mistyped, "^error: .*Did you mean parse_all");
 }
 
@@ -316,12 +316,12 @@ static void samples_of_a_clock_weigh_time_and_say_nothing_of_waits(void **state)
     PROFILE(profile);
     profile->run.sampled_event = text_intern("cpu-clock:u");
     add_running(profile, 15, "main@m.c:1");
-    SHOWN(text, view_report, profile, OFF_CPU);
+    SHOWN(text, &report_format, profile, OFF_CPU);
     assert_shows(text, ": 150 ms of cpu-clock:u in .*, from 15 samples");
     assert_shows(text, "Samples of cpu-clock:u show no waiting");
-    SHOWN(graph, view_svg, profile, ALL_STATES);
+    SHOWN(graph, &svg_format, profile, ALL_STATES);
     assert_shows(graph, "15 samples, 150 ms of cpu-clock:u");
-    SHOWN(json, view_json, profile, ALL_STATES);
+    SHOWN(json, &json_format, profile, ALL_STATES);
     assert_shows(json, "\"started_at_ms\":null,.*\"interval_ns\":null");
 }
 
@@ -333,14 +333,14 @@ static void folded_counts_snapshots_and_weighs_events(void **state)
     add_samples(profile, 4,
                 (struct tally_key){profile->threads.items[0], made_trace(profile, "cut", TRACE_CORRUPT), NULL,
                                    STATE_RUNNABLE});
-    SHOWN(all, view_folded, profile, ALL_STATES);
+    SHOWN(all, &folded_format, profile, ALL_STATES);
     assert_string_equal(all, "[incomplete];cut 4\nmain;a:b 3\n");
-    SHOWN(lines, view_folded, profile, ON_CPU, .lines = true);
+    SHOWN(lines, &folded_format, profile, ON_CPU, .lines = true);
     assert_string_equal(lines, "main (m.c:1);a:b (x.c:1) 2\nmain (m.c:1);a:b (x.c:2) 1\n");
 
     profile->run.sampled_event = text_intern("page-faults");
     profile_add_process(profile, 200, "other");
-    SHOWN(events, view_folded, profile, OFF_CPU);
+    SHOWN(events, &folded_format, profile, OFF_CPU);
     assert_string_equal(events, "app;[incomplete];cut 40000000\n");
 }
 

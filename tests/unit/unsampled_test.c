@@ -32,11 +32,11 @@ static void the_report_has_one_row_with_each_cause(void **state)
 {
     PROFILE(profile);
     fill(profile);
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "50% .* work +w.c:3");
     assert_shows(text, "50% .* \\[unsampled\\]\n +60% of it: .*kernel.*sudo\n +40% of it: .*short-lived");
     assert_shows(text, "0% of stacks are incomplete");
-    SHOWN(tree, view_report, profile, .tree = true);
+    SHOWN(tree, &report_format, profile, .tree = true);
     assert_shows(tree, "50.0% +50.0% +\\[unsampled\\]");
     assert_shows(tree, "^30% of the time on CPU is \\[unsampled\\]: .*sudo");
 }
@@ -49,7 +49,7 @@ static void a_small_unsampled_share_keeps_its_row(void **state)
         add_running(profile, 10, stack);
     }
     add_frameless(profile, 1, profile->threads.items[0], STATE_RUNNING, TRACE_UNSAMPLED);
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "\\[unsampled\\]\n.*no timer sample.*\n +25% in 5 more lines");
 }
 
@@ -57,17 +57,17 @@ static void every_format_has_the_frame(void **state)
 {
     PROFILE(profile);
     fill(profile);
-    SHOWN(folded, view_folded, profile, ON_CPU);
+    SHOWN(folded, &folded_format, profile, ON_CPU);
     assert_string_equal(folded, "[unsampled] 50\nmain;work 50\n");
-    SHOWN(svg, view_svg, profile, ON_CPU);
+    SHOWN(svg, &svg_format, profile, ON_CPU);
     assert_shows(svg, "\\[unsampled\\]: 50.0%");
-    SHOWN(speedscope, view_speedscope, profile, ON_CPU);
+    SHOWN(speedscope, &speedscope_format, profile, ON_CPU);
     assert_shows(speedscope, "\"name\":\"\\[unsampled\\]\"");
-    SHOWN(script, view_perf_script, profile, ON_CPU);
+    SHOWN(script, &perf_script_format, profile, ON_CPU);
     assert_shows(script, "cpu-clock:\n\t +0 \\[unsampled\\] ");
-    SHOWN(stacks, view_stacks, profile, ON_CPU);
+    SHOWN(stacks, &stacks_format, profile, ON_CPU);
     assert_shows(stacks, "^#0  0x0+ in \\[unsampled\\] \\(\\)\n    \\(unsampled: .*sudo\\)");
-    SHOWN(json, view_json, profile, ON_CPU);
+    SHOWN(json, &json_format, profile, ON_CPU);
     assert_shows(json, "\"frames\":\\[\\{\"address\":null,\"function\":null,\"label\":\"\\[unsampled\\]\"");
     assert_shows(json, "^\"unsampled\":\\{\"count\":50,[^{]*\"share\":50");
     assert_shows(json, "^\"incomplete\":\\{\"count\":0,");
@@ -77,16 +77,16 @@ static void ended_tasks_are_no_thread(void **state)
 {
     PROFILE(profile);
     fill(profile);
-    SHOWN(text, view_report, profile, .threads = true);
+    SHOWN(text, &report_format, profile, .threads = true);
     assert_shows(text, ", 1 thread$");
     assert_shows(text, "20.0% CPU from threads that ended");
     assert_lacks(text, " 0 +\\[short-lived\\]");
-    SHOWN(sorted, view_report, profile, .sort = {SORT_THREAD}, .sort_count = 1);
+    SHOWN(sorted, &report_format, profile, .sort = {SORT_THREAD}, .sort_count = 1);
     assert_shows(sorted, "20.0% +\\[short-lived\\]");
-    SHOWN(grouped, view_grouped_stacks, profile, .group = true);
+    SHOWN(grouped, stacks_format.grouped, profile, .group = true);
     assert_shows(grouped, "^Thread \\[short-lived\\] .*process 100");
     assert_shows(grouped, "\\(20 snapshots of short-lived tasks\\)");
-    SHOWN(json, view_json, profile, ALL_STATES);
+    SHOWN(json, &json_format, profile, ALL_STATES);
     assert_shows(json, "\"name\":\"app\",\"threads\":1");
     assert_lacks(json, "\"tid\":0");
 }
@@ -96,7 +96,7 @@ static void frameless_waits_say_what_is_known(void **state)
     PROFILE(profile);
     add_frameless(profile, 20, profile->threads.items[0], STATE_RUNNABLE, TRACE_UNSAMPLED);
     add_frameless(profile, 10, profile->threads.items[0], STATE_WAITING, TRACE_BRIEF_SLEEP);
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "200 ms +100 \"app\" +for a CPU");
     assert_shows(text, "100 ms +100 \"app\" +\\[incomplete\\] +in sleeps too brief to read");
 }
@@ -110,13 +110,13 @@ static void a_sample_that_fills_a_gap_counts_for_each_slot_but_adds_little_certa
     add_running(profile, 100, "often");
     struct tally_key key = {profile->threads.items[0], made_trace(profile, "once", TRACE_COMPLETE)};
     profile_add_sample(profile, key, SECOND, SECOND);
-    SHOWN(folded, view_folded, profile, ALL_STATES);
+    SHOWN(folded, &folded_format, profile, ALL_STATES);
     assert_string_equal(folded, "often 100\nonce 100\n");
-    SHOWN(stacks, view_stacks, profile, ALL_STATES);
+    SHOWN(stacks, &stacks_format, profile, ALL_STATES);
     assert_shows(stacks, "once.*\n    \\(100 snapshots of ");
 
     /* 200² / (100 + 100²) is 4 samples' worth. */
-    SHOWN(text, view_report, profile, ALL_STATES);
+    SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "50% +±35 +once");
     assert_shows(text, "1.0 ms late on average.* 100 missed \\(filled in\\)");
 }

@@ -151,6 +151,8 @@ void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t 
 /* Calls the listeners, and gives the first of their errors. */
 struct error *profile_end_tick(struct profile *profile);
 
+void profile_remove_listener(struct profile *profile, const struct listener *listener);
+
 void profile_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
 
 /* Whether it is the pseudo-thread of ENDED_TASKS_TID. The idle task of a perf.data has tid 0 too. */

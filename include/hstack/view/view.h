@@ -1,4 +1,4 @@
-/* The ways to show a profile. Each writes to `out`, and leaves errors of writing to its caller. */
+/* The options that choose what a view shows. */
 #pragma once
 
 #include "hstack/analysis/filter.h"
@@ -11,6 +11,7 @@ enum sort_key { SORT_COMM, SORT_PID, SORT_THREAD, SORT_DSO, SORT_SYMBOL, SORT_LI
 struct view_options {
     enum state_filter states;
     bool group, lines;
+    bool as_gstack; /* the program was called as gstack or pstack */
     bool threads, tree, callers;
     enum sort_key sort[SORT_KEY_COUNT];
     size_t sort_count;
@@ -23,11 +24,3 @@ struct view_options {
 
 /* Whether the report is the default one, with its table of threads, hot lines and waits. */
 bool request_has_overview(const struct view_options *options);
-
-typedef struct error *view_writer(FILE *out, const struct profile *profile,
-                                  const struct view_options *options);
-
-view_writer view_grouped_stacks, view_gstack, view_report, view_folded, view_json, view_svg, view_pprof;
-
-/* These need the profile's samples. */
-view_writer view_stacks, view_html, view_speedscope, view_perf_script;

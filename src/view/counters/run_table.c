@@ -3,10 +3,12 @@
 #include "hstack/analysis/figures.h"
 #include "hstack/analysis/spread.h"
 #include "hstack/base/clock.h"
+#include "hstack/base/text.h"
 #include "hstack/view/json_value.h"
 #include "hstack/view/thread_table.h"
 #include "thread_rows.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum unit { UNIT_COUNT, UNIT_TIME, UNIT_RATIO };
@@ -20,14 +22,16 @@ struct line {
 };
 
 struct run_table {
+    char *const *command;
+    uint64_t runs, failed_runs;
     VECTOR(struct line) lines;
     size_t next_line;
     struct profile events; /* holds nothing but them */
 };
 
-struct run_table *run_table_new(void)
+struct run_table *run_table_new(char *const *command)
 {
-    return NEW(struct run_table, .next_line = 0);
+    return NEW(struct run_table, .command = command);
 }
 
 void run_table_free(struct run_table *table)
@@ -52,8 +56,10 @@ static double if_known(bool known, uint64_t value)
     return known ? (double)value : NAN;
 }
 
-void run_table_add(struct run_table *table, const struct profile *profile)
+void run_table_add(struct run_table *table, const struct profile *profile, bool failed)
 {
+    table->runs++;
+    table->failed_runs += failed;
     const struct usage *usage = &profile->total;
     struct figures figures = total_figures(profile);
     bool known = usage->known, divided = !isnan(figures.user_percent);
@@ -109,9 +115,22 @@ static void add_row(struct grid *grid, const struct line *line)
     grid_cell(grid, INK_FAINT, "%s", line->partial ? "at least" : line->scaled ? "an estimate" : "");
 }
 
-void run_table_write(FILE *out, const struct run_table *table, const struct view_options *options)
+static void write_title(FILE *out, const struct run_table *table)
+{
+    for (char *const *word = table->command; *word; word++) {
+        text_write(out, *word);
+        fputs(word[1] ? " " : ": ", out);
+    }
+    fprintf(out, "%" PRIu64 " run%s", table->runs, plural(table->runs));
+    if (table->failed_runs)
+        fprintf(out, ", of which %" PRIu64 " failed", table->failed_runs);
+    fputs("\n\n", out);
+}
+
+void run_table_write_text(FILE *out, const struct run_table *table, const struct view_options *options)
 {
     static const char *const headings[] = {"", "MEAN", "ERROR", "STDDEV", "MIN", "MAX", ""};
+    write_title(out, table);
     struct grid grid = {"lrrrrrt", .has_titles = true};
     for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
         grid_cell(&grid, INK_BOLD, "%s", headings[i]);
@@ -141,10 +160,15 @@ static struct json_object *line_json(const struct line *line)
     return object;
 }
 
-void run_table_json(const struct run_table *table, struct json_object *object)
+void run_table_write_json(FILE *out, const struct run_table *table, const struct view_options *options)
 {
+    (void)options;
+    struct json_object *object = json_line_new();
+    put_number(object, "runs", table->runs);
+    put_number(object, "failed_runs", table->failed_runs);
     struct json_object *figures = put_object(object, "figures"), *counts = put_object(object, "counts");
     VECTOR_FOR_EACH (line, &table->lines)
         put_named(line->event ? counts : figures, line->key, line_json(line));
     put(object, "events", thread_table_events_json(&table->events));
+    json_line_write(out, object);
 }

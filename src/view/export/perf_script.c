@@ -5,7 +5,7 @@
 #include "hstack/base/clock.h"
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
-#include "hstack/view/view.h"
+#include "hstack/view/format.h"
 
 #include <inttypes.h>
 
@@ -53,7 +53,8 @@ static uint32_t frame_number(void *context, const struct call *call)
     return (uint32_t)(line - lines->items);
 }
 
-struct error *view_perf_script(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_perf_script(FILE *out, const struct profile *profile,
+                                       const struct view_options *options)
 {
     frame_lines lines = {0};
     CLEANUP(numbered_stacks_free)
@@ -84,3 +85,9 @@ struct error *view_perf_script(FILE *out, const struct profile *profile, const s
     TABLE_FREE(&lines);
     return NULL;
 }
+
+const struct format perf_script_format = {
+    .name = "perf-script",
+    .traits = FORMAT_NEEDS_SAMPLES,
+    .write = write_perf_script,
+};

@@ -6,7 +6,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
-#include "hstack/view/view.h"
+#include "hstack/view/format.h"
 
 #include <libdeflate.h>
 
@@ -250,7 +250,7 @@ static void write_gzip(FILE *out, const struct bytes *content)
     libdeflate_free_compressor(compressor);
 }
 
-struct error *view_pprof(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_pprof(FILE *out, const struct profile *profile, const struct view_options *options)
 {
     struct pprof pprof = {.measure = measure_of(profile, options->states)};
     pprof.has_cpu_and_wall = !pprof.measure.counts && !profile->run.sampled_event;
@@ -271,3 +271,10 @@ struct error *view_pprof(FILE *out, const struct profile *profile, const struct 
     TABLE_FREE(&pprof.locations);
     return NULL;
 }
+
+const struct format pprof_format = {
+    .name = "pprof",
+    .extensions = {".pb.gz", ".pprof"},
+    .traits = FORMAT_IS_BINARY,
+    .write = write_pprof,
+};

@@ -4,8 +4,8 @@
 #include "hstack/analysis/label.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/table.h"
+#include "hstack/view/format.h"
 #include "hstack/view/json_value.h"
-#include "hstack/view/view.h"
 
 #include <inttypes.h>
 
@@ -139,7 +139,8 @@ static size_t write_profiles(FILE *out, const struct profile *profile, enum stat
     return busiest;
 }
 
-struct error *view_speedscope(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_speedscope(FILE *out, const struct profile *profile,
+                                      const struct view_options *options)
 {
     struct frames frames = {.lines = options->lines};
     CLEANUP(numbered_stacks_free)
@@ -159,3 +160,10 @@ struct error *view_speedscope(FILE *out, const struct profile *profile, const st
     TABLE_FREE(&frames.locations);
     return NULL;
 }
+
+const struct format speedscope_format = {
+    .name = "speedscope",
+    .extensions = {".speedscope.json"},
+    .traits = FORMAT_NEEDS_SAMPLES,
+    .write = write_speedscope,
+};

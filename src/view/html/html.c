@@ -164,7 +164,7 @@ static void write_facts(FILE *out, struct json_object *facts)
     json_object_put(facts);
 }
 
-struct error *view_html(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_html(FILE *out, const struct profile *profile, const struct view_options *options)
 {
     struct error *error =
         request_prepare(profile, &(struct view_options){.baseline = options->baseline}, NULL);
@@ -189,3 +189,11 @@ struct error *view_html(FILE *out, const struct profile *profile, const struct v
     fputs("</body>\n</html>\n", out);
     return NULL;
 }
+
+const struct format html_format = {
+    .name = "html",
+    .extensions = {".html", ".htm"},
+    .traits = FORMAT_NEEDS_COUNTERS | FORMAT_NEEDS_SAMPLES | FORMAT_SHOWS_SECTIONS | FORMAT_SHOWS_THREADS |
+              FORMAT_SHOWS_DIFF,
+    .write = write_html,
+};

@@ -4,6 +4,8 @@
 #include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/view/event_list.h"
+#include "hstack/view/run_table.h"
 #include "hstack/view/thread_table.h"
 
 static struct json_object *new_run(const struct profile *profile)
@@ -127,7 +129,7 @@ static void document_views(struct document *document)
         document_tree(document, true);
 }
 
-struct error *view_json(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_json(FILE *out, const struct profile *profile, const struct view_options *options)
 {
     CLEANUP(annotations_free) struct annotations annotations = {0};
     struct error *error = request_prepare(profile, options, &annotations);
@@ -151,3 +153,13 @@ struct error *view_json(FILE *out, const struct profile *profile, const struct v
     source_cache_free(document.sources);
     return NULL;
 }
+
+const struct format json_format = {
+    .name = "json",
+    .extensions = {".json"},
+    .traits = FORMAT_NEEDS_COUNTERS | FORMAT_SHOWS_SECTIONS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_DIFF,
+    .write = write_json,
+    .write_interval = interval_write_json,
+    .write_runs = run_table_write_json,
+    .write_events = event_list_write_json,
+};

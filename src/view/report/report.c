@@ -4,6 +4,8 @@
 #include "hstack/analysis/figures.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/view/event_list.h"
+#include "hstack/view/run_table.h"
 #include "hstack/view/thread_table.h"
 
 #include <inttypes.h>
@@ -79,7 +81,8 @@ static void write_sections(const struct report *report, const struct annotations
     report_footer(report);
 }
 
-struct error *view_report(FILE *out, const struct profile *profile, const struct view_options *options)
+static struct error *write_report(FILE *out, const struct profile *profile,
+                                  const struct view_options *options)
 {
     CLEANUP(annotations_free) struct annotations annotations = {0};
     struct error *error = request_prepare(profile, options, &annotations);
@@ -92,3 +95,12 @@ struct error *view_report(FILE *out, const struct profile *profile, const struct
     source_cache_free(report.sources);
     return NULL;
 }
+
+const struct format report_format = {
+    .name = "report",
+    .traits = FORMAT_SHOWS_SECTIONS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_DIFF | FORMAT_IS_PROSE,
+    .write = write_report,
+    .write_interval = interval_write_text,
+    .write_runs = run_table_write_text,
+    .write_events = event_list_write_text,
+};

@@ -1,6 +1,7 @@
 /* The `stacks` text of a finished profile. */
+#include "stacks.h"
+
 #include "hstack/base/text.h"
-#include "hstack/view/view.h"
 #include "stack_text.h"
 
 static void write_stack(FILE *out, const struct profile *profile, const struct tally *tally, uint64_t weight)
@@ -45,21 +46,8 @@ static void write_snapshot(FILE *out, const struct profile *profile, enum state_
     VECTOR_FREE(&shown);
 }
 
-struct error *view_stacks(FILE *out, const struct profile *profile, const struct view_options *options)
+static void write_as_gstack(FILE *out, const struct profile *profile)
 {
-    if (profile->run.single) {
-        write_snapshot(out, profile, options->states);
-        return NULL;
-    }
-    VECTOR_FOR_EACH (sample, &profile->samples)
-        if (filter_admits(options->states, sample->tally))
-            write_stack(out, profile, sample->tally, sample->weight);
-    return NULL;
-}
-
-struct error *view_gstack(FILE *out, const struct profile *profile, const struct view_options *options)
-{
-    (void)options;
     for (size_t i = profile->threads.count; i-- > 0;) {
         const struct tally *tally = profile->threads.items[i]->latest;
         if (!tally)
@@ -70,5 +58,28 @@ struct error *view_gstack(FILE *out, const struct profile *profile, const struct
             stack_text_heading(out, tally->key.thread);
         stack_text_frames(out, &frames_only, true);
     }
+}
+
+static struct error *write_stacks(FILE *out, const struct profile *profile,
+                                  const struct view_options *options)
+{
+    if (options->as_gstack) {
+        write_as_gstack(out, profile);
+    } else if (profile->run.single) {
+        write_snapshot(out, profile, options->states);
+    } else {
+        VECTOR_FOR_EACH (sample, &profile->samples)
+            if (filter_admits(options->states, sample->tally))
+                write_stack(out, profile, sample->tally, sample->weight);
+    }
     return NULL;
 }
+
+const struct format stacks_format = {
+    .name = "stacks",
+    .extensions = {".stacks"},
+    .traits = FORMAT_NEEDS_SAMPLES,
+    .write = write_stacks,
+    .open_stream = stacks_stream_open,
+    .grouped = &grouped_stacks_format,
+};

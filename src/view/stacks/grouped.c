@@ -1,8 +1,8 @@
 /* --group: each distinct stack once, the most frequent first. */
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
-#include "hstack/view/view.h"
 #include "stack_text.h"
+#include "stacks.h"
 
 #include <inttypes.h>
 
@@ -98,8 +98,8 @@ static void write_group(FILE *out, const struct profile *profile, struct group *
     fputc('\n', out);
 }
 
-struct error *view_grouped_stacks(FILE *out, const struct profile *profile,
-                                  const struct view_options *options)
+static struct error *write_grouped_stacks(FILE *out, const struct profile *profile,
+                                          const struct view_options *options)
 {
     TABLE(struct group) groups = {0};
     VECTOR_FOR_EACH (tally, &profile->tallies) {
@@ -117,3 +117,8 @@ struct error *view_grouped_stacks(FILE *out, const struct profile *profile,
     TABLE_FREE(&groups);
     return NULL;
 }
+
+const struct format grouped_stacks_format = {
+    .name = "stacks",
+    .write = write_grouped_stacks,
+};

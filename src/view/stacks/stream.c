@@ -1,11 +1,11 @@
-#include "hstack/view/stacks.h"
-
+/* The `stacks` text of a sampling run, written at the end of each tick. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/symbolize/resolve.h"
 #include "stack_text.h"
+#include "stacks.h"
 
-/* Stacks repeat, so the text of each is kept; up to this much of it. */
+/* Stacks repeat, so their text is cached, up to this many bytes. */
 enum { CACHE_LIMIT = 32 << 20 };
 
 struct cached_text {
@@ -15,8 +15,9 @@ struct cached_text {
 };
 
 struct stacks_stream {
+    struct view_stream base;
     struct listener listener;
-    const struct profile *profile;
+    struct profile *profile;
     FILE *out;
     enum state_filter states;
     VECTOR(struct sample) pending;
@@ -78,21 +79,25 @@ static struct error *on_tick(struct listener *listener)
     return fflush(stream->out) || ferror(stream->out) ? error_from_errno("cannot write the output") : NULL;
 }
 
-struct stacks_stream *stacks_stream_open(struct profile *profile, FILE *out, enum state_filter states)
+static struct error *close_stream(struct view_stream *base)
 {
-    struct stacks_stream *stream =
-        NEW(struct stacks_stream, {.sample_added = on_sample, .tick_ended = on_tick}, profile, out, states);
-    VECTOR_PUSH(&profile->listeners, &stream->listener);
-    return stream;
-}
-
-void stacks_stream_close(struct stacks_stream *stream)
-{
-    if (!stream)
-        return;
+    struct stacks_stream *stream = CONTAINER_OF(base, struct stacks_stream, base);
+    profile_remove_listener(stream->profile, &stream->listener);
     write_pending(stream);
     forget_texts(stream);
     VECTOR_FREE(&stream->texts);
     VECTOR_FREE(&stream->pending);
     free(stream);
+    return NULL;
+}
+
+struct error *stacks_stream_open(FILE *out, struct profile *profile, const struct view_options *options,
+                                 struct view_stream **opened)
+{
+    struct stacks_stream *stream =
+        NEW(struct stacks_stream, {close_stream}, {.sample_added = on_sample, .tick_ended = on_tick}, profile,
+            out, options->states);
+    VECTOR_PUSH(&profile->listeners, &stream->listener);
+    *opened = &stream->base;
+    return NULL;
 }

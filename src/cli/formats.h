@@ -1,0 +1,15 @@
+/* Finds formats in their table, and chooses one where the user named none. */
+#pragma once
+
+#include "hstack/view/format.h"
+
+struct error *format_by_name(const char *name, const struct format **format);
+
+/* NULL if no format has the path's extension. */
+const struct format *format_by_extension(const char *path);
+
+/* The names of the formats that have all of these traits, interned: "report, json or html". */
+const char *format_names(unsigned traits);
+
+/* The two defaults: every stack in turn, or a summary of them. */
+const struct format *format_default(bool summarizes);
