@@ -11,7 +11,7 @@ COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DHSTACK_VERSION='"$(VERSION)"' -Iinclu
 
 # By file name, as LLVM's libunwind answers to -lunwind too.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-LIBRARIES := -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -llzma -ljson-c -lm
+LIBRARIES := -l:libunwind-ptrace.so -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -llzma -ljson-c -lm
 
 SOURCES := $(filter-out src/arch/%,$(shell find src -name '*.c' | sort)) $(wildcard src/arch/*.c)
 SOURCES += $(wildcard src/arch/$(MACHINE)/*.c)

@@ -4,8 +4,6 @@
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
-# Stock libunwind-ptrace is the oracle of single_step_test.c.
-TEST_LIBRARIES := -l:libunwind-ptrace.so -l:libunwind-$(MACHINE).so
 
 # Tests
 
@@ -13,7 +11,7 @@ test-build: $(BUILD)/hstack $(UNIT_TESTS) $(BUILD)/scene
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libhstack.a
 	@mkdir -p $(@D)
-	$(LINK) $(TEST_LIBRARIES) -lcmocka
+	$(LINK) -lcmocka
 
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/objects/tests/unit/%.o)
 
@@ -41,7 +39,7 @@ bench: all page-tools $(BUILD)/unwind-speed $(BUILD)/generate-recording
 	tests/bench/run $(BUILD) $(ROWS)
 
 $(BUILD)/unwind-speed: $(BUILD)/objects/tests/bench/unwind_speed.o $(BUILD)/libhstack.a
-	$(LINK) $(TEST_LIBRARIES)
+	$(LINK)
 
 $(BUILD)/generate-recording: $(BUILD)/objects/tests/recording/generate.o $(BUILD)/libhstack.a
 	$(LINK)

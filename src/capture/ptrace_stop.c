@@ -148,8 +148,9 @@ static bool copy_stopped(struct hold_exchange *exchange, pid_t tid, bool may_res
         arch->restart_call(regset, &snapshot->call, false);
         ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers);
     }
-    stack_copy(tid, &exchange->request.plan, mapping_around(exchange, snapshot->registers.values[arch->sp]),
-               exchange->buffer, snapshot);
+    stack_copy_held(tid, &exchange->request.plan,
+                    (struct mapping_spans){exchange->mappings, exchange->mapping_count}, exchange->buffer,
+                    snapshot);
     registers.iov_len = sizeof regset;
     if (exchange->request.wants_vectors && arch->read_vectors &&
         ptrace(PTRACE_GETREGSET, tid, NT_PRFPREG, &registers) == 0)

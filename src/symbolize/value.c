@@ -29,6 +29,9 @@ static bool read_memory(struct expression_context *context, uint64_t address, vo
     for (unsigned i = 0; mapping && i < stack->snapshot->range_count; i++)
         if (mapping == maps_find(&space->maps, stack->snapshot->ranges[i].start))
             return false;
+    for (size_t i = 0; mapping && i < stack->snapshot->piece_count; i++)
+        if (stack->snapshot->pieces[i].start - mapping->start < mapping->end - mapping->start)
+            return false;
     return address_space_read(space, address, buffer, size);
 }
 

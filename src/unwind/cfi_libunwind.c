@@ -1,13 +1,7 @@
 /* libunwind, on accessors of our own: the stock ones miss the tables of many ordinary programs. */
 #include "cfi.h"
+#include "hstack/dwarf/libunwind_search.h"
 #include "hstack/dwarf/unwind_table.h"
-
-#include <libunwind.h>
-
-/* Exported for libunwind-ptrace, and declared in no header. */
-#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
-int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table, unw_proc_info_t *info,
-                        int need_unwind_info, void *context);
 
 /* libunwind sees the file at addresses that no stack can have. */
 #define IMAGE_BASE (UINT64_C(0x71) << 56)

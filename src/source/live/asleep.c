@@ -4,6 +4,7 @@
 #include "hstack/base/text.h"
 #include "hstack/capture/stop_effects.h"
 #include "hstack/os/live_space.h"
+#include "hstack/source/sleeping_stack.h"
 #include "study.h"
 
 #define RETURN_TO_SLEEP (50 * MILLISECOND)
@@ -21,9 +22,9 @@ static void copy_stack(struct reader *reader, struct watched_thread *thread, str
     if (!maps_find(&space->maps, sp))
         space->operations->refresh(space);
     const struct mapping *stack = maps_find(&space->maps, sp);
-    stack_copy(thread->proc.task.tid, &thread->plan,
-               stack ? (struct address_span){stack->start, stack->end} : (struct address_span){0},
-               reader->buffer, snapshot);
+    sleeping_stack_copy(thread->process->map, thread->proc.task.tid, &thread->plan,
+                        stack ? (struct address_span){stack->start, stack->end} : (struct address_span){0},
+                        reader->buffer, snapshot);
 }
 
 /* The copy is true only if the thread has not run between its start and its end. */

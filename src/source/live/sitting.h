@@ -7,7 +7,7 @@ struct sitting {
     struct snapshot snapshot;
     struct walk walk;
     size_t size; /* of all that it holds */
-    uint8_t stack[];
+    struct snapshot *clone;
 };
 
 struct sitting *sitting_new(const struct snapshot *snapshot, const struct walk *walk);
