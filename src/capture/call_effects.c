@@ -182,6 +182,17 @@ static enum call_repair repair_transfer(struct task_id task, const struct snapsh
                                                 : REPAIR_NONE;
 }
 
+static enum call_repair repair_timed_wait(struct task_id task, const struct snapshot *stopped,
+                                          const struct syscall_row *row, bool was_running)
+{
+    /* do_poll reports a signal even if its time is up, so a thread that was running may have slept for long.
+     */
+    bool has_just_begun = was_running && row->interruption != CALL_POLLS;
+    return has_just_begun || timeout_kind_of(stopped, row) == TIMEOUT_IN_ARGUMENTS || may_have_seccomp(task)
+               ? REPAIR_RESTART
+               : REPAIR_NONE;
+}
+
 enum call_repair stopped_call_repair(struct task_id task, const struct snapshot *stopped, bool was_running)
 {
     if (!stopped->call.active)
@@ -202,11 +213,8 @@ enum call_repair stopped_call_repair(struct task_id task, const struct snapshot 
     case CALL_POLLS:
     case CALL_SLEEPS:
     case CALL_WAITS_ON_FUTEX:
-        return result == RESULT_RESTART_BLOCK &&
-                       (was_running || timeout_kind_of(stopped, row) == TIMEOUT_IN_ARGUMENTS ||
-                        may_have_seccomp(task))
-                   ? REPAIR_RESTART
-                   : REPAIR_NONE;
+        return result == RESULT_RESTART_BLOCK ? repair_timed_wait(task, stopped, row, was_running)
+                                              : REPAIR_NONE;
     case CALL_ENTERS_RING:
     case CALL_GETS_EVENTS:
         if (result == -EINTR)

@@ -68,11 +68,15 @@ static const struct syscall_row rows[] = {
      ON_NOTHING, CALL_COMPLETES},
 };
 
-const struct syscall_row *syscall_table_find(const struct arch *arch, const struct system_call *call)
+const struct syscall_row *syscall_table_find_name(const char *name)
 {
-    const char *name = call->active ? arch_call_name(arch, call) : NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(rows) && name; i++)
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
         if (text_lists(rows[i].names, name))
             return &rows[i];
     return NULL;
+}
+
+const struct syscall_row *syscall_table_find(const struct arch *arch, const struct system_call *call)
+{
+    return call->active ? syscall_table_find_name(arch_call_name(arch, call)) : NULL;
 }

@@ -1,4 +1,7 @@
+/* Recognises the pthread object behind a futex wait, from the calling function and the memory around the
+ * word. */
 #include "futex.h"
+#include "library_function.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
@@ -12,13 +15,13 @@
 #define FUTEX_LOCK_PI2 13
 #endif
 
-/* glibc's layouts, which its ABI fixes, in 32-bit words. */
+/* Fields of glibc's pthread_mutex_t and pthread_rwlock_t, as indexes of 32-bit words. */
 enum { MUTEX_LOCK = 0, MUTEX_COUNT = 1, MUTEX_OWNER = 2, MUTEX_WORDS = 5, MUTEX_CONTENDED = 2 };
 enum { RWLOCK_READERS = 0, RWLOCK_PHASE = 2, RWLOCK_WRITERS = 3, RWLOCK_WORDS = 8, RWLOCK_WRITE_HELD = 3 };
 
-enum { LIBRARY_FRAMES = 6, LARGEST_PTHREAD_OBJECT = 64, LARGEST_TID = 1 << 22 };
+enum { LARGEST_PTHREAD_OBJECT = 64, LARGEST_TID = 1 << 22 };
 
-struct futex {
+struct futex_wait {
     uint64_t address;
     unsigned operation;
     uint32_t expected;
@@ -30,18 +33,8 @@ static const char *pthread_function(const struct trace *trace)
     static const char *const parts[] = {
         "pthread_mutex_",    "pthread_cond_",     "pthread_rwlock_", "pthread_barrier_wait", "pthread_join",
         "pthread_clockjoin", "pthread_timedjoin", "sem_wait",        "sem_timedwait",        "sem_clockwait"};
-    for (uint32_t i = 0; i < MIN(trace->depth, LIBRARY_FRAMES); i++) {
-        const struct site *site = trace->frames[i].site;
-        struct symbol symbol;
-        /* Beyond the program's own code lies what a signal handler interrupted, or a namesake. */
-        if (i > 0 && !site->module->is_system && trace->frames[0].site->module->is_system)
-            break;
-        if (!site->module->image || !image_find_function(site->module->image, site->address, &symbol))
-            continue;
-        const char *name = symbol.name + strspn(symbol.name, "_");
-        name += text_starts_with(name, "GI_")    ? 3 + strspn(name + 3, "_")
-                : text_starts_with(name, "new_") ? 4
-                                                 : 0;
+    const char *name;
+    for (uint32_t i = 0; (name = library_function(trace, i)); i++) {
         for (size_t part = 0; part < ARRAY_SIZE(parts); part++)
             if (text_starts_with(name, parts[part]))
                 return name;
@@ -55,7 +48,7 @@ static pid_t mutex_owner(struct code_map *map, uint64_t address)
     uint32_t words[MUTEX_WORDS];
     if (!address_space_read(code_map_space(map), address, words, sizeof words))
         return 0;
-    /* Robust and priority-inheriting mutexes keep the owner in the lock word, as musl's do if at all. */
+    /* Robust and priority-inheriting mutexes keep the owner in the lock word. So do musl's. */
     uint32_t lock = words[MUTEX_LOCK],
              owner = lock & FUTEX_WAITERS ? lock & FUTEX_TID_MASK : words[MUTEX_OWNER];
     bool is_held = lock == 1 || lock == MUTEX_CONTENDED || (lock & FUTEX_TID_MASK) == owner;
@@ -84,7 +77,7 @@ void wait_update_owner(struct wait *wait, struct code_map *map, const struct arc
 }
 
 /* Without names, as in a stripped static program, every field must look like a held mutex's. */
-static bool looks_like_mutex(struct code_map *map, const struct arch *arch, const struct futex *futex,
+static bool looks_like_mutex(struct code_map *map, const struct arch *arch, const struct futex_wait *futex,
                              bool is_named, struct thread_finder *finder)
 {
     enum { KIND_BITS = 0x3ff, MOST_USERS = 1 << 20 };
@@ -100,7 +93,8 @@ static bool looks_like_mutex(struct code_map *map, const struct arch *arch, cons
 }
 
 /* musl's mutex has its type before the lock word, which holds an id unless the type is the default. */
-static bool is_musl_mutex_with_owner(struct code_map *map, const struct futex *futex, const char *function)
+static bool is_musl_mutex_with_owner(struct code_map *map, const struct futex_wait *futex,
+                                     const char *function)
 {
     enum { TYPE_BITS = 15, IS_SHARED = 128 };
     uint32_t type;
@@ -111,7 +105,7 @@ static bool is_musl_mutex_with_owner(struct code_map *map, const struct futex *f
 
 /* The kernel clears the word that holds a thread's id when the thread ends; joiners wait on that word. */
 static const struct thread *joined_thread(const struct snapshot *snapshot, const struct trace *trace,
-                                          const struct futex *futex, const char *function,
+                                          const struct futex_wait *futex, const char *function,
                                           struct thread_finder *finder)
 {
     bool is_shared = !(snapshot->call.arguments[1] & FUTEX_PRIVATE_FLAG);
@@ -126,7 +120,7 @@ static bool is_condition_wait(const char *function)
     return strstr(function, "_cond_") && strstr(function, "wait");
 }
 
-static enum wait_kind kind_by_name(const char *function, const struct futex *futex)
+static enum wait_kind kind_by_name(const char *function, const struct futex_wait *futex)
 {
     /* A condition variable's waiter ends by taking the mutex again. */
     if (strstr(function, "_mutex_") || (is_condition_wait(function) && futex->operation == FUTEX_WAIT &&
@@ -140,8 +134,8 @@ static enum wait_kind kind_by_name(const char *function, const struct futex *fut
                                            : WAIT_FUTEX;
 }
 
-/* Where the object starts, if the word that is waited on tells that; else 0. */
-static uint64_t object_start(enum wait_kind kind, const struct futex *futex, const char *function,
+/* The address of the pthread object, or 0 if the futex word's offset in it is not known. */
+static uint64_t object_start(enum wait_kind kind, const struct futex_wait *futex, const char *function,
                              bool is_glibc_mutex)
 {
     enum { PHASE_HAS_WAITERS = 2, TAKEN_AND_HAS_WAITERS = 3 };
@@ -174,10 +168,11 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
                    const struct trace *trace, struct thread_finder *finder)
 {
     const uint64_t *arguments = snapshot->call.arguments;
-    struct futex futex = {arguments[0], (unsigned)arguments[1] & FUTEX_CMD_MASK, (uint32_t)arguments[2]};
+    struct futex_wait futex = {arguments[0], (unsigned)arguments[1] & FUTEX_CMD_MASK, (uint32_t)arguments[2]};
     const char *function = pthread_function(trace);
     bool inherits_priority = futex.operation == FUTEX_LOCK_PI || futex.operation == FUTEX_LOCK_PI2;
-    /* After a stop, a timed wait shows as restart_syscall, with its arguments still in place. */
+    /* restart_syscall keeps the arguments of its call, which is a futex wait if a pthread function made it.
+     */
     if ((strcmp(wait->call, "futex") != 0 && !*function) ||
         (futex.operation != FUTEX_WAIT && futex.operation != FUTEX_WAIT_BITSET && !inherits_priority))
         return;
@@ -185,6 +180,7 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
     bool may_be_mutex = !*function || strstr(function, "_mutex_") || is_condition_wait(function);
     bool is_glibc_mutex = inherits_priority ||
                           (may_be_mutex && looks_like_mutex(map, snapshot->arch, &futex, *function, finder));
+    wait->call = text_intern("futex");
     wait->timed = arguments[3] != 0;
     wait->kind = is_glibc_mutex ? WAIT_MUTEX : kind_by_name(function, &futex);
     wait->owner = is_glibc_mutex ? NULL : joined_thread(snapshot, trace, &futex, function, finder);

@@ -1,25 +1,28 @@
+/* Names the system call that a thread waits in, and the descriptors or the path that it waits on. */
 #include "futex.h"
+#include "library_function.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
+#include "hstack/os/syscall_table.h"
 
 #include <limits.h>
 #include <poll.h>
 
 enum { DESCRIPTORS_SHOWN = 3, DESCRIPTORS_READ = 1024 };
 
-struct descriptors {
+struct descriptor_list {
     int shown[DESCRIPTORS_SHOWN];
     size_t count;
 };
 
-static void add_descriptor(struct descriptors *descriptors, int fd)
+static void add_descriptor(struct descriptor_list *descriptors, int fd)
 {
     if (fd >= 0 && descriptors->count++ < DESCRIPTORS_SHOWN)
         descriptors->shown[descriptors->count - 1] = fd;
 }
 
-static void add_polled(struct descriptors *descriptors, struct address_space *space, uint64_t address,
+static void add_polled(struct descriptor_list *descriptors, struct address_space *space, uint64_t address,
                        uint32_t count)
 {
     struct pollfd polled[DESCRIPTORS_READ];
@@ -28,7 +31,7 @@ static void add_polled(struct descriptors *descriptors, struct address_space *sp
             add_descriptor(descriptors, polled[i].fd);
 }
 
-static void add_selected(struct descriptors *descriptors, struct address_space *space,
+static void add_selected(struct descriptor_list *descriptors, struct address_space *space,
                          const uint64_t *arguments)
 {
     uint8_t readable[DESCRIPTORS_READ / CHAR_BIT] = {0}, writable[sizeof readable] = {0};
@@ -40,33 +43,26 @@ static void add_selected(struct descriptors *descriptors, struct address_space *
             add_descriptor(descriptors, (int)fd);
 }
 
-static struct descriptors descriptors_of(struct address_space *space, const struct snapshot *snapshot,
-                                         const char *call)
+static struct descriptor_list descriptors_of(struct address_space *space, const struct snapshot *snapshot,
+                                             enum syscall_object object)
 {
     const uint64_t *arguments = snapshot->call.arguments;
-    struct descriptors descriptors = {0};
+    struct descriptor_list descriptors = {0};
     uint32_t first;
-    if (strcmp(snapshot->arch->syscall_names[snapshot->call.number], "socketcall") == 0) {
+    if (arch_is_socketcall(snapshot->arch, &snapshot->call)) {
         if (address_space_read(space, arguments[1], &first, sizeof first))
             add_descriptor(&descriptors, (int)first);
-    } else if (text_lists("poll ppoll", call)) {
+    } else if (object == ON_POLL_ARRAY) {
         add_polled(&descriptors, space, arguments[0], (uint32_t)arguments[1]);
-    } else if (text_lists("select _newselect pselect6", call)) {
+    } else if (object == ON_DESCRIPTOR_SETS) {
         add_selected(&descriptors, space, arguments);
-    } else if (text_lists("read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 recvfrom "
-                          "recvmsg recvmmsg "
-                          "sendto sendmsg sendmmsg accept accept4 connect epoll_wait epoll_pwait "
-                          "epoll_pwait2 io_uring_enter "
-                          "flock fcntl fcntl64 ioctl fsync fdatasync syncfs sync_file_range fallocate "
-                          "ftruncate getdents64 "
-                          "sendfile splice tee vmsplice copy_file_range mq_timedreceive mq_timedsend",
-                          call)) {
+    } else if (object == ON_DESCRIPTOR) {
         add_descriptor(&descriptors, (int)arguments[0]);
     }
     return descriptors;
 }
 
-static char *name_descriptors(struct address_space *space, const struct descriptors *descriptors)
+static char *name_descriptors(struct address_space *space, const struct descriptor_list *descriptors)
 {
     char *text = xstrdup("");
     for (size_t i = 0; i < MIN(descriptors->count, DESCRIPTORS_SHOWN); i++) {
@@ -82,36 +78,57 @@ static char *name_descriptors(struct address_space *space, const struct descript
     return text_format("%s and %zu more", shown, descriptors->count - DESCRIPTORS_SHOWN);
 }
 
-/* An open waits for a FIFO's other end, or for a dead server. */
-static char *name_opened_path(struct address_space *space, const struct snapshot *snapshot, const char *call)
+/* An open waits for a FIFO's other end, or for a file server. */
+static char *name_opened_path(struct address_space *space, const struct snapshot *snapshot,
+                              enum syscall_object object)
 {
     char path[PATH_MAX] = "";
-    if (!text_lists("open openat openat2", call) || !space->operations->read)
+    if ((object != ON_PATH && object != ON_PATH_AT) || !space->operations->read)
         return NULL;
-    space->operations->read(space, snapshot->call.arguments[strcmp(call, "open") != 0], path,
-                            sizeof path - 1);
+    space->operations->read(space, snapshot->call.arguments[object == ON_PATH_AT], path, sizeof path - 1);
     return *path ? xstrdup(path) : NULL;
+}
+
+/* After a stop, a sleep with a timeout goes on as restart_syscall, with its arguments still in place. The C
+ * library's function tells which call that was. NULL if it does not. */
+static const char *restarted_call(const struct trace *trace)
+{
+    static const char *const calls[] = {"poll", "clock_nanosleep", "nanosleep"};
+    const char *function;
+    for (uint32_t i = 0; (function = library_function(trace, i)); i++) {
+        for (size_t call = 0; call < ARRAY_SIZE(calls); call++)
+            if (strcspn(function, "@") == strlen(calls[call]) && text_starts_with(function, calls[call]))
+                return calls[call];
+        /* glibc 2.41 and musl make cancellable calls through helpers, which may have no symbol. */
+        if (*function && !strstr(function, "syscall_c"))
+            break;
+    }
+    return NULL;
 }
 
 struct wait wait_explain(struct code_map *map, const struct snapshot *snapshot, const struct trace *trace,
                          struct thread_finder *finder)
 {
-    struct wait wait = {.kind = WAIT_CALL,
-                        .call = text_intern(arch_call_name(snapshot->arch, &snapshot->call))};
-    if (!wait.call)
+    const char *call = arch_call_name(snapshot->arch, &snapshot->call);
+    if (text_lists("restart_syscall", call))
+        call = restarted_call(trace) ?: call;
+    struct wait wait = {.kind = WAIT_CALL, .call = text_intern(call)};
+    if (!call)
         return wait;
-    if (text_lists("futex restart_syscall", wait.call)) {
+    const struct syscall_row *row = syscall_table_find_name(call);
+    enum syscall_object object = row ? row->object : ON_NOTHING;
+    if (object == ON_FUTEX) {
         futex_explain(&wait, map, snapshot, trace, finder);
         return wait;
     }
 
     struct address_space *space = code_map_space(map);
-    struct descriptors descriptors = descriptors_of(space, snapshot, wait.call);
-    AUTO_FREE char *object = descriptors.count ? name_descriptors(space, &descriptors)
-                                               : name_opened_path(space, snapshot, wait.call);
-    if (object) {
+    struct descriptor_list descriptors = descriptors_of(space, snapshot, object);
+    AUTO_FREE char *name =
+        descriptors.count ? name_descriptors(space, &descriptors) : name_opened_path(space, snapshot, object);
+    if (name) {
         wait.kind = WAIT_DESCRIPTOR;
-        wait.object = text_intern(object);
+        wait.object = text_intern(name);
     }
     return wait;
 }

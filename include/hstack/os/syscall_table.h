@@ -51,3 +51,4 @@ struct syscall_row {
 
 /* NULL if the call is not active, or not in the table. It does not allocate. */
 const struct syscall_row *syscall_table_find(const struct arch *arch, const struct system_call *call);
+const struct syscall_row *syscall_table_find_name(const char *name);

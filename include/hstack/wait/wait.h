@@ -16,7 +16,8 @@ struct wait wait_explain(struct code_map *map, const struct snapshot *snapshot, 
 void wait_update_owner(struct wait *wait, struct code_map *map, const struct arch *arch,
                        struct thread_finder *finder);
 
-/* Adds each cycle among the threads' latest waits to the profile. For a live process, `is_unmoved` confirms
- * that a thread has not run since, and that its lock has the same owner; it is NULL for a core file. */
+/* Adds each cycle among the threads' latest waits to the profile, unless it has that cycle already. For a
+ * live process, `is_unmoved` confirms that a member of a new cycle has not run since, and that its lock has
+ * the same owner; it is NULL for a core file. */
 void deadlocks_find(struct profile *profile, bool (*is_unmoved)(void *context, const struct tally *tally),
                     void *context);
