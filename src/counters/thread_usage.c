@@ -83,19 +83,24 @@ static void publish(struct thread_usage *entry, const struct task_reading *readi
     thread->name = text_intern(reading->stat.name);
     thread->state_letter = reading->stat.state;
     entry->last_seen = reading->schedstat;
+    entry->lifetime = (struct task_lifetime){reading->stat.start_ticks, reading->time, reading->lifetime};
 }
 
-void thread_usage_start(struct thread_usage *entry, uint64_t born_from, bool skips_status)
+void thread_usage_start(struct thread_usage *entry, uint64_t born_from, bool skips_status,
+                        const struct task_lifetime *earlier)
 {
     struct task_reading reading;
     entry->gone = !read_task(task_of(entry), skips_status, &reading);
     if (entry->gone)
         return;
-    entry->start_ticks = reading.stat.start_ticks;
-    entry->born = entry->start_ticks >= born_from;
+    entry->after_exec = earlier && earlier->start_ticks == reading.stat.start_ticks;
+    entry->born = reading.stat.start_ticks >= born_from;
     entry->since = reading.time;
-    if (entry->born) {
-        uint64_t birth = entry->start_ticks * stat_tick_length(), uptime = clock_read(CLOCK_BOOTTIME);
+    if (entry->after_exec) {
+        entry->since = earlier->read_at;
+        entry->baseline = earlier->usage;
+    } else if (entry->born) {
+        uint64_t birth = reading.stat.start_ticks * stat_tick_length(), uptime = clock_read(CLOCK_BOOTTIME);
         entry->since -= uptime - MIN(uptime, birth);
     } else {
         entry->baseline = reading.lifetime;
@@ -123,7 +128,7 @@ void thread_usage_refresh(struct thread_usage *entry)
         return;
     if (!read_task(task_of(entry), false, &reading))
         entry->gone = errno == ENOENT || errno == ESRCH;
-    else if (reading.stat.start_ticks != entry->start_ticks)
+    else if (reading.stat.start_ticks != entry->lifetime.start_ticks)
         entry->gone = true;
     else
         publish(entry, &reading);

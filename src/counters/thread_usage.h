@@ -4,10 +4,17 @@
 #include "event_set.h"
 #include "hstack/os/procfs.h"
 
+/* The latest figures of a task, from its birth. */
+struct task_lifetime {
+    uint64_t start_ticks; /* its starttime, which tells it from a later task with the same tid */
+    uint64_t read_at;
+    struct usage usage;
+};
+
 struct thread_usage {
     struct thread *thread;
-    uint64_t start_ticks; /* its starttime, which tells it from a later thread with the same tid */
-    uint64_t since;       /* when its figures begin */
+    struct task_lifetime lifetime;
+    uint64_t since; /* when its figures begin */
     struct usage baseline;
     bool lacks_kinds; /* the baseline does not divide its switches into voluntary and involuntary */
     struct schedstat last_seen;
@@ -18,15 +25,20 @@ struct thread_usage {
     struct throttle *throttle;
     uint64_t throttle_baseline;
 
-    bool gone;    /* from procfs, so its figures are final */
-    bool born;    /* during the run */
-    bool active;  /* it has run lately */
-    uint64_t due; /* when an active thread is read next */
+    bool gone;       /* from procfs, so its figures are final */
+    bool born;       /* during the run */
+    bool after_exec; /* an earlier thread of the profile was the same task */
+    bool active;     /* it has run lately */
+    uint64_t due;    /* when an active thread is read next */
 };
 
 /* A thread whose starttime is `born_from` or later counts from its birth. With `skips_status`, a sleeping
- * thread's voluntary and involuntary switches count only from its next reading. */
-void thread_usage_start(struct thread_usage *entry, uint64_t born_from, bool skips_status);
+ * thread's voluntary and involuntary switches count only from its next reading.
+ *
+ * An exec ends a thread of the profile and adds another. `earlier` is the last reading with this tid, or
+ * NULL: if it is of the same task, the figures go on from there. */
+void thread_usage_start(struct thread_usage *entry, uint64_t born_from, bool skips_status,
+                        const struct task_lifetime *earlier);
 
 /* Whether it has run since it was last read. If not, this brings its wall time up to date. */
 bool thread_usage_has_run(struct thread_usage *entry);

@@ -6,6 +6,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"
+#include "hstack/base/table.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -27,10 +28,14 @@ struct ancestor {
     struct counter *counters;
 };
 
+/* By pid, because each exec adds a process to the profile while the kernel's figures go on. */
 struct process_account {
-    pid_t pid; /* 0 unless all of its threads are selected, and it is still there */
+    uint64_t key;
+    bool is_readable; /* all of its threads are selected, and it is still in procfs */
     uint64_t start_ticks;
     struct usage baseline, usage;
+    struct usage of_earlier; /* processes that had this pid before */
+    struct usage of_threads; /* for sum_processes */
     uint64_t sampled_cpu_ns;
 };
 
@@ -38,7 +43,7 @@ struct totals {
     struct event_set *events;
     bool selects_threads;
     uint64_t since, read_at;
-    VECTOR(struct process_account) processes; /* by id */
+    TABLE(struct process_account) processes;
 
     bool inherits;
     struct counter_plan basic_plans[BASIC_COUNT];
@@ -74,7 +79,7 @@ static void stop_inheriting(struct totals *totals)
 void totals_free(struct totals *totals)
 {
     stop_inheriting(totals);
-    VECTOR_FREE(&totals->processes);
+    TABLE_FREE(&totals->processes);
     free(totals);
 }
 
@@ -101,8 +106,9 @@ static bool read_process(const struct process_account *account, struct usage *li
     char path[32], text[1024];
     struct task_stat stat;
     clockid_t clock;
-    snprintf(path, sizeof path, "/proc/%d/stat", account->pid);
-    if (clock_getcpuclockid(account->pid, &clock))
+    pid_t pid = (pid_t)account->key;
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    if (clock_getcpuclockid(pid, &clock))
         return false;
     uint64_t cpu_ns = clock_read(clock);
     if (file_read_small(AT_FDCWD, path, text, sizeof text) <= 0 || !procfs_parse_stat(text, &stat) ||
@@ -115,9 +121,7 @@ static bool read_process(const struct process_account *account, struct usage *li
 
 static struct process_account *account_of(struct totals *totals, const struct process *process)
 {
-    while (totals->processes.count <= process->id)
-        VECTOR_PUSH(&totals->processes, (struct process_account){0});
-    return &totals->processes.items[process->id];
+    return TABLE_ROW(&totals->processes, (uint64_t)process->pid);
 }
 
 void totals_add_sampled_cpu(struct totals *totals, const struct process *process, uint64_t cpu_ns)
@@ -130,17 +134,20 @@ void totals_add_thread(struct totals *totals, const struct thread_usage *entry)
     const struct thread *thread = entry->thread;
     if (!totals->since)
         totals->since = clock_now();
-    if (totals->inherits && !entry->born)
+    if (totals->inherits && !entry->born && !entry->after_exec)
         add_ancestor(totals, thread->tid);
     if (thread->tid == totals->command && !totals->command_baseline.known)
         totals->command_baseline = entry->baseline;
 
-    struct process_account *account = account_of(totals, thread->process);
-    if (thread->tid != thread->process->pid || totals->selects_threads || account->pid)
+    if (thread->tid != thread->process->pid || totals->selects_threads)
         return;
-    *account = (struct process_account){.pid = thread->tid, .start_ticks = entry->start_ticks};
-    if (!entry->born && !read_process(account, &account->baseline))
-        account->pid = 0;
+    struct process_account *account = account_of(totals, thread->process);
+    if (account->is_readable && account->start_ticks == entry->lifetime.start_ticks)
+        return;
+    usage_add(&account->of_earlier, &account->usage);
+    account->baseline = account->usage = (struct usage){0};
+    account->start_ticks = entry->lifetime.start_ticks;
+    account->is_readable = entry->born || read_process(account, &account->baseline);
 }
 
 void totals_read(struct totals *totals)
@@ -148,14 +155,11 @@ void totals_read(struct totals *totals)
     totals->read_at = clock_now();
     if (!totals->since)
         totals->since = totals->read_at;
-    VECTOR_FOR_EACH (process, &totals->events->profile->processes)
-        account_of(totals, *process);
     VECTOR_FOR_EACH (account, &totals->processes) {
         struct usage lifetime;
-        if (account->pid && read_process(account, &lifetime))
+        account->is_readable = account->is_readable && read_process(account, &lifetime);
+        if (account->is_readable)
             account->usage = usage_since(&lifetime, &account->baseline);
-        else
-            account->pid = 0;
     }
 }
 
@@ -177,21 +181,25 @@ static void raise_to(struct usage *usage, const struct usage *other)
 
 /* With `uses_samples`, processes that have exited count with at least the CPU time of their samples. They are
  * compared as one sum: samples are right on average, but not for each short process. */
-static struct usage sum_processes(const struct totals *totals, bool uses_samples, struct usage *of_threads)
+static struct usage sum_processes(struct totals *totals, bool uses_samples, struct usage *of_threads)
 {
-    AUTO_FREE struct usage *sums = xcalloc(totals->processes.count, sizeof *sums);
+    VECTOR_FOR_EACH (account, &totals->processes)
+        account->of_threads = (struct usage){0};
     VECTOR_FOR_EACH (thread, &totals->events->profile->threads) {
-        usage_add(&sums[(*thread)->process->id], &(*thread)->usage);
+        if (!(*thread)->usage.known)
+            continue;
+        usage_add(&account_of(totals, (*thread)->process)->of_threads, &(*thread)->usage);
         usage_add(of_threads, &(*thread)->usage);
     }
     struct usage total = {0};
     uint64_t exited_read_ns = 0, exited_sampled_ns = 0;
-    for (size_t i = 0; i < totals->processes.count; i++) {
-        const struct process_account *account = &totals->processes.items[i];
-        raise_to(&sums[i], &account->usage);
-        usage_add(&total, &sums[i]);
-        if (!account->pid) {
-            exited_read_ns += sums[i].cpu_ns;
+    VECTOR_FOR_EACH (account, &totals->processes) {
+        struct usage sum = account->of_threads, of_processes = account->of_earlier;
+        usage_add(&of_processes, &account->usage);
+        raise_to(&sum, &of_processes);
+        usage_add(&total, &sum);
+        if (!account->is_readable) {
+            exited_read_ns += sum.cpu_ns;
             exited_sampled_ns += account->sampled_cpu_ns;
         }
     }

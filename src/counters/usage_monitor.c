@@ -33,6 +33,11 @@ struct process_throttle {
     struct throttle *throttle;
 };
 
+struct ended_task {
+    uint64_t key; /* its tid */
+    struct task_lifetime lifetime;
+};
+
 struct usage_monitor {
     struct listener listener;
     struct profile *profile;
@@ -45,6 +50,7 @@ struct usage_monitor {
     VECTOR(struct thread_usage *) entries; /* by thread id; NULL before the first read and after the end */
     size_t entry_count;                    /* of those that are not NULL */
     VECTOR(uint32_t) unread;               /* new threads, oldest first */
+    TABLE(struct ended_task) ended;        /* threads that ended but were still in procfs, as after an exec */
     struct round_robin active, living;
     uint64_t last_tick, last_idle_check;
     int64_t credit; /* CPU time that may still be spent */
@@ -128,7 +134,11 @@ static void start_thread(struct usage_monitor *monitor, struct thread *thread)
     struct thread_usage *entry = monitor->entries.items[thread->id] =
         NEW(struct thread_usage, .thread = thread);
     monitor->entry_count++;
-    thread_usage_start(entry, born_from(monitor, thread), monitor->entry_count > MANY_THREADS);
+    struct ended_task *earlier = TABLE_FIND(&monitor->ended, (uint64_t)thread->tid);
+    thread_usage_start(entry, born_from(monitor, thread), monitor->entry_count > MANY_THREADS,
+                       earlier ? &earlier->lifetime : NULL);
+    if (earlier)
+        TABLE_REMOVE(&monitor->ended, earlier);
     if (entry->gone)
         return;
     VECTOR_PUSH(&monitor->living.ids, thread->id);
@@ -143,7 +153,7 @@ static void start_thread(struct usage_monitor *monitor, struct thread *thread)
         monitor->events.deferral = deferral;
     else
         attach_counters(monitor, entry, is_command);
-    if (runs || entry->born)
+    if (runs || entry->born || entry->after_exec)
         mark_active(monitor, entry);
 }
 
@@ -178,6 +188,8 @@ static void thread_ended(struct listener *listener, struct thread *thread)
     thread_usage_refresh(entry); /* a zombie can still be read */
     read_throttle(entry, monitor->last_tick);
     thread_usage_count(entry, &monitor->events);
+    if (!entry->gone)
+        TABLE_ROW(&monitor->ended, (uint64_t)thread->tid)->lifetime = entry->lifetime;
     free_entry(monitor, entry);
     monitor->entry_count--;
     monitor->credit -= (int64_t)(cpu_time() - used_before);
@@ -340,6 +352,7 @@ void usage_monitor_close(struct usage_monitor *monitor)
     throttles_free(&monitor->throttles);
     VECTOR_FREE(&monitor->entries);
     VECTOR_FREE(&monitor->unread);
+    TABLE_FREE(&monitor->ended);
     VECTOR_FREE(&monitor->active.ids);
     VECTOR_FREE(&monitor->living.ids);
     VECTOR_FREE(&monitor->process_throttles);

@@ -152,6 +152,19 @@ cpu_is_as_designed() {
     within "$(total .minor_faults)" "$(perf_count page-faults)" 8
 }
 
+@test "work before an exec is counted once" {
+    needs_perf_events user
+    local work='i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done' options
+    for options in '-i 10ms' '--sample-on cpu-clock' '--sample-on cpu-clock --threads'; do
+        # shellcheck disable=SC2086 # several options
+        hstack $options -o t.json -- sh -c "$work; exec sh -c '$work; cat /proc/\$\$/schedstat'" >own.txt
+        local own
+        own=$(awk '{ print $1 / 1e6 }' own.txt)
+        close "$(total '.cpu_ns / 1e6')" "$own" 15
+        close "$(jq '[.threads[].cpu_ns] | add / 1e6' t.json)" "$own" 15
+    done
+}
+
 @test "the CPU of a family agrees with perf stat, short-lived children included" {
     may_be_unlucky
     skip_if_sanitized
