@@ -1,14 +1,17 @@
 /* Applies the table of system calls to one sleeping or stopped thread. */
 #include "hstack/capture/call_effects.h"
 
+#include "hidden_call.h"
 #include "hstack/base/memory.h"
 #include "hstack/base/text.h"
 #include "transfer.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/ptrace.h>
 #include <time.h>
 
 /* From linux/io_uring.h, which older systems lack. */
@@ -89,6 +92,11 @@ static enum stop_effect effect_on_file_call(struct task_id task, const struct sn
     return sleeps_interruptibly(task, asleep) ? STOP_HARMS : STOP_UNSEEN;
 }
 
+static enum stop_effect effect_of_failure(struct task_id task, const struct snapshot *asleep)
+{
+    return hidden_call_can_restart(task, asleep) ? STOP_RESTARTS : STOP_HARMS;
+}
+
 static enum stop_effect effect_on_transfer(struct task_id task, const struct snapshot *asleep,
                                            const struct syscall_row *row)
 {
@@ -99,21 +107,23 @@ static enum stop_effect effect_on_transfer(struct task_id task, const struct sna
         return STOP_UNSEEN;
     case TRANSFER_FAILS:
     case TRANSFER_REPEATABLE:
-        return STOP_RESTARTS;
+        return effect_of_failure(task, asleep);
     default:
         return STOP_HARMS;
     }
 }
 
+/* On Arm, a call that we start again would miss the EINTR of a signal that comes during the stop. */
+static bool restarts_exactly(const struct snapshot *snapshot, const struct syscall_row *row)
+{
+    return timeout_kind_of(snapshot, row) == TIMEOUT_IN_ARGUMENTS && !snapshot->arch->find_call;
+}
+
 static enum stop_effect effect_on_timed_wait(const struct snapshot *asleep, const struct syscall_row *row)
 {
-    enum timeout_kind timeout = timeout_kind_of(asleep, row);
-    if (timeout == TIMEOUT_NEEDS_NO_BLOCK)
-        return STOP_UNSEEN;
-    /* Where the regset hides the call, the code around it decides whether it can be started again. */
-    if (asleep->arch->find_call)
-        return STOP_RESTARTS;
-    return timeout == TIMEOUT_IN_ARGUMENTS ? STOP_UNSEEN : STOP_RESTARTS;
+    return timeout_kind_of(asleep, row) == TIMEOUT_NEEDS_NO_BLOCK || restarts_exactly(asleep, row)
+               ? STOP_UNSEEN
+               : STOP_RESTARTS;
 }
 
 enum stop_effect sleeper_stop_effect(struct task_id task, const struct snapshot *asleep)
@@ -129,7 +139,7 @@ enum stop_effect sleeper_stop_effect(struct task_id task, const struct snapshot 
     case CALL_RESTARTS:
         return STOP_UNSEEN;
     case CALL_FAILS:
-        return STOP_RESTARTS;
+        return effect_of_failure(task, asleep);
     case CALL_WAITS_ON_FUTEX:
         /* Once it has been requeued, it fails with EAGAIN. */
         if (futex_operation(asleep) == FUTEX_WAIT_REQUEUE_PI)
@@ -140,7 +150,7 @@ enum stop_effect sleeper_stop_effect(struct task_id task, const struct snapshot 
         return effect_on_timed_wait(asleep, row);
     case CALL_ENTERS_RING:
     case CALL_GETS_EVENTS:
-        return may_return_early(asleep, row) ? STOP_HARMS : STOP_RESTARTS;
+        return may_return_early(asleep, row) ? STOP_HARMS : effect_of_failure(task, asleep);
     default:
         return effect_on_transfer(task, asleep, row);
     }
@@ -177,6 +187,10 @@ static enum call_repair repair_transfer(struct task_id task, const struct snapsh
         return transfer.is_on_socket || transfer.risk == TRANSFER_FAILS ? REPAIR_RESTART : REPAIR_IMPOSSIBLE;
     if ((uint64_t)result >= transfer.size)
         return REPAIR_NONE;
+    /* Whatever the descriptor, a read that need not wait for all its bytes is cut only between two pages. */
+    if (stopped->call.arguments[0] == ARGUMENT_UNKNOWN && row->interruption == CALL_READS &&
+        !transfer.waits_for_all && result % GENERATOR_PIECE)
+        return REPAIR_NONE;
     return transfer.risk == TRANSFER_REPEATABLE ? REPAIR_REPEAT
            : transfer.risk == TRANSFER_CUTTABLE ? REPAIR_IMPOSSIBLE
                                                 : REPAIR_NONE;
@@ -188,12 +202,11 @@ static enum call_repair repair_timed_wait(struct task_id task, const struct snap
     /* do_poll reports a signal even if its time is up, so a thread that was running may have slept for long.
      */
     bool has_just_begun = was_running && row->interruption != CALL_POLLS;
-    return has_just_begun || timeout_kind_of(stopped, row) == TIMEOUT_IN_ARGUMENTS || may_have_seccomp(task)
-               ? REPAIR_RESTART
-               : REPAIR_NONE;
+    return has_just_begun || restarts_exactly(stopped, row) || may_have_seccomp(task) ? REPAIR_RESTART
+                                                                                      : REPAIR_NONE;
 }
 
-enum call_repair stopped_call_repair(struct task_id task, const struct snapshot *stopped, bool was_running)
+static enum call_repair repair_needed(struct task_id task, const struct snapshot *stopped, bool was_running)
 {
     if (!stopped->call.active)
         return REPAIR_NONE;
@@ -225,6 +238,28 @@ enum call_repair stopped_call_repair(struct task_id task, const struct snapshot 
     default:
         return repair_transfer(task, stopped, row);
     }
+}
+
+enum call_repair stopped_call_repair(struct task_id task, const struct snapshot *stopped, bool was_running)
+{
+    enum call_repair repair = repair_needed(task, stopped, was_running);
+    if (repair != REPAIR_RESTART && repair != REPAIR_REPEAT)
+        return repair;
+    if (hidden_call_has_signal(task, stopped))
+        return REPAIR_NONE;
+    bool has_lost_argument = stopped->arch->find_call && stopped->call.arguments[0] == ARGUMENT_UNKNOWN;
+    return has_lost_argument || hidden_call_awaits_signal(stopped) ? REPAIR_IMPOSSIBLE : repair;
+}
+
+enum call_repair stopped_call_mend(struct task_id task, struct iovec *regset, struct snapshot *stopped,
+                                   bool was_running)
+{
+    hidden_call_find(task, stopped);
+    enum call_repair repair = stopped_call_repair(task, stopped, was_running);
+    if (repair != REPAIR_RESTART && repair != REPAIR_REPEAT)
+        return repair;
+    stopped->arch->restart_call(regset->iov_base, &stopped->call, repair == REPAIR_REPEAT);
+    return ptrace(PTRACE_SETREGSET, task.tid, NT_PRSTATUS, regset) ? REPAIR_IMPOSSIBLE : repair;
 }
 
 bool call_concerns_child(const struct snapshot *snapshot)

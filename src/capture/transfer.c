@@ -17,9 +17,6 @@
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
-/* The kernel tests for a signal after each such piece of a transfer, even if it need not wait. */
-enum { TERMINAL_PIECE = 2048, GENERATOR_PIECE = 4096 };
-
 enum file_kind {
     FILE_UNKNOWN,
     FILE_REGULAR,   /* also a directory, a block device or /dev/null */
@@ -215,7 +212,8 @@ struct transfer transfer_describe(struct task_id task, const struct snapshot *sn
     uint64_t flags = row->flags_argument ? arguments[row->flags_argument] : 0;
     int fd = (int)arguments[row->descriptor_argument];
     enum file_kind kind = kind_at(AT_FDCWD, path_of(task, fd).text);
-    return (struct transfer){risk_of(task, fd, kind, row, size, flags), kind == FILE_SOCKET, size};
+    return (struct transfer){risk_of(task, fd, kind, row, size, flags), kind == FILE_SOCKET,
+                             flags & MSG_WAITALL || row->size == SIZE_IN_MESSAGES, size};
 }
 
 static bool is_cuttable(struct task_id task, int fd, enum file_kind kind, uint64_t size, bool writes)

@@ -4,6 +4,9 @@
 #include "hstack/os/procfs.h"
 #include "hstack/os/syscall_table.h"
 
+/* The kernel tests for a signal after each such piece of a transfer, even if it need not wait. */
+enum { TERMINAL_PIECE = 2048, GENERATOR_PIECE = 4096 };
+
 enum transfer_risk {
     /* A file or a block device, which sleeps uninterruptibly unless it is on FUSE. */
     TRANSFER_COMPLETES,
@@ -20,7 +23,8 @@ enum transfer_risk {
 struct transfer {
     enum transfer_risk risk;
     bool is_on_socket;
-    uint64_t size; /* the result of a whole transfer; UINT64_MAX if that could not be read */
+    bool waits_for_all; /* it has MSG_WAITALL, or asks for several messages */
+    uint64_t size;      /* the result of a whole transfer; UINT64_MAX if that could not be read */
 };
 
 /* For a row that reads, writes, copies or gets random bytes. It does not allocate. */

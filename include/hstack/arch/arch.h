@@ -24,6 +24,9 @@ struct code_part {
 
 #define CALL_INDIRECT INT64_MIN
 
+/* What `find_call` gives for a first argument that no register holds any longer. */
+#define ARGUMENT_UNKNOWN UINT64_MAX
+
 /* How much code `find_call` wants on each side of the pc. */
 enum { CALL_CONTEXT = 512 };
 

@@ -4,19 +4,12 @@
 #include "aarch64.h"
 
 #include <asm/unistd.h>
-#include <errno.h>
+#include <linux/futex.h>
+#include <time.h>
 
 enum { CALL_NUMBER = 8, LONGEST_SETUP = 16, ZERO_REGISTER = 31 };
 
-/* The kernel's own results for "start again" and "go on through restart_syscall". */
-enum { RESTART_AFRESH = -512, RESTART_BY_BLOCK = -516 };
-
-static bool sets_call_number(uint32_t word)
-{
-    return (word & 0x7fe0001f) == (0x52800000 | CALL_NUMBER); /* movz */
-}
-
-/* The value that an instruction gave x0, from registers that are still as it found them. */
+/* The value that an instruction gave its destination, from registers that are still as it found them. */
 static bool value_given(uint32_t word, const uint64_t *values, uint64_t changed, uint64_t *value)
 {
     bool is_move = (word & 0x7fe0ffe0) == 0x2a0003e0, is_sxtw = (word & 0xfffffc00) == 0x93407c00;
@@ -65,14 +58,21 @@ static bool recover_first_argument(const uint8_t *code, size_t size, size_t svc,
 
 static bool restarts_by_block(const struct system_call *call)
 {
-    return call->number == __NR_nanosleep || call->number == __NR_clock_nanosleep ||
-           (call->number == __NR_futex && call->arguments[3]);
+    unsigned operation = (unsigned)call->arguments[1] & FUTEX_CMD_MASK;
+    bool is_futex_wait = operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
+    return call->number == __NR_nanosleep ||
+           (call->number == __NR_clock_nanosleep && !(call->arguments[1] & TIMER_ABSTIME)) ||
+           (call->number == __NR_futex && is_futex_wait && call->arguments[3]);
 }
 
-/* A real signal leaves the same traces as a stop, and one who waits with a mask must not miss it. */
-static bool awaits_signal(const struct system_call *call)
+/* To run the instruction now would change no register. */
+static bool has_no_effect(uint32_t word, const uint64_t *values)
 {
-    return (call->number == __NR_epoll_pwait || call->number == __NR_epoll_pwait2) && call->arguments[4];
+    unsigned destination = bits(word, 0, 5);
+    bool is_movz = (word & 0x7fe00000) == 0x52800000;
+    uint64_t value = bits(word, 5, 16);
+    return destination != ZERO_REGISTER && (is_movz || value_given(word, values, 0, &value)) &&
+           value == values[destination];
 }
 
 void aarch64_find_call(const uint8_t *code, size_t size, size_t offset, struct snapshot *snapshot)
@@ -85,20 +85,18 @@ void aarch64_find_call(const uint8_t *code, size_t size, size_t offset, struct s
     memcpy(call.arguments, values, sizeof call.arguments);
 
     if (instruction_at(code + offset) == SVC) {
-        bool can_start_afresh = restarts_by_block(&call) && sets_call_number(previous);
-        values[0] = (uint64_t)(can_start_afresh ? RESTART_BY_BLOCK : RESTART_AFRESH);
+        bool can_start_again = restarts_by_block(&call) && has_no_effect(previous, values);
+        values[0] = (uint64_t)(can_start_again ? RESULT_RESTART_BLOCK : RESULT_RESTART_UNLESS_HANDLED);
         snapshot->registers.known &= ~REGISTER_BIT(0);
         snapshot->call = call;
     } else if (previous == SVC) {
-        bool failed = (int64_t)values[0] == -EINTR;
-        call.arguments[0] = UINT64_MAX;
-        bool whole = recover_first_argument(code, size, offset - INSTRUCTION_SIZE, values, call.arguments);
-        if (!failed || (whole && !awaits_signal(&call)))
-            snapshot->call = call;
+        if (!recover_first_argument(code, size, offset - INSTRUCTION_SIZE, values, call.arguments))
+            call.arguments[0] = ARGUMENT_UNKNOWN;
+        snapshot->call = call;
     }
 }
 
-/* A call that failed goes back to its svc. One that is there already goes back to the setting of its number,
+/* A call that failed goes back to its svc. One that is there already goes back one more instruction,
  * for the kernel turns it into restart_syscall only if the pc is left alone. */
 void aarch64_restart_call(void *regset, const struct system_call *call, bool always)
 {
