@@ -1,18 +1,25 @@
 #include "file_target.h"
 
 #include "hstack/base/cleanup.h"
-#include "hstack/recording/recording.h"
+#include "hstack/recording/chunk.h"
 #include "hstack/source/saved.h"
-
 #include "process_state.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
-enum { MAGIC_SIZE = 8 };
+static const struct saved_source {
+    const char *magic;
+    saved_loader *load;
+    bool has_events; /* for -e to choose from */
+} sources[] = {
+    {RECORDING_MAGIC, recording_load},
+    {ELFMAG, core_load},
+    {"PERFILE2", perf_data_load, .has_events = true},
+};
 
 struct magic {
-    char bytes[MAGIC_SIZE];
+    char bytes[SAVED_MAGIC_SIZE];
     size_t size;
 };
 
@@ -38,7 +45,7 @@ static struct error *explain_other_kind(const struct magic *magic, const char *p
                              path);
     if (magic->size == 0)
         return error_new(EINVAL, "%s is empty", path);
-    if (magic->size < MAGIC_SIZE &&
+    if (magic->size < SAVED_MAGIC_SIZE &&
         (memcmp(magic->bytes, RECORDING_MAGIC, magic->size) == 0 || starts_with(magic, "PERF")))
         return error_new(EINVAL, "%s is cut short: it ends within its first bytes", path);
     if (starts_with(magic, "\x89HSTACK"))
@@ -56,13 +63,36 @@ static struct error *explain_other_kind(const struct magic *magic, const char *p
 
 static struct error *read_magic(int fd, const char *path, struct magic *magic)
 {
-    for (ssize_t got = 1; got > 0 && magic->size < MAGIC_SIZE; magic->size += (size_t)got)
-        if ((got = read(fd, magic->bytes + magic->size, MAGIC_SIZE - magic->size)) < 0)
+    for (ssize_t got = 1; got > 0 && magic->size < SAVED_MAGIC_SIZE; magic->size += (size_t)got)
+        if ((got = read(fd, magic->bytes + magic->size, SAVED_MAGIC_SIZE - magic->size)) < 0)
             return error_from_errno("cannot read %s", path);
     return NULL;
 }
 
-struct error *file_target_load(struct image_store *store, const char *path, const struct options *options)
+static struct saved_options options_for(const char *path, const struct options *options)
+{
+    /* --exe and the selection apply to the target, and not to the file of --diff. */
+    bool is_target = path == options->file;
+    return (struct saved_options){.path = path,
+                                  .exe = is_target ? options->exe : NULL,
+                                  .sysroot = options->sysroot,
+                                  .search = &options->debug,
+                                  .selection = is_target ? &options->selection : NULL,
+                                  .event = options->events,
+                                  .detail = options->sampler.detail,
+                                  .needs_binaries = options->view.annotate};
+}
+
+static const struct saved_source *source_for(const struct magic *magic)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+        if (starts_with(magic, sources[i].magic))
+            return &sources[i];
+    return NULL;
+}
+
+struct error *file_target_load(struct profile *profile, struct image_store *store, const char *path,
+                               const struct options *options)
 {
     AUTO_CLOSE int fd =
         strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -83,28 +113,12 @@ struct error *file_target_load(struct image_store *store, const char *path, cons
     if (error)
         return error;
 
-    /* What narrows the target does not apply to the run that it is compared with. */
-    bool is_target = path == options->file;
-    const struct selection *selection = is_target ? &options->selection : &(struct selection){0};
-    const char *exe = is_target ? options->exe : NULL;
-    if (is_target && options->events && (starts_with(&magic, RECORDING_MAGIC) || starts_with(&magic, ELFMAG)))
-        return error_new(EINVAL, "-e picks among the events of a perf.data, and %s is none. Leave it out.",
+    const struct saved_source *source = source_for(&magic);
+    if (!source)
+        return explain_other_kind(&magic, path);
+    if (path == options->file && options->events && !source->has_events)
+        return error_new(EINVAL, "-e picks among the events of a perf.data, and %s is not one. Leave -e out.",
                          path);
-    if (starts_with(&magic, RECORDING_MAGIC))
-        return recording_load(store, fd,
-                              &(struct recording_options){.path = path,
-                                                          .exe = exe,
-                                                          .sysroot = options->sysroot,
-                                                          .search = &options->debug,
-                                                          .selection = selection,
-                                                          .needs_binaries = options->view.annotate});
-    struct saved_options saved = {.path = path,
-                                  .exe = exe,
-                                  .sysroot = options->sysroot,
-                                  .event = options->events,
-                                  .selection = selection,
-                                  .detail = options->sampler.detail};
-    if (starts_with(&magic, "PERFILE2"))
-        return perf_data_load(store, fd, &saved);
-    return starts_with(&magic, ELFMAG) ? core_load(store, fd, &saved) : explain_other_kind(&magic, path);
+    struct saved_options saved = options_for(path, options);
+    return source->load(profile, store, fd, &saved);
 }

@@ -4,4 +4,5 @@
 #include "options.h"
 
 /* `-` is standard input. With an error, the profile holds what could be read. */
-struct error *file_target_load(struct image_store *store, const char *path, const struct options *options);
+struct error *file_target_load(struct profile *profile, struct image_store *store, const char *path,
+                               const struct options *options);

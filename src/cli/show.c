@@ -99,7 +99,7 @@ static struct error *prepare_view(struct showing *showing)
 
 static bool load_file(struct showing *showing, struct loaded *loaded, const char *path)
 {
-    return !fail(showing, file_target_load(loaded->store, path, showing->options)) ||
+    return !fail(showing, file_target_load(loaded->profile, loaded->store, path, showing->options)) ||
            loaded->profile->tallies.count;
 }
 

@@ -1,3 +1,4 @@
+/* Looks for a saved binary in each place in turn, and checks that it is the one that ran. */
 #include "hstack/os/saved_files.h"
 
 #include "hstack/base/cleanup.h"
@@ -61,27 +62,23 @@ struct error *saved_files_init(struct saved_files *files, struct profile *profil
     return saved_root_add(profile, fd, recorded_user, sysroot, &files->root);
 }
 
-/* NULL if the file will do. */
-static const char *objection_to(struct saved_files *files, const struct wanted_file *wanted, int fd,
-                                bool pointed_at)
+/* `is_named`: --exe or --sysroot led to this file. */
+static enum file_problem check_file(struct saved_files *files, const struct wanted_file *wanted, int fd,
+                                    bool is_named)
 {
     const struct mapping *mapping = wanted->mapping;
     if (fd < 0)
-        return errno == EACCES ? "the file may not be read; --exe or --sysroot names a copy"
-                               : "the file is not there; --exe or --sysroot says where it is now";
-    enum file_verdict verdict = !mapping->build_id.size                ? wanted->judge(wanted, fd)
-                                : has_build_id(fd, &mapping->build_id) ? FILE_IS_SAME
-                                                                       : FILE_IS_OTHER;
-    if (verdict == FILE_IS_OTHER)
-        return "the file has changed since; --exe or --sysroot says where the old one is";
-    if (verdict == FILE_IS_UNSURE && !pointed_at)
-        return "no build id was saved, and the file may have changed since; --exe or --sysroot vouches for "
-               "it";
-    if (verdict == FILE_IS_UNSURE)
-        profile_note(files->profile,
-                     "no build id was saved for %s, so the file given for it is taken on trust",
-                     mapping->path);
-    return NULL;
+        return errno == EACCES ? FILE_UNREADABLE : FILE_MISSING;
+    if (mapping->build_id.size)
+        return has_build_id(fd, &mapping->build_id) ? FILE_USABLE : FILE_CHANGED;
+    enum file_verdict verdict = wanted->judge(wanted, fd);
+    if (verdict != FILE_IS_UNSURE)
+        return verdict == FILE_IS_SAME ? FILE_USABLE : FILE_CHANGED;
+    if (!is_named)
+        return FILE_UNVERIFIED;
+    profile_note(files->profile, "no build id was saved for %s, so the file given for it is taken on trust",
+                 mapping->path);
+    return FILE_USABLE;
 }
 
 static int open_exe(struct saved_files *files, const struct wanted_file *wanted)
@@ -91,34 +88,58 @@ static int open_exe(struct saved_files *files, const struct wanted_file *wanted)
                          strcmp(basename(files->exe), basename(mapping->path)) == 0))
         return -1;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, files->exe);
-    if (objection_to(files, wanted, fd, true))
+    if (check_file(files, wanted, fd, true) != FILE_USABLE)
         return -1;
     files->exe_was_used = true;
     return take_fd(&fd);
 }
 
-int saved_files_open(struct saved_files *files, const struct wanted_file *wanted, const char **why_not)
+static int open_recorded_path(const struct saved_files *files, const struct wanted_file *wanted)
+{
+    const char *path = wanted->mapping->path;
+    if (!wanted->only_root)
+        return target_root_open(files->root, path);
+    errno = ENOENT;
+    return path[0] == '/' ? target_root_open_as_owner(wanted->only_root, path) : -1;
+}
+
+static int open_elsewhere(struct saved_files *files, const struct wanted_file *wanted)
 {
     const struct mapping *mapping = wanted->mapping;
+    /* A sysroot need hold only the files that differ from this machine's. */
+    AUTO_CLOSE int own = files->root->fd >= 0 ? target_root_open(NULL, mapping->path) : -1;
+    if (own >= 0 && check_file(files, wanted, own, false) == FILE_USABLE)
+        return take_fd(&own);
+    AUTO_CLOSE int cached = build_id_cache_open(&mapping->build_id, "elf");
+    return cached >= 0 && has_build_id(cached, &mapping->build_id) ? take_fd(&cached) : -1;
+}
+
+int saved_files_find(struct saved_files *files, const struct wanted_file *wanted, enum file_problem *problem)
+{
     int exe = open_exe(files, wanted);
     if (exe >= 0)
         return exe;
-
-    AUTO_CLOSE int fd = target_root_open(files->root, mapping->path);
-    const char *objection = objection_to(files, wanted, fd, files->root->fd >= 0);
-    if (!objection)
+    AUTO_CLOSE int fd = open_recorded_path(files, wanted);
+    *problem = check_file(files, wanted, fd, files->root->fd >= 0);
+    if (*problem == FILE_USABLE)
         return take_fd(&fd);
+    return wanted->only_root ? -1 : open_elsewhere(files, wanted);
+}
 
-    /* A sysroot need hold only the files that differ from this machine's. */
-    AUTO_CLOSE int own = files->root->fd >= 0 ? target_root_open(NULL, mapping->path) : -1;
-    if (own >= 0 && !objection_to(files, wanted, own, false))
-        return take_fd(&own);
-
-    AUTO_CLOSE int cached = build_id_cache_open(&mapping->build_id, "elf");
-    if (cached >= 0 && has_build_id(cached, &mapping->build_id))
-        return take_fd(&cached);
-    *why_not = objection;
-    return -1;
+int saved_files_open(struct saved_files *files, const struct wanted_file *wanted, const char **why_not)
+{
+    static const char *const reasons[] = {
+        [FILE_MISSING] = "the file is not there; --exe or --sysroot says where it is now",
+        [FILE_UNREADABLE] = "the file may not be read; --exe or --sysroot names a copy",
+        [FILE_CHANGED] = "the file has changed since; --exe or --sysroot says where the old one is",
+        [FILE_UNVERIFIED] =
+            "no build id was saved, and the file may have changed since; --exe or --sysroot vouches for it",
+    };
+    enum file_problem problem = FILE_USABLE;
+    int fd = saved_files_find(files, wanted, &problem);
+    if (fd < 0)
+        *why_not = reasons[problem];
+    return fd;
 }
 
 struct error *saved_files_check_exe(const struct saved_files *files)

@@ -102,7 +102,7 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, const struct pe
     if (type & PERF_SAMPLE_RAW) {
         uint64_t size = cursor_number(&cursor, 4);
         cursor_array(&cursor, size, 1);
-        cursor.overran |= (size + 4) % 8 != 0; /* the kernel pads it, and later fields rely on that */
+        cursor.failed |= (size + 4) % 8 != 0; /* the kernel pads it, and later fields rely on that */
     }
     if (type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(&cursor, attributes->branch_sample_type);
@@ -115,7 +115,7 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, const struct pe
     sample->stack = cursor_array(&cursor, room, 1);
     uint64_t filled = take_if(&cursor, room);
     sample->stack_size = MIN(filled, room);
-    return !cursor.overran;
+    return !cursor.failed;
 }
 
 void perf_sample_snapshot(const struct perf_event_attr *attributes, const struct perf_sample *sample,

@@ -69,7 +69,7 @@ bool perf_change_parse(const struct perf_event_header *record, struct perf_chang
     default:
         return false;
     }
-    return !body.overran;
+    return !body.failed;
 }
 
 uint64_t perf_record_lost(const struct perf_event_header *record)

@@ -1,6 +1,4 @@
-#include "chunk.h"
-
-#include "hstack/recording/recording.h"
+#include "hstack/recording/chunk.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -1,14 +1,6 @@
 #include "encoder.h"
 
-#include <uthash.h>
-
 enum { USUAL_CHUNK = 1 << 20 };
-
-struct text_number {
-    const char *text;
-    uint64_t number;
-    UT_hash_handle hh;
-};
 
 void encoder_flush(struct encoder *encoder)
 {
@@ -31,17 +23,15 @@ static uint64_t text_number(struct encoder *encoder, const char *text)
 {
     if (!text)
         return 0;
-    struct text_number *entry;
-    HASH_FIND_PTR(encoder->texts, &text, entry);
-    if (!entry) {
-        entry = NEW(struct text_number, .text = text, .number = HASH_COUNT(encoder->texts) + 1);
-        HASH_ADD_PTR(encoder->texts, text, entry);
+    size_t known = encoder->texts.count;
+    const struct written_text *row = TABLE_ROW(&encoder->texts, text);
+    if (encoder->texts.count > known) {
         size_t length = strnlen(text, LONGEST_TEXT);
         encoder->footprint.objects++;
         encoder->footprint.text_bytes += length;
         add_record(encoder, RECORD_TEXT, text, length);
     }
-    return entry->number;
+    return (uint64_t)(row - encoder->texts.items) + 1;
 }
 
 void encoder_number(struct encoder *encoder, uint64_t number)
@@ -92,12 +82,7 @@ void encoder_end_definition(struct encoder *encoder, enum record_kind kind)
 
 void encoder_free(struct encoder *encoder)
 {
-    struct text_number *entry = encoder->texts;
-    HASH_CLEAR(hh, encoder->texts);
-    for (struct text_number *next; entry; entry = next) {
-        next = entry->hh.next;
-        free(entry);
-    }
+    TABLE_FREE(&encoder->texts);
     bytes_free(&encoder->record);
     bytes_free(&encoder->chunk);
     chunk_stream_free(&encoder->stream);

@@ -1,14 +1,19 @@
 /* Builds records, one at a time, and writes them in chunks. */
 #pragma once
 
-#include "chunk.h"
-#include "format.h"
+#include "hstack/base/table.h"
+#include "hstack/recording/chunk.h"
+#include "hstack/recording/format.h"
+
+struct written_text {
+    const char *key;
+};
 
 /* Set `stream.fd`, and the rest to zero. */
 struct encoder {
     struct chunk_stream stream;
     struct bytes record, chunk;
-    struct text_number *texts;
+    TABLE(struct written_text) texts;
     struct footprint footprint;
     struct error *error; /* the first one; nothing is written after it */
 };

@@ -1,4 +1,4 @@
-#include "format.h"
+#include "hstack/recording/format.h"
 
 #define MEMBER(type, member) (((type *)NULL)->member)
 #define TYPE_OF(value) _Generic(value, bool : FIELD_FLAG, const char * : FIELD_TEXT, default : FIELD_NUMBER)

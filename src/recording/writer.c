@@ -1,8 +1,8 @@
 /* Listens to a profile: gathers its samples, and chooses the moments to write. */
+#include "hstack/recording/writer.h"
 #include "changes.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
-#include "hstack/recording/recording.h"
 
 /* A kill loses less than a second. */
 #define LONGEST_UNWRITTEN (900 * MILLISECOND)

@@ -1,6 +1,6 @@
 /* A recording as an output format. src/recording writes the file. */
-#include "hstack/recording/recording.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/recording/writer.h"
 #include "hstack/view/format.h"
 
 struct recording_stream {

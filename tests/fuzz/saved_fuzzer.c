@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct image_store *store = image_store_new(profile, &search);
     struct saved_options options = {.path = "input", .detail = {.arguments = true, .strings = true}};
     bool is_core = memcmp(bytes, ELFMAG, SELFMAG) == 0;
-    error_free(is_core ? core_load(store, fd, &options) : perf_data_load(store, fd, &options));
+    error_free(is_core ? core_load(profile, store, fd, &options)
+                       : perf_data_load(profile, store, fd, &options));
     image_store_free(store);
     profile_free(profile);
     return 0;

@@ -3,7 +3,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
-#include "hstack/recording/recording.h"
+#include "hstack/recording/writer.h"
 
 #include <math.h>
 

@@ -1,9 +1,10 @@
 /* What the unit tests and the fuzzer of recordings share. */
 #pragma once
 
-#include "../../src/recording/chunk.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/recording/recording.h"
+#include "hstack/recording/chunk.h"
+#include "hstack/recording/writer.h"
+#include "hstack/source/saved.h"
 #include "hstack/view/format.h"
 
 #include <sys/mman.h>
@@ -32,8 +33,8 @@ static inline struct loaded loaded_empty(void)
 static inline void load_into(struct loaded *loaded, int fd, const struct selection *selection)
 {
     lseek(fd, sizeof RECORDING_MAGIC - 1, SEEK_SET);
-    loaded->error =
-        recording_load(loaded->store, fd, &(struct recording_options){"run.hstack", .selection = selection});
+    loaded->error = recording_load(loaded->profile, loaded->store, fd,
+                                   &(struct saved_options){"run.hstack", .selection = selection});
 }
 
 static inline struct loaded load(int fd)

@@ -96,8 +96,8 @@ static void put_task(struct fixture *file, uint32_t type, uint32_t pid, uint32_t
 static void load(struct fixture *file, const char *event)
 {
     lseek(file->fd, 8, SEEK_SET);
-    file->error =
-        perf_data_load(file->store, file->fd, &(struct saved_options){.path = "test", .event = event});
+    file->error = perf_data_load(file->profile, file->store, file->fd,
+                                 &(struct saved_options){.path = "test", .event = event});
 }
 
 /* The samples in the order in which they were taken, as "name:module*weight". */

@@ -1,8 +1,8 @@
-#include "../../src/recording/format.h"
 #include "../recording/everything.h"
 #include "../recording/harness.h"
 #include "hstack/base/file.h"
 #include "hstack/counters/usage_monitor.h"
+#include "hstack/recording/format.h"
 #include "hstack/source/sampler.h"
 
 #include <fcntl.h>

@@ -9,13 +9,13 @@
 struct cursor {
     const uint8_t *at;
     size_t left;
-    bool overran;
+    bool failed; /* stays set, so one check after several reads is enough */
 };
 
 static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
 {
     if (size > cursor->left) {
-        *cursor = (struct cursor){.overran = true};
+        *cursor = (struct cursor){.failed = true};
         return NULL;
     }
     const uint8_t *bytes = cursor->at;
@@ -39,6 +39,43 @@ static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
     if (bytes)
         memcpy(&number, bytes, size);
     return number;
+}
+
+/* Fails the cursor unless the condition holds. Returns whether the cursor is still good. */
+static inline bool cursor_require(struct cursor *cursor, bool condition)
+{
+    cursor->failed |= !condition;
+    return !cursor->failed;
+}
+
+/* An unsigned LEB128 number. */
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0; shift < 64 && cursor->left; shift += 7) {
+        uint8_t byte = *cursor->at++;
+        cursor->left--;
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+    cursor->failed = true;
+    return 0;
+}
+
+/* A varint that says how many items follow. Each takes at least a byte, which bounds the count. */
+static inline size_t cursor_count(struct cursor *cursor)
+{
+    uint64_t count = cursor_varint(cursor);
+    return cursor_require(cursor, count <= cursor->left) ? count : 0;
+}
+
+/* A varint and that many bytes, as bytes_append_block writes them. */
+static inline struct cursor cursor_block(struct cursor *cursor)
+{
+    size_t size = cursor_count(cursor);
+    const uint8_t *bytes = cursor_bytes(cursor, size);
+    return (struct cursor){bytes, size, cursor->failed};
 }
 
 /* The interned text in a field of `size` bytes, which need not hold a NUL. */

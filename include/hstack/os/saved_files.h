@@ -1,4 +1,5 @@
-/* Finds the binaries that a core file or a perf.data names, and refuses those that have changed since. */
+/* Finds the binaries that a recording, a core file or a perf.data names, and rejects those that have changed.
+ */
 #pragma once
 
 #include "hstack/model/profile.h"
@@ -11,23 +12,31 @@ struct saved_files {
     uint64_t begun_at, saved_at; /* of CLOCK_REALTIME; a binary written later may not be the one that ran */
 };
 
-/* An unsure file is used only where --exe or --sysroot pointed at it. */
+/* An unsure file is used only if --exe or --sysroot names it. */
 enum file_verdict { FILE_IS_SAME, FILE_IS_UNSURE, FILE_IS_OTHER };
 
 struct wanted_file {
     const struct mapping *mapping;
     bool is_program;
-    /* Judges a candidate for a mapping that has no build id. */
+    /* Checks a file against a mapping that has no build id. */
     enum file_verdict (*judge)(const struct wanted_file *wanted, int fd);
     const void *context;
+    /* If set, the path is opened only in this root, and with the rights of its user. */
+    const struct target_root *only_root;
 };
 
-/* `fd` is the core file or the perf.data. */
+/* `fd` is the file that names the binaries. */
 struct error *saved_files_init(struct saved_files *files, struct profile *profile, int fd,
                                uid_t recorded_user, const char *exe, const char *sysroot);
 
-/* As open_mapping. Tries --exe, the recorded path within --sysroot and outside it, and perf's build-id cache.
- */
+/* What is wrong with the file at the recorded path. */
+enum file_problem { FILE_USABLE, FILE_MISSING, FILE_UNREADABLE, FILE_CHANGED, FILE_UNVERIFIED };
+
+/* Tries --exe, the recorded path inside --sysroot and then outside it, and perf's build-id cache. Returns a
+ * descriptor, or -1 and the problem. */
+int saved_files_find(struct saved_files *files, const struct wanted_file *wanted, enum file_problem *problem);
+
+/* The same, with the problem as a message. */
 int saved_files_open(struct saved_files *files, const struct wanted_file *wanted, const char **why_not);
 
 /* Times of CLOCK_REALTIME; 0 where the file system keeps none. */

@@ -1,20 +1,26 @@
-/* Targets that other programs saved: core files and perf.data. */
+/* The sources that fill a profile from a file: a recording, a core file or a perf.data. */
 #pragma once
 
 #include "hstack/model/selection.h"
 #include "hstack/symbolize/detail.h"
 #include "hstack/symbolize/store.h"
 
+enum { SAVED_MAGIC_SIZE = 8 };
+
 struct saved_options {
     const char *path; /* for messages */
     const char *exe, *sysroot;
-    const char *event;                 /* which of a perf.data's events; NULL for its first */
-    const struct selection *selection; /* its pids and tids narrow what is read */
+    const struct debug_search *search; /* or NULL */
+    const struct selection *selection; /* its pids and tids narrow what is read; or NULL */
+    const char *event;                 /* which of the file's events; NULL for its first */
     struct detail_options detail;
+    bool needs_binaries; /* the view shows instructions */
 };
 
-/* Each fills the store's profile from `fd`, which stays the caller's. For a damaged file they return an
- * error that says what could not be read, and leave all that could in the profile. */
-struct error *core_load(struct image_store *store, int fd, const struct saved_options *options);
-/* `fd` may be a pipe; its first 8 bytes, the magic number, have been read. */
-struct error *perf_data_load(struct image_store *store, int fd, const struct saved_options *options);
+/* The first SAVED_MAGIC_SIZE bytes of `fd` have been read. It stays the caller's, and may be a pipe unless it
+ * is a core file. For a damaged file, the error says what could not be read, and the profile holds the rest.
+ */
+typedef struct error *saved_loader(struct profile *profile, struct image_store *store, int fd,
+                                   const struct saved_options *options);
+
+saved_loader recording_load, core_load, perf_data_load;

@@ -8,35 +8,36 @@
 #include <errno.h>
 #include <inttypes.h>
 
-struct member {
+struct loaded_thread {
     pid_t inner_tid;
     struct thread *thread;
     const struct core_thread *saved;
 };
 
-struct loader {
+struct core_loader {
     struct thread_finder finder;
     const struct core_file *core;
     struct profile *profile;
     struct code_map *map;
-    VECTOR(struct member) members; /* by inner_tid */
+    VECTOR(struct loaded_thread) members; /* by inner_tid */
     struct walk walk;
 };
 
 static int compare_members(const void *a, const void *b)
 {
-    return COMPARE(((const struct member *)a)->inner_tid, ((const struct member *)b)->inner_tid);
+    return COMPARE(((const struct loaded_thread *)a)->inner_tid,
+                   ((const struct loaded_thread *)b)->inner_tid);
 }
 
 static const struct thread *find_thread(struct thread_finder *finder, pid_t inner_tid)
 {
-    struct loader *loader = CONTAINER_OF(finder, struct loader, finder);
-    const struct member *member = bsearch(&(struct member){inner_tid}, loader->members.items,
-                                          loader->members.count, sizeof *member, compare_members);
+    struct core_loader *loader = CONTAINER_OF(finder, struct core_loader, finder);
+    const struct loaded_thread *member = bsearch(&(struct loaded_thread){inner_tid}, loader->members.items,
+                                                 loader->members.count, sizeof *member, compare_members);
     return member ? member->thread : NULL;
 }
 
-static void add_threads(struct loader *loader, const struct selection *selection)
+static void add_threads(struct core_loader *loader, const struct selection *selection)
 {
     const struct core_file *core = loader->core;
     struct process *process = NULL;
@@ -48,7 +49,7 @@ static void add_threads(struct loader *loader, const struct selection *selection
         struct thread *thread = profile_add_thread(loader->profile, process, saved->tid,
                                                    saved->tid == core->pid ? core->name : "");
         thread->signal = saved->signal;
-        VECTOR_PUSH(&loader->members, (struct member){saved->inner_tid, thread, saved});
+        VECTOR_PUSH(&loader->members, (struct loaded_thread){saved->inner_tid, thread, saved});
     }
     VECTOR_SORT(&loader->members, compare_members);
 }
@@ -65,7 +66,7 @@ static bool add_range(const struct core_file *core, struct snapshot *snapshot, u
     return true;
 }
 
-static void walk_stack(struct loader *loader, struct snapshot *snapshot)
+static void walk_stack(struct core_loader *loader, struct snapshot *snapshot)
 {
     struct walk *walk = &loader->walk;
     add_range(loader->core, snapshot, snapshot->registers.values[snapshot->arch->sp]);
@@ -104,7 +105,8 @@ static void find_call(struct snapshot *snapshot, const struct trace *trace)
         snapshot->arch->find_call(code, MIN(size, before + CALL_CONTEXT), before, snapshot);
 }
 
-static void read_thread(struct loader *loader, const struct member *member, struct detail_options detail)
+static void read_thread(struct core_loader *loader, const struct loaded_thread *member,
+                        struct detail_options detail)
 {
     struct snapshot snapshot = member->saved->snapshot;
     walk_stack(loader, &snapshot);
@@ -120,15 +122,16 @@ static void read_thread(struct loader *loader, const struct member *member, stru
     core_file_release_pages(loader->core);
 }
 
-static struct error *read_threads(struct image_store *store, const struct core_file *core,
-                                  struct saved_files *files, const struct saved_options *options)
+static struct error *read_threads(struct profile *profile, struct image_store *store,
+                                  const struct core_file *core, struct saved_files *files,
+                                  const struct saved_options *options)
 {
     struct address_space *space = core_space_new(core, files);
-    struct loader loader = {.finder = {find_thread},
-                            .core = core,
-                            .profile = image_store_profile(store),
-                            .map = code_map_new(store, space),
-                            .walk.keeps_states = true};
+    struct core_loader loader = {.finder = {find_thread},
+                                 .core = core,
+                                 .profile = profile,
+                                 .map = code_map_new(store, space),
+                                 .walk.keeps_states = true};
     add_threads(&loader, options->selection);
     /* Debug files are inflated only as far as the addresses that are known at the first look. */
     VECTOR_FOR_EACH (member, &loader.members) {
@@ -150,16 +153,15 @@ static struct error *read_threads(struct image_store *store, const struct core_f
     return profile_end_tick(loader.profile);
 }
 
-static struct error *load(struct image_store *store, int fd, const struct core_file *core,
-                          const struct saved_options *options)
+static struct error *load(struct profile *profile, struct image_store *store, int fd,
+                          const struct core_file *core, const struct saved_options *options)
 {
-    struct profile *profile = image_store_profile(store);
     struct saved_files files;
     struct error *error = saved_files_init(&files, profile, fd, core->uid, options->exe, options->sysroot);
     profile->run.single = true;
     profile->run.ticks = 1;
     if (!error && core->threads.count)
-        error = read_threads(store, core, &files, options);
+        error = read_threads(profile, store, core, &files, options);
     if (error)
         return error;
     if (core->full_size > core->size)
@@ -173,9 +175,10 @@ static struct error *load(struct image_store *store, int fd, const struct core_f
     return saved_files_check_exe(&files);
 }
 
-struct error *core_load(struct image_store *store, int fd, const struct saved_options *options)
+struct error *core_load(struct profile *profile, struct image_store *store, int fd,
+                        const struct saved_options *options)
 {
     CLEANUP(core_file_close) struct core_file core = {0};
     struct error *error = core_file_open(fd, &core);
-    return error_wrap(error ? error : load(store, fd, &core, options), "%s", options->path);
+    return error_wrap(error ? error : load(profile, store, fd, &core, options), "%s", options->path);
 }

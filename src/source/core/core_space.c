@@ -2,12 +2,12 @@
 #include "core_space.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/elf/build_id.h"
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <uthash.h>
 
 enum { FIRST_PAGE = 4096 };
 
@@ -19,8 +19,15 @@ struct mapped_file {
     bool tried;
     int fd;
     const char *why_not;
-    UT_hash_handle hh;
 };
+
+/* The latest file that was mapped from a path. */
+struct file_at_path {
+    const char *key;
+    struct mapped_file *file;
+};
+
+typedef TABLE(struct file_at_path) path_table;
 
 struct core_space {
     struct address_space space;
@@ -154,19 +161,17 @@ static struct mapped_file describe_file(const struct core_file *core, const stru
 }
 
 /* A path can stand for several files, where a library was replaced and loaded again. */
-static struct mapped_file *file_for(struct core_space *self, struct mapped_file **latest,
+static struct mapped_file *file_for(struct core_space *self, path_table *latest,
                                     const struct mapping *mapping)
 {
-    struct mapped_file seen = describe_file(self->core, mapping), *file;
-    HASH_FIND_PTR(*latest, &mapping->path, file);
+    struct mapped_file seen = describe_file(self->core, mapping);
+    struct file_at_path *row = TABLE_ROW(latest, mapping->path);
+    struct mapped_file *file = row->file;
     if (file && file->first.deleted == mapping->deleted &&
         (!seen.page.size || (file->page.size && build_id_equal(&file->first.build_id, &seen.first.build_id))))
         return file;
-    if (file)
-        HASH_DEL(*latest, file);
-    file = *VECTOR_PUSH(&self->files, xmemdup(&seen, sizeof seen, sizeof seen));
+    file = row->file = *VECTOR_PUSH(&self->files, xmemdup(&seen, sizeof seen, sizeof seen));
     file->first.inode = self->files.count;
-    HASH_ADD_PTR(*latest, first.path, file);
     return file;
 }
 
@@ -186,7 +191,7 @@ static void fill_maps(struct core_space *self)
                                            .path = text_intern(segment->start == core->vdso ? "[vdso]" : ""),
                                            .executable = segment->executable});
 
-    struct mapped_file *latest = NULL;
+    path_table latest = {0};
     VECTOR_FOR_EACH (listed, &core->files) {
         const struct mapped_file *file = file_for(self, &latest, listed);
         struct mapping *mapping = VECTOR_PUSH(&all, *listed);
@@ -199,7 +204,7 @@ static void fill_maps(struct core_space *self)
                                   : mapping->offset < file->code_end &&
                                         mapping->offset + (mapping->end - mapping->start) > file->code_start;
     }
-    HASH_CLEAR(hh, latest);
+    TABLE_FREE(&latest);
 
     /* In this order each goes to the end of the list, and a file replaces the segment that holds it. */
     VECTOR_SORT(&all, compare_mappings);

@@ -12,7 +12,8 @@
 
 enum { SAMPLES_PER_TICK = 1024, EVENTS_LISTED = 12 };
 
-struct loader {
+struct perf_data_loader {
+    struct profile *profile;
     const struct saved_options *options;
     struct perf_file file;
     struct replay replay;
@@ -72,7 +73,7 @@ static struct perf_file_event *find_event(const struct perf_facts *facts, const 
 }
 
 /* perf makes one event for each kind of core: cpu_core/cycles/ and cpu_atom/cycles/. */
-static void choose_twins(const struct perf_facts *facts, const struct perf_file_event *first)
+static void choose_on_all_cores(const struct perf_facts *facts, const struct perf_file_event *first)
 {
     VECTOR_FOR_EACH (event, &facts->events)
         (*event)->chosen |= text_starts_with(first->name, "cpu_") &&
@@ -87,7 +88,7 @@ static bool is_native(const char *machine)
     return text_lists(own, machine);
 }
 
-static struct error *choose_event(struct loader *loader)
+static struct error *choose_event(struct perf_data_loader *loader)
 {
     const struct perf_facts *facts = &loader->file.facts;
     const char *wanted = loader->options->event;
@@ -100,16 +101,16 @@ static struct error *choose_event(struct loader *loader)
 
     first->chosen = true;
     if (!wanted || strcmp(wanted, first->name) != 0)
-        choose_twins(facts, first);
+        choose_on_all_cores(facts, first);
     loader->first_chosen = first;
     loader->replay.is_foreign = facts->machine && !is_native(facts->machine);
-    loader->replay.profile->run.sampled_event = replay_event_name(first->name, &first->attributes);
+    loader->profile->run.sampled_event = replay_event_name(first->name, &first->attributes);
     return NULL;
 }
 
-static struct error *end_tick(struct loader *loader)
+static struct error *end_tick(struct perf_data_loader *loader)
 {
-    struct profile *profile = loader->replay.profile;
+    struct profile *profile = loader->profile;
     /* A listener writes as the file is read, and so resolves the sites itself. */
     if (!loader->symbolizer && profile->listeners.count == 0)
         loader->symbolizer = symbolizer_thread_start(profile);
@@ -118,7 +119,7 @@ static struct error *end_tick(struct loader *loader)
     return profile_end_tick(profile);
 }
 
-static struct error *take_sample(struct loader *loader, const struct perf_event_header *record,
+static struct error *take_sample(struct perf_data_loader *loader, const struct perf_event_header *record,
                                  const struct perf_file_event *event)
 {
     struct replay *replay = &loader->replay;
@@ -140,12 +141,12 @@ static struct error *take_sample(struct loader *loader, const struct perf_event_
     if (sample.pid == 0 && !*task->name)
         task_table_rename(task, text_intern("swapper"));
     replay_sample(replay, task, &event->attributes, &sample, weight);
-    struct run_facts *run = &replay->profile->run;
+    struct run_facts *run = &loader->profile->run;
     run->duration = MAX(run->duration, sample.time - MIN(sample.time, replay->start_time));
     return replay->samples % SAMPLES_PER_TICK == 0 ? end_tick(loader) : NULL;
 }
 
-static struct error *read_records(struct loader *loader)
+static struct error *read_records(struct perf_data_loader *loader)
 {
     for (;;) {
         const struct perf_event_header *record;
@@ -180,10 +181,10 @@ static uint64_t count_lost(const struct perf_file *file)
     return has_totals ? chosen : chosen + file->lost;
 }
 
-static void add_notes(const struct loader *loader)
+static void add_notes(const struct perf_data_loader *loader)
 {
     const struct perf_file *file = &loader->file;
-    struct profile *profile = loader->replay.profile;
+    struct profile *profile = loader->profile;
     AUTO_FREE char *others = loader->first_chosen ? list_events(&file->facts, false) : NULL;
     if (others)
         profile_note(profile, "this is %s; -e chooses another event of the file: %s",
@@ -197,7 +198,7 @@ static void add_notes(const struct loader *loader)
 }
 
 /* What was wrong although every record could be reached. */
-static struct error *find_fault(const struct loader *loader)
+static struct error *find_fault(const struct perf_data_loader *loader)
 {
     const struct replay *replay = &loader->replay;
     uint64_t unreadable = loader->unparsed + loader->file.unreadable_records;
@@ -215,11 +216,11 @@ static struct error *find_fault(const struct loader *loader)
     return saved_files_check_exe(&replay->machine.files);
 }
 
-static struct error *load(struct loader *loader, int fd)
+static struct error *load(struct perf_data_loader *loader, int fd)
 {
     struct replay *replay = &loader->replay;
     struct saved_files *files = &replay->machine.files;
-    struct error *error = saved_files_init(files, replay->profile, fd, UNKNOWN_USER, loader->options->exe,
+    struct error *error = saved_files_init(files, loader->profile, fd, UNKNOWN_USER, loader->options->exe,
                                            loader->options->sysroot);
     if (error)
         return error;
@@ -228,14 +229,15 @@ static struct error *load(struct loader *loader, int fd)
     error = read_records(loader);
     if (loader->symbolizer)
         symbolizer_thread_finish(loader->symbolizer);
-    replay->profile->run.lost_samples = count_lost(&loader->file);
+    loader->profile->run.lost_samples = count_lost(&loader->file);
     add_notes(loader);
     return error ? error : find_fault(loader);
 }
 
-struct error *perf_data_load(struct image_store *store, int fd, const struct saved_options *options)
+struct error *perf_data_load(struct profile *profile, struct image_store *store, int fd,
+                             const struct saved_options *options)
 {
-    struct loader loader = {.options = options};
+    struct perf_data_loader loader = {.profile = profile, .options = options};
     replay_init(&loader.replay, store, options->selection);
     struct error *error = perf_file_open(fd, &loader.file);
     if (!error)

@@ -6,7 +6,7 @@
 /* For views with a time axis, which hold them all: 1.5 GiB. */
 enum { MOST_KEPT_SAMPLES = 1 << 26 };
 
-void read_wait(struct reader *reader, struct cursor *in)
+void read_wait(struct recording_reader *reader, struct cursor *in)
 {
     const struct read_thread *owner = CURSOR_OPTIONAL_ITEM(in, &reader->threads);
     const struct trace **owner_trace = CURSOR_OPTIONAL_ITEM(in, &reader->traces);
@@ -21,12 +21,12 @@ void read_wait(struct reader *reader, struct cursor *in)
     VECTOR_PUSH(&reader->waits, profile_wait(reader->profile, &wait));
 }
 
-void read_tally(struct reader *reader, struct cursor *in)
+void read_tally(struct recording_reader *reader, struct cursor *in)
 {
     const struct read_thread *entry = CURSOR_ITEM(in, &reader->threads);
     const struct trace **trace = CURSOR_ITEM(in, &reader->traces);
     const struct wait **wait = CURSOR_OPTIONAL_ITEM(in, &reader->waits);
-    uint64_t state = cursor_number(in);
+    uint64_t state = cursor_varint(in);
     if (!entry || !trace || !cursor_require(in, state < STATE_COUNT) || !reader_can_add(reader, in, 0))
         return;
     struct tally_key key = {entry->thread, *trace, wait ? *wait : NULL, state};
@@ -34,7 +34,8 @@ void read_tally(struct reader *reader, struct cursor *in)
     VECTOR_PUSH(&reader->tallies, (struct read_tally){tally, (uint64_t)(entry - reader->threads.items)});
 }
 
-static const struct read_tally *read_subject(struct reader *reader, struct cursor *in, uint64_t head)
+static const struct read_tally *read_subject(struct recording_reader *reader, struct cursor *in,
+                                             uint64_t head)
 {
     uint64_t subject = head >> SAMPLE_FLAG_BITS;
     if (head & SAMPLE_HAS_TALLY)
@@ -44,7 +45,7 @@ static const struct read_tally *read_subject(struct reader *reader, struct curso
     return thread ? CURSOR_ITEM_AT(in, &reader->tallies, thread->last_tally - 1) : NULL;
 }
 
-static bool has_room_for_sample(struct reader *reader, struct cursor *in)
+static bool has_room_for_sample(struct recording_reader *reader, struct cursor *in)
 {
     if (reader->profile->samples.count >= MOST_KEPT_SAMPLES)
         reader->error = error_new(EFBIG, "has more snapshots than a view with a time axis can hold. "
@@ -52,16 +53,16 @@ static bool has_room_for_sample(struct reader *reader, struct cursor *in)
     return cursor_require(in, !reader->error);
 }
 
-void read_samples(struct reader *reader, struct cursor *in)
+void read_samples(struct recording_reader *reader, struct cursor *in)
 {
     struct last_sample *last = &reader->last;
-    while (cursor_left(in)) {
-        uint64_t head = cursor_number(in);
+    while (in->left) {
+        uint64_t head = cursor_varint(in);
         const struct read_tally *entry = read_subject(reader, in, head);
         if (head & SAMPLE_HAS_TIME)
-            last->time += unzigzag(cursor_number(in));
+            last->time += unzigzag(cursor_varint(in));
         if (head & SAMPLE_HAS_WEIGHT)
-            last->weight += unzigzag(cursor_number(in));
+            last->weight += unzigzag(cursor_varint(in));
         if (!entry ||
             !cursor_require(in, last->time <= INT64_MAX && last->weight <= INT64_MAX - reader->total_weight))
             return;
@@ -81,7 +82,7 @@ void read_samples(struct reader *reader, struct cursor *in)
     }
 }
 
-void read_deadlock(struct reader *reader, struct cursor *in)
+void read_deadlock(struct recording_reader *reader, struct cursor *in)
 {
     size_t count = cursor_count(in);
     if (!cursor_require(in, count > 0) || !reader_can_add(reader, in, count))

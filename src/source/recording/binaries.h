@@ -1,13 +1,13 @@
 /* Joins a recording's modules to the files on this machine: their origin, binaries and debug files. */
 #pragma once
 
-#include "hstack/recording/recording.h"
+#include "hstack/source/saved.h"
 
 struct binaries;
 
 /* `fd` is the recording, whose owner limits what it may show. */
-struct error *binaries_open(struct image_store *store, int fd, const struct recording_options *options,
-                            struct binaries **out);
+struct error *binaries_open(struct profile *profile, struct image_store *store, int fd,
+                            const struct saved_options *options, struct binaries **out);
 void binaries_free(struct binaries *binaries);
 
 /* Gives the module an origin, and its binary if that is needed. `had_own_root`: it ran in a container. */

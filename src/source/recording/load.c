@@ -1,55 +1,24 @@
 /* Goes through a recording's chunks and records, up to its end or its first fault. */
 #include "reader.h"
 
-#include "chunk.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
+#include "hstack/recording/chunk.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-bool reader_can_afford(struct reader *reader, struct cursor *in)
+static void read_text(struct recording_reader *reader, struct cursor *in)
 {
-    if (!in->failed && footprint_least_file_size(&reader->footprint) > reader->file_size)
-        reader->error =
-            error_new(EFBIG, "is corrupt: it unpacks to far more than a recording of its size can hold");
-    return cursor_require(in, !reader->error);
-}
-
-bool reader_can_add(struct reader *reader, struct cursor *in, uint64_t parts)
-{
-    reader->footprint.objects++;
-    reader->footprint.parts += parts;
-    return reader_can_afford(reader, in);
-}
-
-const char *reader_text(struct reader *reader, struct cursor *in)
-{
-    const char **text = CURSOR_OPTIONAL_ITEM(in, &reader->texts);
-    return text ? *text : NULL;
-}
-
-bool reader_fields(struct reader *reader, struct cursor *in, const struct layout *layout, void *object)
-{
-    for (size_t i = 0; i < layout->count && cursor_left(in); i++) {
-        const struct field *field = &layout->fields[i];
-        uint64_t value = field->type == FIELD_TEXT ? (uintptr_t)reader_text(reader, in) : cursor_number(in);
-        cursor_require(in, field_set(field, object, value));
-    }
-    return !in->failed;
-}
-
-static void read_text(struct reader *reader, struct cursor *in)
-{
-    size_t length = cursor_left(in);
+    size_t length = in->left;
     reader->footprint.text_bytes += length;
     if (cursor_require(in, length <= LONGEST_TEXT && !memchr(in->at, '\0', length)) &&
         reader_can_add(reader, in, 0))
         VECTOR_PUSH(&reader->texts, text_intern_length((const char *)in->at, length));
 }
 
-static void read_end(struct reader *reader, struct cursor *in)
+static void read_end(struct recording_reader *reader, struct cursor *in)
 {
     (void)in;
     reader->ended = true;
@@ -79,11 +48,12 @@ static const struct {
     [RECORD_END] = {"end", read_end},
 };
 
-static struct error *read_records(struct reader *reader, const struct bytes *content, uint64_t offset)
+static struct error *read_records(struct recording_reader *reader, const struct bytes *content,
+                                  uint64_t offset)
 {
-    struct cursor chunk = {content->items, content->items + content->count};
-    while (cursor_left(&chunk) && !reader->ended) {
-        uint64_t kind = cursor_number(&chunk);
+    struct cursor chunk = {content->items, content->count};
+    while (chunk.left && !reader->ended) {
+        uint64_t kind = cursor_varint(&chunk);
         struct cursor record = cursor_block(&chunk);
         if (chunk.failed)
             return error_new(EBADMSG, "is corrupt: a record overruns the chunk at byte %" PRIu64, offset);
@@ -100,7 +70,7 @@ static struct error *read_records(struct reader *reader, const struct bytes *con
     return NULL;
 }
 
-static struct error *read_chunks(struct reader *reader, struct chunk_stream *stream)
+static struct error *read_chunks(struct recording_reader *reader, struct chunk_stream *stream)
 {
     CLEANUP(bytes_free) struct bytes content = {0};
     while (!reader->ended) {
@@ -117,7 +87,7 @@ static struct error *read_chunks(struct reader *reader, struct chunk_stream *str
 }
 
 /* Makes a sentence of a fault such as "is cut short", and says what was read all the same. */
-static struct error *explain(struct reader *reader, const char *path, struct error *fault)
+static struct error *explain(struct recording_reader *reader, const char *path, struct error *fault)
 {
     struct run_facts *run = &reader->profile->run;
     if (!reader->ended)
@@ -132,7 +102,7 @@ static struct error *explain(struct reader *reader, const char *path, struct err
     return error;
 }
 
-static void reader_free(struct reader *reader)
+static void reader_free(struct recording_reader *reader)
 {
     VECTOR_FREE(&reader->texts);
     VECTOR_FREE(&reader->processes);
@@ -145,16 +115,17 @@ static void reader_free(struct reader *reader)
     binaries_free(reader->binaries);
 }
 
-struct error *recording_load(struct image_store *store, int fd, const struct recording_options *options)
+struct error *recording_load(struct profile *profile, struct image_store *store, int fd,
+                             const struct saved_options *options)
 {
     const struct selection *selection = options->selection;
     if (selection && selection->children && selection->pids.count)
         return error_new(EINVAL, "--children: %s does not say which process started which. Give each PID.",
                          options->path);
-    CLEANUP(reader_free) struct reader reader = {.profile = image_store_profile(store)};
+    CLEANUP(reader_free) struct recording_reader reader = {.profile = profile};
     if (selection && (selection->pids.count || selection->tids.count))
         reader.selection = selection;
-    struct error *error = binaries_open(store, fd, options, &reader.binaries);
+    struct error *error = binaries_open(profile, store, fd, options, &reader.binaries);
     if (error)
         return error;
 

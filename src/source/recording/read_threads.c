@@ -6,7 +6,7 @@ static bool is_share(double value)
     return value >= 0 && value <= 1;
 }
 
-void read_run(struct reader *reader, struct cursor *in)
+void read_run(struct recording_reader *reader, struct cursor *in)
 {
     struct run_facts run = {.drops_missed_ticks = true}; /* release 0.1.0 did, and lacks the field */
     if (reader_fields(reader, in, &run_layout, &run))
@@ -24,7 +24,7 @@ static void add_event(struct profile *profile)
     VECTOR_PUSH(&profile->events, (struct event){0});
 }
 
-void read_event(struct reader *reader, struct cursor *in)
+void read_event(struct recording_reader *reader, struct cursor *in)
 {
     struct profile *profile = reader->profile;
     struct event event = {0};
@@ -41,14 +41,14 @@ void read_event(struct reader *reader, struct cursor *in)
     profile->events.items[id] = event;
 }
 
-static struct process *process_of(struct reader *reader, struct read_process *entry)
+static struct process *process_of(struct recording_reader *reader, struct read_process *entry)
 {
     if (!entry->process)
         entry->process = profile_add_process(reader->profile, entry->facts.pid, entry->facts.name);
     return entry->process;
 }
 
-void read_process(struct reader *reader, struct cursor *in)
+void read_process(struct recording_reader *reader, struct cursor *in)
 {
     struct process facts = {0};
     uint64_t id;
@@ -67,7 +67,7 @@ void read_process(struct reader *reader, struct cursor *in)
         fields_copy(&process_layout, process_of(reader, entry), &facts);
 }
 
-void read_thread(struct reader *reader, struct cursor *in)
+void read_thread(struct recording_reader *reader, struct cursor *in)
 {
     struct thread facts = {0};
     uint64_t id;
@@ -89,21 +89,21 @@ void read_thread(struct reader *reader, struct cursor *in)
         fields_copy(&thread_layout, reader->threads.items[id].thread, &facts);
 }
 
-void read_usage(struct reader *reader, struct cursor *in)
+void read_usage(struct recording_reader *reader, struct cursor *in)
 {
     struct read_thread *entry = CURSOR_OPTIONAL_ITEM(in, &reader->threads);
     if (in->failed || (entry && !entry->thread))
         return;
     struct usage *kept = entry ? &entry->thread->usage : &reader->profile->total, usage = *kept;
-    for (size_t i = 0; i < usage_layout.count && cursor_left(in); i++) {
+    for (size_t i = 0; i < usage_layout.count && in->left; i++) {
         const struct field *field = &usage_layout.fields[i];
-        cursor_require(in, field_set(field, &usage, field_get(field, &usage) + unzigzag(cursor_number(in))));
+        cursor_require(in, field_set(field, &usage, field_get(field, &usage) + unzigzag(cursor_varint(in))));
     }
     if (!in->failed)
         *kept = usage;
 }
 
-void read_count(struct reader *reader, struct cursor *in)
+void read_count(struct recording_reader *reader, struct cursor *in)
 {
     const struct profile *profile = reader->profile;
     struct read_thread *entry = CURSOR_ITEM(in, &reader->threads);
@@ -117,7 +117,7 @@ void read_count(struct reader *reader, struct cursor *in)
     entry->thread->counts[event - profile->events.items] = count;
 }
 
-void reader_sum_selection(struct reader *reader)
+void reader_sum_selection(struct recording_reader *reader)
 {
     struct profile *profile = reader->profile;
     profile->total = (struct usage){0};
@@ -131,7 +131,7 @@ void reader_sum_selection(struct reader *reader)
     }
 }
 
-void read_note(struct reader *reader, struct cursor *in)
+void read_note(struct recording_reader *reader, struct cursor *in)
 {
     const char *note = reader_text(reader, in);
     if (cursor_require(in, note) && reader_can_add(reader, in, 0))

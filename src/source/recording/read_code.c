@@ -6,20 +6,20 @@
 /* A later release may know more reasons. */
 static enum trace_end read_end_reason(struct cursor *in)
 {
-    uint64_t end = cursor_number(in);
+    uint64_t end = cursor_varint(in);
     return end < TRACE_END_COUNT ? (enum trace_end)end : TRACE_NOT_RECORDED;
 }
 
-void read_module(struct reader *reader, struct cursor *in)
+void read_module(struct recording_reader *reader, struct cursor *in)
 {
     struct module facts = {0};
     uint64_t id;
     cursor_id(in, reader->modules.count, &id);
     struct cursor build_id = cursor_block(in);
-    uint64_t user = cursor_number(in);
-    bool had_own_root = cursor_number(in);
+    uint64_t user = cursor_varint(in);
+    bool had_own_root = cursor_varint(in);
     if (!reader_fields(reader, in, &module_layout, &facts) ||
-        !cursor_require(in, facts.path && cursor_left(&build_id) <= sizeof facts.build_id.bytes))
+        !cursor_require(in, facts.path && build_id.left <= sizeof facts.build_id.bytes))
         return;
     if (facts.kind > MODULE_KERNEL)
         facts.kind = MODULE_ANONYMOUS;
@@ -36,15 +36,15 @@ void read_module(struct reader *reader, struct cursor *in)
     struct module *module =
         *VECTOR_PUSH(&reader->modules, profile_add_module(reader->profile, facts.kind, facts.path));
     fields_copy(&module_layout, module, &facts);
-    module->build_id.size = cursor_left(&build_id);
+    module->build_id.size = build_id.left;
     memcpy(module->build_id.bytes, build_id.at, module->build_id.size);
     binaries_add_module(reader->binaries, module, user ? (uid_t)(user - 1) : UNKNOWN_USER, had_own_root);
 }
 
-void read_site(struct reader *reader, struct cursor *in)
+void read_site(struct recording_reader *reader, struct cursor *in)
 {
     struct module **module = CURSOR_ITEM(in, &reader->modules);
-    uint64_t address = cursor_number(in);
+    uint64_t address = cursor_varint(in);
     if (!module || !reader_can_add(reader, in, 0))
         return;
     size_t known = reader->profile->sites.count;
@@ -53,10 +53,10 @@ void read_site(struct reader *reader, struct cursor *in)
         VECTOR_PUSH(&reader->sites, (struct read_site){site});
 }
 
-void read_names(struct reader *reader, struct cursor *in)
+void read_names(struct recording_reader *reader, struct cursor *in)
 {
     struct read_site *entry = CURSOR_ITEM(in, &reader->sites);
-    uint64_t function_start = cursor_number(in);
+    uint64_t function_start = cursor_varint(in);
     size_t count = cursor_count(in);
     if (!entry || !cursor_require(in, count > 0 && count <= MOST_LOCATIONS && !reader->has_calls))
         return;
@@ -77,14 +77,14 @@ void read_names(struct reader *reader, struct cursor *in)
     entry->gained_names = binaries_improve_site(reader->binaries, site);
 }
 
-void reader_name_the_rest(struct reader *reader)
+void reader_name_the_rest(struct recording_reader *reader)
 {
     VECTOR_FOR_EACH (entry, &reader->sites)
         if (entry->site->location_count == 0)
             binaries_name_site(reader->binaries, entry->site);
 }
 
-void read_trace(struct reader *reader, struct cursor *in)
+void read_trace(struct recording_reader *reader, struct cursor *in)
 {
     enum trace_end end = read_end_reason(in);
     size_t depth = cursor_count(in);
@@ -92,12 +92,12 @@ void read_trace(struct reader *reader, struct cursor *in)
         return;
     AUTO_FREE struct frame *frames = xmalloc(depth * sizeof *frames);
     for (size_t i = 0; i < depth; i++) {
-        uint64_t head = cursor_number(in);
+        uint64_t head = cursor_varint(in);
         struct read_site *entry = CURSOR_ITEM_AT(in, &reader->sites, head >> 1);
         if (!entry)
             return;
         if (head & 1)
-            entry->pc = entry->site->address + cursor_number(in);
+            entry->pc = entry->site->address + cursor_varint(in);
         frames[i] = (struct frame){entry->pc, entry->site};
         entry->frame_count++;
         reader->footprint.parts += MAX(entry->location_count, 1) - 1;
@@ -106,7 +106,7 @@ void read_trace(struct reader *reader, struct cursor *in)
         VECTOR_PUSH(&reader->traces, profile_trace(reader->profile, frames, depth, end));
 }
 
-void read_calls(struct reader *reader, struct cursor *in)
+void read_calls(struct recording_reader *reader, struct cursor *in)
 {
     struct read_thread *owner = CURSOR_ITEM(in, &reader->threads);
     enum trace_end end = read_end_reason(in);
@@ -118,7 +118,7 @@ void read_calls(struct reader *reader, struct cursor *in)
     bool outdated = false; /* the trace's own calls say more now */
     for (size_t i = 0; i < count; i++) {
         const struct read_site *entry = CURSOR_ITEM(in, &reader->sites);
-        uint64_t distance = cursor_number(in), location = cursor_number(in), kind = cursor_number(in);
+        uint64_t distance = cursor_varint(in), location = cursor_varint(in), kind = cursor_varint(in);
         if (!entry || !cursor_require(in, location < entry->location_count && kind <= CALL_TAIL))
             break;
         const struct site *site = entry->site;

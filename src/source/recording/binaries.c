@@ -2,61 +2,52 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
+#include "hstack/os/saved_files.h"
 #include "hstack/os/saved_root.h"
-#include "hstack/os/target_root.h"
 #include "hstack/symbolize/debug_info.h"
 #include "hstack/symbolize/resolve.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
-/* Each origin may hold a descriptor. Users beyond these count as a stranger. */
+/* Each root may hold a descriptor. Any further user gets the rights of UNPRIVILEGED_USER. */
 enum { MOST_USERS = 256 };
 
-struct user {
-    uid_t uid;
+struct user_root {
+    uint64_t key; /* the uid */
     const struct target_root *root;
 };
 
 struct binaries {
+    struct saved_files files; /* its root is that of UNPRIVILEGED_USER */
     struct image_store *store;
-    const struct recording_options *options;
+    const struct saved_options *options;
     int recording;
-    bool improves; /* the user named more files, so that a plain run never depends on this machine */
-    VECTOR(struct user) users;
-    VECTOR(bool) sought; /* by module: its files have been looked for */
+    bool adds_names; /* only if options name more files: a plain run must not depend on this machine */
+    TABLE(struct user_root) roots;
+    VECTOR(bool) searched; /* by module */
     struct build_id exe_id;
-    bool exe_used;
 };
-
-static struct error *add_user(struct binaries *binaries, uid_t uid)
-{
-    struct user user = {uid};
-    struct error *error = saved_root_add(image_store_profile(binaries->store), binaries->recording, uid,
-                                         binaries->options->sysroot, &user.root);
-    if (!error)
-        VECTOR_PUSH(&binaries->users, user);
-    return error;
-}
 
 static const struct target_root *root_of(struct binaries *binaries, uid_t uid)
 {
-    VECTOR_FOR_EACH (user, &binaries->users)
-        if (user->uid == uid)
-            return user->root;
-    size_t next = binaries->users.count;
-    if (next < MOST_USERS)
-        error_free(add_user(binaries, uid));
-    return binaries->users.items[next < binaries->users.count ? next : 0].root;
+    const struct user_root *known = TABLE_FIND(&binaries->roots, uid);
+    if (known)
+        return known->root;
+    const struct target_root *root = binaries->files.root;
+    if (uid != UNPRIVILEGED_USER && binaries->roots.count < MOST_USERS) {
+        error_free(saved_root_add(binaries->files.profile, binaries->recording, uid,
+                                  binaries->options->sysroot, &root));
+        TABLE_ROW(&binaries->roots, uid)->root = root;
+    }
+    return root;
 }
 
 static struct error *identify_exe(const char *path, struct build_id *id)
 {
-    int fd = file_open_regular(AT_FDCWD, path);
-    if (fd < 0)
-        return error_from_errno("--exe %s", path);
-    struct image *image = image_open(fd);
+    struct image *image = image_open(file_open_regular(AT_FDCWD, path));
     if (!image)
         return error_new(ENOEXEC, "--exe %s: not an ELF file", path);
     *id = image->build_id;
@@ -64,53 +55,48 @@ static struct error *identify_exe(const char *path, struct build_id *id)
     return NULL;
 }
 
-struct error *binaries_open(struct image_store *store, int fd, const struct recording_options *options,
-                            struct binaries **out)
+struct error *binaries_open(struct profile *profile, struct image_store *store, int fd,
+                            const struct saved_options *options, struct binaries **out)
 {
     const struct debug_search *search = options->search;
     struct binaries *binaries = *out =
         NEW(struct binaries, .store = store, .options = options, .recording = fd);
-    binaries->improves =
+    binaries->adds_names =
         options->exe || options->sysroot || (search && (search->folders.count || search->debuginfod));
-    struct error *error = add_user(binaries, UNPRIVILEGED_USER);
+    struct error *error =
+        saved_files_init(&binaries->files, profile, fd, UNPRIVILEGED_USER, options->exe, options->sysroot);
     return error || !options->exe ? error : identify_exe(options->exe, &binaries->exe_id);
 }
 
 void binaries_free(struct binaries *binaries)
 {
-    VECTOR_FREE(&binaries->users);
-    VECTOR_FREE(&binaries->sought);
+    TABLE_FREE(&binaries->roots);
+    VECTOR_FREE(&binaries->searched);
     free(binaries);
 }
 
-/* Gives what is wrong with the file, or NULL. That a binary is absent, the view says itself. */
+/* Returns what is wrong with the file, or NULL. The view itself reports a missing binary. */
 static const char *attach_binary(struct binaries *binaries, struct module *module)
 {
     if (module->build_id.size == 0)
         return "it has no build id, so no file can be known to be the one that was recorded";
-    if (build_id_equal(&module->build_id, &binaries->exe_id) &&
-        image_store_attach(binaries->store, module, file_open_regular(AT_FDCWD, binaries->options->exe))) {
-        binaries->exe_used = true;
-        return NULL;
-    }
-    if (module->path[0] != '/')
-        return NULL;
-    int fd = target_root_open_as_owner(module->root, module->path);
-    if (fd < 0 && errno == EACCES)
+    struct mapping mapping = {.path = module->path, .build_id = module->build_id};
+    enum file_problem problem = FILE_USABLE;
+    int fd = saved_files_find(&binaries->files, &(struct wanted_file){&mapping, .only_root = module->root},
+                              &problem);
+    if (problem == FILE_UNREADABLE)
         return "you, the recording's owner or the recorded user may not read it. Name a copy with --exe";
-    if (fd < 0)
+    if (problem == FILE_MISSING || (fd >= 0 && image_store_attach(binaries->store, module, fd)))
         return NULL;
-    if (!image_store_attach(binaries->store, module, fd))
-        return "the file there now has another build id. Name the recorded one with --exe or --sysroot";
-    return NULL;
+    return "the file there now has another build id. Name the recorded one with --exe or --sysroot";
 }
 
 void binaries_add_module(struct binaries *binaries, struct module *module, uid_t user, bool had_own_root)
 {
     /* Root in a container could read the container's files, which says nothing of ours. */
     module->root = root_of(binaries, had_own_root && !binaries->options->sysroot ? UNPRIVILEGED_USER : user);
-    while (binaries->sought.count <= module->id)
-        VECTOR_PUSH(&binaries->sought, false);
+    while (binaries->searched.count <= module->id)
+        VECTOR_PUSH(&binaries->searched, false);
     if (module->kind != MODULE_FILE || !(binaries->options->exe || binaries->options->needs_binaries))
         return;
     const char *why_not = attach_binary(binaries, module);
@@ -121,10 +107,10 @@ void binaries_add_module(struct binaries *binaries, struct module *module, uid_t
 /* A binary finds its own debug file. Without one, the debug file takes its place. */
 static bool has_image(struct binaries *binaries, struct module *module)
 {
-    bool *sought = &binaries->sought.items[module->id];
-    if (*sought || module->kind != MODULE_FILE || module->build_id.size == 0)
+    bool *searched = &binaries->searched.items[module->id];
+    if (*searched || module->kind != MODULE_FILE || module->build_id.size == 0)
         return module->image;
-    *sought = true;
+    *searched = true;
     if (!module->image)
         attach_binary(binaries, module);
     if (!module->image)
@@ -133,7 +119,7 @@ static bool has_image(struct binaries *binaries, struct module *module)
     return module->image;
 }
 
-static int knowledge(const struct site *site)
+static int name_quality(const struct site *site)
 {
     return 2 * (site->locations[0].function != NULL) + (site->locations[0].line != 0);
 }
@@ -141,11 +127,11 @@ static int knowledge(const struct site *site)
 bool binaries_improve_site(struct binaries *binaries, struct site *site)
 {
     bool is_complete = site->locations[0].function && site->locations[0].line;
-    if (!binaries->improves || is_complete || !has_image(binaries, site->module))
+    if (!binaries->adds_names || is_complete || !has_image(binaries, site->module))
         return false;
     struct site fresh = {.address = site->address, .module = site->module, .id = site->id};
     site_resolve(&fresh);
-    bool is_better = knowledge(&fresh) > knowledge(site);
+    bool is_better = name_quality(&fresh) > name_quality(site);
     free(is_better ? site->locations : fresh.locations);
     if (!is_better)
         return false;
@@ -166,8 +152,8 @@ void binaries_name_site(struct binaries *binaries, struct site *site)
 
 struct error *binaries_check_exe(const struct binaries *binaries)
 {
-    const struct recording_options *options = binaries->options;
-    if (!options->exe || binaries->exe_used)
+    const struct saved_options *options = binaries->options;
+    if (!options->exe || binaries->files.exe_was_used)
         return NULL;
     if (binaries->exe_id.size == 0)
         return error_new(EINVAL, "--exe %s was not used: it has no build id to match with %s", options->exe,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "binaries.h"
-#include "cursor.h"
-#include "format.h"
+#include "hstack/base/cursor.h"
+#include "hstack/recording/format.h"
 
 struct read_site {
     struct site *site;
@@ -29,7 +29,7 @@ struct read_tally {
     uint64_t thread;
 };
 
-struct reader {
+struct recording_reader {
     struct profile *profile;
     const struct selection *selection; /* NULL unless it narrows */
     struct binaries *binaries;
@@ -54,25 +54,49 @@ struct reader {
 };
 
 /* Fails the cursor if the footprint is more than the file answers for. Ask before allocating. */
-bool reader_can_afford(struct reader *reader, struct cursor *in);
+bool reader_can_afford(struct recording_reader *reader, struct cursor *in);
 
 /* Adds one object with so many parts to the footprint, and asks the same. */
-bool reader_can_add(struct reader *reader, struct cursor *in, uint64_t parts);
+bool reader_can_add(struct recording_reader *reader, struct cursor *in, uint64_t parts);
 
-const char *reader_text(struct reader *reader, struct cursor *in);
+const char *reader_text(struct recording_reader *reader, struct cursor *in);
 
 /* Fields that the record lacks stay as they are, and those beyond the layout are passed over. */
-bool reader_fields(struct reader *reader, struct cursor *in, const struct layout *layout, void *object);
+bool reader_fields(struct recording_reader *reader, struct cursor *in, const struct layout *layout,
+                   void *object);
 
 /* Gives locations to the sites that the file ended without naming. */
-void reader_name_the_rest(struct reader *reader);
+void reader_name_the_rest(struct recording_reader *reader);
 
 /* Each fails the cursor if it cannot take the record. */
-typedef void record_reader(struct reader *reader, struct cursor *in);
+typedef void record_reader(struct recording_reader *reader, struct cursor *in);
 
 /* The stored totals take in threads that a selection leaves out, so its own are the sums of its threads. */
-void reader_sum_selection(struct reader *reader);
+void reader_sum_selection(struct recording_reader *reader);
 
 record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
 record_reader read_module, read_site, read_names, read_trace, read_calls;
 record_reader read_wait, read_tally, read_samples, read_deadlock;
+
+/* The id of an object that may be described again: one of the `count` known so far, or the next. */
+static inline bool cursor_id(struct cursor *cursor, size_t count, uint64_t *id)
+{
+    *id = cursor_varint(cursor);
+    return cursor_require(cursor, *id <= count);
+}
+
+/* Reads a number, and gives that item of the vector; else fails, and gives NULL. */
+#define CURSOR_ITEM(cursor, vector) CURSOR_ITEM_AT(cursor, vector, cursor_varint(cursor))
+
+#define CURSOR_ITEM_AT(cursor, vector, index) \
+    ({ \
+        uint64_t index_ = (index); \
+        cursor_require(cursor, index_ < (vector)->count) ? &(vector)->items[index_] : NULL; \
+    })
+
+/* The same for an item that may be absent: 0, or its index plus 1. */
+#define CURSOR_OPTIONAL_ITEM(cursor, vector) \
+    ({ \
+        uint64_t number_ = cursor_varint(cursor); \
+        number_ ? CURSOR_ITEM_AT(cursor, vector, number_ - 1) : NULL; \
+    })

@@ -6,14 +6,17 @@
 
 #include <stdbool.h>
 
+/* The first bytes of every recording. */
+#define RECORDING_MAGIC "\x89HSTACK\n"
+
 enum { RECORDING_VERSION = 1, LARGEST_CHUNK = 32 << 20 };
 
 /* Set `fd`, which stays the caller's, and the rest to zero. */
 struct chunk_stream {
     int fd;
     uint64_t offset; /* in the file, after the last whole chunk */
-    uint32_t
-        checksum; /* of the last header: each continues the one before, so that no chunk can go missing */
+    /* Of the last header. Each continues the one before, so a missing chunk is noticed. */
+    uint32_t checksum;
     struct bytes stored;
     struct libdeflate_compressor *compressor;
     struct libdeflate_decompressor *decompressor;
