@@ -3,7 +3,7 @@
 #include "walk_in_place.h"
 
 #include "hstack/arch/arch.h"
-#include "hstack/dwarf/libunwind_search.h"
+#include "hstack/elf/libunwind_search.h"
 
 #include <dwarf.h>
 #include <elf.h>

@@ -1,7 +1,7 @@
 /* libunwind, on accessors of our own: the stock ones miss the tables of many ordinary programs. */
 #include "cfi.h"
-#include "hstack/dwarf/libunwind_search.h"
 #include "hstack/dwarf/unwind_table.h"
+#include "hstack/elf/libunwind_search.h"
 
 /* libunwind sees the file at addresses that no stack can have. */
 #define IMAGE_BASE (UINT64_C(0x71) << 56)
