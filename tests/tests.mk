@@ -72,7 +72,7 @@ fuzz-recording: fuzz-build
 
 lint: $(GENERATED) $(if $(FILES),,lint-page)
 	COMPILE_FLAGS="$(subst ",\",$(subst ',,$(COMPILE_FLAGS)))" MACHINE=$(MACHINE) scripts/lint $(FILES)
-	scripts/check-layers --check layers $(filter-out src/elf src/dwarf,$(wildcard src/*))
+	scripts/check-layers --check layers
 
 # The tools from npm that test and lint the HTML page. Building hstack needs none of them.
 

@@ -1,3 +1,4 @@
+/* Looks up an instruction set, and the name of a system call. */
 #include "list.h"
 
 #include "hstack/base/memory.h"

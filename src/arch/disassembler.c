@@ -1,3 +1,4 @@
+/* Calls Capstone through dlopen, so that hstack runs without it. */
 #include "hstack/arch/disassembler.h"
 
 #include "hstack/base/memory.h"

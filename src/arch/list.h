@@ -1,3 +1,4 @@
+/* The instruction sets that this build knows. */
 #pragma once
 
 #include "hstack/arch/arch.h"

@@ -1,3 +1,4 @@
+/* Reads the attributes of a DIE, and works out its qualified name. */
 #include "die.h"
 
 #include "hstack/base/cleanup.h"
@@ -7,6 +8,14 @@
 #include <dwarf.h>
 
 enum { MOST_HOPS = 8, DEEPEST_NESTING = 32 };
+
+bool die_unit_root(Dwarf *dwarf, uint64_t offset, Dwarf_Die *root)
+{
+    Dwarf_Off next;
+    size_t header_size;
+    return dwarf_nextcu(dwarf, offset, &next, &header_size, NULL, NULL, NULL) == 0 &&
+           dwarf_offdie(dwarf, offset + header_size, root) && dwarf_tag(root) != DW_TAG_invalid;
+}
 
 const char *die_text(Dwarf_Die *die, unsigned attribute)
 {
@@ -66,23 +75,25 @@ static bool is_in_c(Dwarf_Die *die)
            language == DW_LANG_C11 || language == DW_LANG_Mips_Assembler;
 }
 
-/* Entries lie in the file in the order of a walk, so the parent is found without visiting the whole tree. */
+/* DIEs are stored in preorder, so only the last child that starts before `die` can contain it. */
 static bool find_parent(Dwarf_Die *die, Dwarf_Die *parent)
 {
     if (!dwarf_diecu(die, parent, NULL, NULL))
         return false;
+    Dwarf_Off offset = dwarf_dieoffset(die);
     for (int depth = 0; depth < DEEPEST_NESTING; depth++) {
-        Dwarf_Die child, holder = {0};
+        Dwarf_Die child, container = {0};
         FOR_EACH_CHILD (child, parent) {
-            if (child.addr == die->addr)
+            Dwarf_Off child_offset = dwarf_dieoffset(&child);
+            if (child_offset == offset)
                 return depth > 0;
-            if (child.addr > die->addr)
+            if (child_offset > offset)
                 break;
-            holder = child;
+            container = child;
         }
-        if (!holder.addr)
+        if (!container.addr)
             break;
-        *parent = holder;
+        *parent = container;
     }
     return false;
 }

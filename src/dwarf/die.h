@@ -1,18 +1,21 @@
-/* Reading DWARF's entries. An attribute may come from the declaration that an entry completes. */
+/* Reads DIEs. An attribute may come through DW_AT_abstract_origin or DW_AT_specification. */
 #pragma once
 
-#include "hstack/dwarf/place.h"
+#include "hstack/dwarf/expression.h"
 
 #define FOR_EACH_CHILD(child, parent) \
     for (bool has_##child = dwarf_child(parent, &child) == 0; has_##child; \
          has_##child = dwarf_siblingof(&child, &child) == 0)
+
+/* The root DIE of the unit that starts at `offset` in .debug_info. */
+bool die_unit_root(Dwarf *dwarf, uint64_t offset, Dwarf_Die *root);
 
 /* NULL, 0 or false if it is absent. */
 const char *die_text(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 
-/* Only the entry's own attribute. */
+/* The DIE that an attribute refers to. It must be this DIE's own attribute. */
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 
 /* An attribute that holds one expression, whatever the address. */
@@ -23,6 +26,3 @@ const char *die_linkage_name(Dwarf_Die *die);
 
 /* The namespaces and classes around its declaration, interned: "app::Queue<int>::", or "". */
 const char *die_qualifier(Dwarf_Die *die);
-
-/* The type of a variable or a parameter. The caller frees the enumerators. */
-struct value_type die_value_type(Dwarf_Die *die);

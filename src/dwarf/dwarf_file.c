@@ -1,10 +1,11 @@
-#include "dwarf_file.h"
+/* Opens a file for libdw, and decompresses only as much of each section as is asked for. */
+#include "hstack/dwarf/dwarf_file.h"
 
-#include "../symbolize/debug_file.h"
 #include "hstack/base/background_thread.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/library.h"
 #include "hstack/base/text.h"
+#include "libdw_internals.h"
 
 #include <libdeflate.h>
 #include <sys/mman.h>
@@ -14,10 +15,10 @@ enum {
     /* Older headers lack ELFCOMPRESS_ZSTD and MADV_POPULATE_WRITE. */
     METHOD_ZSTD = 2,
     POPULATE_WRITE = 23,
-    /* When its room runs out, libdeflate has written all but the last match or stored block. */
+    /* When the output buffer is full, libdeflate has written all but the last match or stored block. */
     UNFINISHED_TAIL = 1 << 16,
     HUGE_PAGE = 2 << 20,
-    WORTH_A_THREAD = 1 << 18,
+    SMALLEST_SIZE_FOR_A_THREAD = 1 << 18,
 };
 
 static const char *const section_names[SECTION_COUNT] = {
@@ -30,14 +31,14 @@ static const char *const section_names[SECTION_COUNT] = {
     [SECTION_RNGLISTS] = "rnglists", [SECTION_TYPES] = "types",
 };
 
-static bool give_up(struct dwarf_file *file)
+static bool report_damage(struct dwarf_file *file)
 {
     module_report(file->module, "its debug information is damaged");
     file->is_damaged = true;
     return false;
 }
 
-static struct packed_section *section_named(struct dwarf_file *file, const char *name)
+static struct debug_section *section_named(struct dwarf_file *file, const char *name)
 {
     size_t length = strlen(name) - (text_ends_with(name, ".dwo") ? strlen(".dwo") : 0);
     for (size_t i = 0; i < SECTION_COUNT; i++)
@@ -46,13 +47,13 @@ static struct packed_section *section_named(struct dwarf_file *file, const char 
     return NULL;
 }
 
-/* Pages cost nothing until they are written. Whole huge pages make the kernel align the room. */
-static size_t room_size(size_t size)
+/* Pages cost nothing until they are written. Whole huge pages make the kernel align the mapping. */
+static size_t buffer_size(size_t size)
 {
     return roundup(size + 1, HUGE_PAGE);
 }
 
-/* For the pages that lie wholly within these bytes. */
+/* Calls madvise on the pages that lie wholly within these bytes. */
 static void advise(const void *bytes, size_t size, int advice)
 {
     uintptr_t page = getpagesize(), start = roundup((uintptr_t)bytes, page),
@@ -61,72 +62,58 @@ static void advise(const void *bytes, size_t size, int advice)
         madvise((void *)start, end - start, advice);
 }
 
-void section_redirect(struct packed_section *section, void *bytes, size_t size)
+static bool allocate_buffer(struct debug_section *section, size_t size)
 {
-    section->data->d_buf = section->raw->d_buf = bytes;
-    section->data->d_size = section->raw->d_size = size;
-}
-
-static bool make_room(struct packed_section *section, size_t size)
-{
-    void *room = mmap(NULL, room_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
+    void *buffer = mmap(NULL, buffer_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (buffer == MAP_FAILED)
         return false;
-    madvise(room, room_size(size), MADV_NOHUGEPAGE);
-    section->packed = (const uint8_t *)section->raw->d_buf + section->raw->d_size - section->packed_size;
-    section_redirect(section, room, size);
-    section->filled = 0;
+    madvise(buffer, buffer_size(size), MADV_NOHUGEPAGE);
+    section->compressed =
+        (const uint8_t *)section->raw->d_buf + section->raw->d_size - section->compressed_size;
+    libdw_set_section_bytes(section, buffer, size);
+    section->loaded = 0;
     return true;
 }
 
-/* Each of these two gives the size once inflated, or 0 if the section is not compressed. */
-static uint64_t take_standard_header(Elf *elf, Elf_Scn *scn, GElf_Shdr *header,
-                                     struct packed_section *section)
+/* Each of these two gives the uncompressed size, or 0 if the section is not compressed. */
+static uint64_t read_chdr(Elf *elf, Elf_Scn *scn, GElf_Shdr *header, struct debug_section *section)
 {
-    GElf_Chdr packing;
-    if (!gelf_getchdr(scn, &packing))
+    GElf_Chdr compression;
+    if (!gelf_getchdr(scn, &compression))
         return 0;
-    /* Only this handle's private copy of the header changes. */
-    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    gelf_update_shdr(scn, header);
-    section->method = packing.ch_type;
-    section->packed_size = section->raw->d_size - gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
-    return packing.ch_size;
+    libdw_mark_uncompressed(scn, header);
+    section->method = compression.ch_type;
+    section->compressed_size = section->raw->d_size - gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+    return compression.ch_size;
 }
 
-/* The GNU format that came before: "ZLIB", and the size with its high byte first. */
-static uint64_t take_legacy_header(struct packed_section *section)
+/* A .zdebug section starts with "ZLIB", and its size in big-endian order. */
+static uint64_t read_zdebug_header(struct debug_section *section)
 {
     uint64_t size;
     if (section->raw->d_size < 4 + sizeof size || memcmp(section->raw->d_buf, "ZLIB", 4))
         return 0;
     memcpy(&size, (const char *)section->raw->d_buf + 4, sizeof size);
     section->method = ELFCOMPRESS_ZLIB;
-    section->packed_size = section->raw->d_size - 4 - sizeof size;
+    section->compressed_size = section->raw->d_size - 4 - sizeof size;
     return be64toh(size);
 }
 
-static bool adopt(Elf *elf, struct packed_section *section, Elf_Scn *scn, GElf_Shdr *header, bool is_legacy)
+static bool prepare_section(Elf *elf, struct debug_section *section, Elf_Scn *scn, GElf_Shdr *header,
+                            bool is_zdebug)
 {
     Elf_Data *data = elf_getdata(scn, NULL), *raw = elf_rawdata(scn, NULL);
     if (!data || !raw || !raw->d_buf)
         return header->sh_size == 0;
-    *section = (struct packed_section){.data = data, .raw = raw, .filled = data->d_size};
-    if (!is_legacy && !(header->sh_flags & SHF_COMPRESSED))
+    *section = (struct debug_section){.data = data, .raw = raw, .loaded = data->d_size};
+    if (!is_zdebug && !(header->sh_flags & SHF_COMPRESSED))
         return true;
-    uint64_t size = is_legacy ? take_legacy_header(section) : take_standard_header(elf, scn, header, section);
-    return size && !is_inflation_bomb(section->packed_size, size) && make_room(section, size);
+    uint64_t size = is_zdebug ? read_zdebug_header(section) : read_chdr(elf, scn, header, section);
+    return size && !elf_is_decompression_bomb(section->compressed_size, size) &&
+           allocate_buffer(section, size);
 }
 
-/* libdw passes over an empty section. It must neither inflate what is not needed, nor see the links that
- * would make it open files by itself. */
-static void hide(Elf_Scn *scn, GElf_Shdr *header)
-{
-    header->sh_type = SHT_NOBITS;
-    gelf_update_shdr(scn, header);
-}
-
-static bool adopt_sections(struct dwarf_file *file)
+static bool prepare_sections(struct dwarf_file *file)
 {
     size_t names;
     if (elf_getshdrstrndx(file->elf, &names))
@@ -136,13 +123,13 @@ static bool adopt_sections(struct dwarf_file *file)
         const char *name = gelf_getshdr(scn, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
         if (!name || header.sh_type == SHT_NOBITS || header.sh_type == SHT_STRTAB)
             continue;
-        bool is_legacy = text_starts_with(name, ".zdebug_");
-        bool is_dwarf = is_legacy || text_starts_with(name, ".debug_");
-        struct packed_section *section = is_dwarf ? section_named(file, strchr(name, '_') + 1) : NULL;
+        bool is_zdebug = text_starts_with(name, ".zdebug_");
+        bool is_dwarf = is_zdebug || text_starts_with(name, ".debug_");
+        struct debug_section *section = is_dwarf ? section_named(file, strchr(name, '_') + 1) : NULL;
         if (!section)
-            hide(scn, &header);
-        else if (!adopt(file->elf, section, scn, &header, is_legacy))
-            return give_up(file);
+            libdw_hide_section(scn, &header);
+        else if (!prepare_section(file->elf, section, scn, &header, is_zdebug))
+            return report_damage(file);
     }
     return true;
 }
@@ -152,10 +139,9 @@ struct dwarf_file *dwarf_file_open(const struct image *image, struct module *mod
     Elf *elf = image->fd < 0 ? NULL : elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     if (!elf)
         return NULL;
-    /* Without a descriptor, libdw has no folder in which to look for files. */
-    elf_cntl(elf, ELF_C_FDDONE);
+    libdw_disable_file_search(elf);
     struct dwarf_file *file = NEW(struct dwarf_file, .module = module, .elf = elf);
-    if (adopt_sections(file))
+    if (prepare_sections(file))
         file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     if (file->dwarf)
         return file;
@@ -168,14 +154,14 @@ void dwarf_file_close(struct dwarf_file *file)
     if (!file)
         return;
     dwarf_end(file->dwarf);
-    for (struct packed_section *section = file->sections; section < file->sections + SECTION_COUNT; section++)
-        if (section->packed)
-            munmap(section->data->d_buf, room_size(section->data->d_size));
+    for (struct debug_section *section = file->sections; section < file->sections + SECTION_COUNT; section++)
+        if (section->compressed)
+            munmap(section->data->d_buf, buffer_size(section->data->d_size));
     elf_end(file->elf);
     free(file);
 }
 
-static bool inflate_zstd(struct dwarf_file *file, struct packed_section *section)
+static bool inflate_zstd(struct dwarf_file *file, struct debug_section *section)
 {
     struct {
         LIBRARY_FUNCTION(ZSTD_decompress);
@@ -187,90 +173,91 @@ static bool inflate_zstd(struct dwarf_file *file, struct packed_section *section
         error_free(error);
         return false;
     }
-    size_t size = section->filled = section->data->d_size;
-    return zstd.ZSTD_decompress(section->data->d_buf, size, section->packed, section->packed_size) == size;
+    size_t size = section->loaded = section->data->d_size;
+    return zstd.ZSTD_decompress(section->data->d_buf, size, section->compressed, section->compressed_size) ==
+           size;
 }
 
-static bool inflate_zlib(struct packed_section *section, size_t wanted)
+static bool inflate_zlib(struct debug_section *section, size_t wanted)
 {
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     if (!inflater)
         return false;
-    size_t size = section->data->d_size, room = MIN(wanted + UNFINISHED_TAIL, size);
-    /* Spares a fault for each page. */
-    advise(section->data->d_buf, room, MADV_HUGEPAGE);
-    advise(section->data->d_buf, room, POPULATE_WRITE);
+    size_t size = section->data->d_size, limit = MIN(wanted + UNFINISHED_TAIL, size);
+    /* Avoids a page fault for each page. */
+    advise(section->data->d_buf, limit, MADV_HUGEPAGE);
+    advise(section->data->d_buf, limit, POPULATE_WRITE);
     enum libdeflate_result result = libdeflate_zlib_decompress(
-        inflater, section->packed, section->packed_size, section->data->d_buf, room, NULL);
+        inflater, section->compressed, section->compressed_size, section->data->d_buf, limit, NULL);
     libdeflate_free_decompressor(inflater);
-    advise(section->packed, section->packed_size, MADV_DONTNEED);
-    section->filled = room == size ? size : wanted;
-    return result == (room == size ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE);
+    advise(section->compressed, section->compressed_size, MADV_DONTNEED);
+    section->loaded = limit == size ? size : wanted;
+    return result == (limit == size ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE);
 }
 
-static bool fill(struct dwarf_file *file, enum dwarf_section index, uint64_t wanted)
+static bool load(struct dwarf_file *file, enum dwarf_section index, uint64_t wanted)
 {
-    struct packed_section *section = &file->sections[index];
+    struct debug_section *section = &file->sections[index];
     size_t size = dwarf_file_size(file, index);
-    if (file->is_damaged || MIN(wanted, size) <= section->filled)
+    if (file->is_damaged || MIN(wanted, size) <= section->loaded)
         return !file->is_damaged;
 
-    /* Inflating cannot be resumed, so a second pass goes to the end. */
-    wanted = section->filled ? size : MIN(wanted, size) + size / 32;
+    /* libdeflate cannot resume, so a second pass goes to the end. */
+    wanted = section->loaded ? size : MIN(wanted, size) + size / 32;
     bool done = section->method == METHOD_ZSTD ? inflate_zstd(file, section) : inflate_zlib(section, wanted);
-    return done || give_up(file);
+    return done || report_damage(file);
 }
 
-struct errand {
+struct inflate_job {
     struct dwarf_file *file;
     enum dwarf_section first, last;
-    double reach;
+    double fraction;
     bool failed;
 };
 
-/* Touches nothing but its own sections. */
-static void *run_errand(void *context)
+/* Writes only to its own sections, so that two jobs can run at once. */
+static void *run_inflate_job(void *context)
 {
-    struct errand *errand = context;
-    for (enum dwarf_section index = errand->first; index <= errand->last; index++) {
-        struct packed_section *section = &errand->file->sections[index];
-        if (section->method != ELFCOMPRESS_ZLIB || section->filled ||
+    struct inflate_job *job = context;
+    for (enum dwarf_section index = job->first; index <= job->last; index++) {
+        struct debug_section *section = &job->file->sections[index];
+        if (section->method != ELFCOMPRESS_ZLIB || section->loaded ||
             (index > SECTION_LOCLISTS && index < SECTION_ABBREV))
             continue;
-        /* The chains list their units in the same order, but not at the same pace. */
-        double share = index == SECTION_INFO       ? errand->reach + 0.02
-                       : index <= SECTION_LOCLISTS ? errand->reach + 0.08
+        /* These sections have their units in the same order, but not in the same proportions. */
+        double share = index == SECTION_INFO       ? job->fraction + 0.02
+                       : index <= SECTION_LOCLISTS ? job->fraction + 0.08
                                                    : 1;
-        errand->failed |= !inflate_zlib(section, (size_t)(share * (double)section->data->d_size));
+        job->failed |= !inflate_zlib(section, (size_t)(share * (double)section->data->d_size));
     }
     return NULL;
 }
 
-void dwarf_file_fill_ahead(struct dwarf_file *file, double reach)
+void dwarf_file_preload(struct dwarf_file *file, double fraction)
 {
-    struct errand units = {file, SECTION_INFO, SECTION_INFO, reach},
-                  rest = {file, SECTION_LINE, SECTION_COUNT - 1, reach};
-    pthread_t helper;
-    bool has_helper = file->sections[SECTION_INFO].packed_size > WORTH_A_THREAD &&
-                      background_thread_start(&helper, run_errand, &rest);
-    run_errand(&units);
-    if (has_helper)
-        pthread_join(helper, NULL);
+    struct inflate_job units = {file, SECTION_INFO, SECTION_INFO, fraction},
+                       rest = {file, SECTION_LINE, SECTION_COUNT - 1, fraction};
+    pthread_t thread;
+    bool has_thread = file->sections[SECTION_INFO].compressed_size > SMALLEST_SIZE_FOR_A_THREAD &&
+                      background_thread_start(&thread, run_inflate_job, &rest);
+    run_inflate_job(&units);
+    if (has_thread)
+        pthread_join(thread, NULL);
     else
-        run_errand(&rest);
+        run_inflate_job(&rest);
     if (units.failed || rest.failed)
-        give_up(file);
+        report_damage(file);
 }
 
-bool dwarf_file_fill(struct dwarf_file *file, enum dwarf_section section)
+bool dwarf_file_load(struct dwarf_file *file, enum dwarf_section section)
 {
-    return fill(file, section, UINT64_MAX);
+    return load(file, section, UINT64_MAX);
 }
 
-bool dwarf_file_fill_from(struct dwarf_file *file, enum dwarf_section first)
+bool dwarf_file_load_from(struct dwarf_file *file, enum dwarf_section first)
 {
     for (enum dwarf_section section = first; section < SECTION_COUNT; section++)
-        dwarf_file_fill(file, section);
+        dwarf_file_load(file, section);
     return !file->is_damaged;
 }
 
@@ -286,52 +273,19 @@ bool dwarf_read_length(const uint8_t *bytes, size_t size, uint64_t *offset, uint
     return false;
 }
 
-bool dwarf_file_fill_through(struct dwarf_file *file, enum dwarf_section index, uint64_t offset)
+bool dwarf_file_load_through(struct dwarf_file *file, enum dwarf_section index, uint64_t offset)
 {
-    struct packed_section *section = &file->sections[index];
-    if (dwarf_file_is_filled(file, index) || !fill(file, index, offset + 1))
+    struct debug_section *section = &file->sections[index];
+    if (dwarf_file_is_loaded(file, index) || !load(file, index, offset + 1))
         return !file->is_damaged;
-    uint64_t end = MIN(section->whole_units, section->filled), length;
+    uint64_t end = MIN(section->whole_units, section->loaded), length;
     size_t width;
     for (; end <= offset; end += length) {
         section->whole_units = end;
-        if (!dwarf_read_length(section->data->d_buf, section->filled, &end, &length, &width))
-            return dwarf_file_fill(file, index);
+        if (!dwarf_read_length(section->data->d_buf, section->loaded, &end, &length, &width))
+            return dwarf_file_load(file, index);
     }
-    return fill(file, index, end);
-}
-
-static bool find_root(Dwarf *dwarf, uint64_t offset, Dwarf_Die *root)
-{
-    Dwarf_Off next;
-    size_t header_size;
-    return dwarf_nextcu(dwarf, offset, &next, &header_size, NULL, NULL, NULL) == 0 &&
-           dwarf_offdie(dwarf, offset + header_size, root) && dwarf_tag(root) != DW_TAG_invalid;
-}
-
-bool dwarf_file_root(struct dwarf_file *file, uint64_t offset, Dwarf_Die *root)
-{
-    return find_root(file->dwarf, offset, root);
-}
-
-/* To reach a unit, libdw sets up each one before it, and libc has thousands. It takes a single step if, for
- * that moment, the first unit claims to end where this one starts. */
-Dwarf *dwarf_file_lone_root(struct dwarf_file *file, uint64_t offset, Dwarf_Die *root)
-{
-    uint32_t real_length, claimed_length = offset - sizeof claimed_length;
-    if (offset < sizeof real_length || offset >= MIN(dwarf_file_size(file, SECTION_INFO), INT32_MAX))
-        return NULL;
-    void *first = file->sections[SECTION_INFO].data->d_buf;
-    memcpy(&real_length, first, sizeof real_length);
-    Dwarf *dwarf = real_length < claimed_length ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf)
-        return NULL;
-    memcpy(first, &claimed_length, sizeof claimed_length);
-    bool found = find_root(dwarf, offset, root);
-    memcpy(first, &real_length, sizeof real_length);
-    if (!found)
-        dwarf_end(TAKE(dwarf));
-    return dwarf;
+    return load(file, index, end);
 }
 
 size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section)
@@ -339,7 +293,7 @@ size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section
     return file->sections[section].data ? file->sections[section].data->d_size : 0;
 }
 
-bool dwarf_file_is_filled(const struct dwarf_file *file, enum dwarf_section section)
+bool dwarf_file_is_loaded(const struct dwarf_file *file, enum dwarf_section section)
 {
-    return file->sections[section].filled == dwarf_file_size(file, section);
+    return file->sections[section].loaded == dwarf_file_size(file, section);
 }

@@ -1,10 +1,10 @@
+/* Descends from a subprogram through its inlined calls, and gives each a name and a line. */
 #include "hstack/dwarf/scopes.h"
 
-#include "../symbolize/sources.h"
 #include "die.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/dwarf/unwind_table.h"
+#include "lines.h"
 
 #include <dwarf.h>
 
@@ -31,17 +31,17 @@ static bool find_inner(Dwarf_Die *parent, uint64_t address, Dwarf_Die *inner, un
     return false;
 }
 
-struct unit *image_find_scopes(struct image *image, uint64_t address, scope_list *scopes)
+die_list unit_find_scopes(struct dwarf_unit *unit, uint64_t address)
 {
-    struct unit *unit = image_find_unit(image, address);
+    die_list scopes = {0};
     Dwarf_Die scope;
-    if (!unit || !unit_find_function(unit, address, &scope))
-        return unit;
-    VECTOR_PUSH(scopes, scope);
+    if (!unit_find_function(unit, address, &scope))
+        return scopes;
+    VECTOR_PUSH(&scopes, scope);
     for (unsigned depth = 0; depth < DEEPEST_NESTING && find_inner(&scope, address, &scope, 0); depth++)
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
-            VECTOR_PUSH(scopes, scope);
-    return unit;
+            VECTOR_PUSH(&scopes, scope);
+    return scopes;
 }
 
 static bool is_mangled(const char *name)
@@ -61,14 +61,11 @@ static const char *function_name(Dwarf_Die *scope, const char *symbol)
     return text_intern(qualified);
 }
 
-static void locate_in_dwarf(struct image *image, uint64_t address, const char *symbol,
-                            location_list *locations)
+void unit_locate(struct dwarf_unit *unit, uint64_t address, const char *symbol, location_list *locations)
 {
-    scope_list scopes = {0};
-    struct unit *unit = image_find_scopes(image, address, &scopes);
+    die_list scopes = unit_find_scopes(unit, address);
     struct location location = {.function = symbol};
-    if (unit)
-        unit_find_line(unit, address, &location);
+    unit_find_line(unit, address, &location);
     if (scopes.count == 0)
         VECTOR_PUSH(locations, location);
 
@@ -82,23 +79,4 @@ static void locate_in_dwarf(struct image *image, uint64_t address, const char *s
             unit_find_call_line(unit, scope, &location);
     }
     VECTOR_FREE(&scopes);
-}
-
-uint64_t image_locate(struct image *image, uint64_t address, location_list *locations)
-{
-    struct go_table *go = image_go_table(image);
-    struct symbol symbol = {0};
-    if (go && go_table_find_function(go, address, &symbol) && go_table_locate(go, address, locations))
-        return symbol.address;
-
-    uint64_t end;
-    if (!image_find_function(image, address, &symbol) &&
-        !(image_debug_info(image) && unwind_table_function(image, address, &symbol.address, &end)))
-        symbol.address = 0;
-    /* No unit covers a stub, and finding that out would read them all. */
-    if (symbol.name && text_ends_with(symbol.name, "@plt"))
-        VECTOR_PUSH(locations, (struct location){.function = symbol.name});
-    else
-        locate_in_dwarf(image, address, symbol.name, locations);
-    return symbol.address;
 }

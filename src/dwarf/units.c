@@ -1,26 +1,36 @@
-#include "units.h"
+/* Maps addresses to units, by .debug_aranges where it can, and indexes the functions of each unit. */
+#include "hstack/dwarf/units.h"
 
-#include "../symbolize/debug_file.h"
 #include "die.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/table.h"
+#include "libdw_internals.h"
+#include "split_unit.h"
 
 #include <dwarf.h>
 
-enum { DEEPEST_NESTING = 256, MOST_ATTRIBUTES = 64 };
+enum { DEEPEST_NESTING = 256 };
 
-struct units {
+struct loaded_unit {
+    uint64_t key; /* its offset in .debug_info */
+    struct dwarf_unit *unit;
+    bool is_usable;
+};
+
+struct unit_index {
     struct image *image;
     const struct image *owner;
     struct dwarf_file *file;
+    const struct dwarf_file_finder *finder;
     uint64_t first_code;
     bool is_prepared;
-    struct image *shared_image;
-    struct dwarf_file *shared;
+    struct image *supplementary_image;
+    struct dwarf_file *supplementary;
 
     struct range_table by_address;
     VECTOR(uint64_t) listed; /* the units that .debug_aranges has ranges for */
-    bool has_walked;
-    struct unit *loaded;
+    bool has_scanned;
+    TABLE(struct loaded_unit) loaded;
 };
 
 /* Of the copies of an inline function, the linker keeps the first, and points the others' ranges at it. */
@@ -29,15 +39,16 @@ static int prefer_first(const struct range *a, const struct range *b)
     return COMPARE(a->start, b->start) ? COMPARE(a->start, b->start) : COMPARE(b->offset, a->offset);
 }
 
-/* The ranges of code that the linker dropped start at or near 0, and may reach over real code. */
-static void add_range(const struct units *units, struct range_table *table, uint64_t start, uint64_t end,
+/* The ranges of code that the linker discarded start at or near 0, and may overlap real code. */
+static void add_range(const struct unit_index *units, struct range_table *table, uint64_t start, uint64_t end,
                       uint64_t offset)
 {
     if (start >= units->first_code)
         range_table_add(table, (struct range){start, end, .offset = offset});
 }
 
-static void add_ranges(const struct units *units, struct range_table *table, Dwarf_Die *die, uint64_t offset)
+static void add_ranges(const struct unit_index *units, struct range_table *table, Dwarf_Die *die,
+                       uint64_t offset)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
@@ -62,7 +73,7 @@ static uint64_t read_number(const uint8_t *bytes, size_t width)
 }
 
 /* Not dwarf_getaranges, which reads the header of every unit. */
-static void read_aranges(struct units *units, const uint8_t *bytes, size_t size)
+static void read_aranges(struct unit_index *units, const uint8_t *bytes, size_t size)
 {
     uint64_t length;
     size_t width;
@@ -83,37 +94,37 @@ static void read_aranges(struct units *units, const uint8_t *bytes, size_t size)
     }
 }
 
-struct units *units_new(struct image *image, const struct image *owner, struct dwarf_file *file)
+struct unit_index *unit_index_new(struct image *image, const struct image *owner, struct dwarf_file *file,
+                                  const struct dwarf_file_finder *finder)
 {
-    struct units *units = NEW(struct units, .image = image, .owner = owner, .file = file,
-                              .first_code = find_first_code(owner->elf), .by_address.compare = prefer_first);
+    struct unit_index *units =
+        NEW(struct unit_index, .image = image, .owner = owner, .file = file, .finder = finder,
+            .first_code = find_first_code(owner->elf), .by_address.compare = prefer_first);
     const Elf_Data *aranges = file->sections[SECTION_ARANGES].data;
-    if (aranges && dwarf_file_fill(file, SECTION_ARANGES))
+    if (aranges && dwarf_file_load(file, SECTION_ARANGES))
         read_aranges(units, aranges->d_buf, aranges->d_size);
     return units;
 }
 
-void units_free(struct units *units)
+void unit_index_free(struct unit_index *units)
 {
     if (!units)
         return;
-    struct unit *unit = units->loaded;
-    HASH_CLEAR(hh, units->loaded);
-    for (struct unit *next; unit; unit = next) {
-        next = unit->hh.next;
-        range_table_clear(&unit->functions);
-        dwarf_end(unit->lone_handle);
-        free(unit);
+    VECTOR_FOR_EACH (row, &units->loaded) {
+        range_table_clear(&row->unit->functions);
+        dwarf_end(row->unit->own_handle);
+        free(row->unit);
     }
-    dwarf_file_close(units->shared);
-    image_close(units->shared_image);
+    TABLE_FREE(&units->loaded);
+    dwarf_file_close(units->supplementary);
+    image_close(units->supplementary_image);
     range_table_clear(&units->by_address);
     VECTOR_FREE(&units->listed);
     free(units);
 }
 
-/* The sites seen so far tell how much of the file will be wanted. */
-static double expected_reach(struct units *units, uint64_t furthest)
+/* How much of .debug_info the sites seen so far will need, from 0 to 1. */
+static double expected_fraction(struct unit_index *units, uint64_t furthest)
 {
     const struct module *module = units->image->module;
     for (size_t i = 0; module && i < module->sites.count; i++) {
@@ -123,19 +134,19 @@ static double expected_reach(struct units *units, uint64_t furthest)
     return MIN(1.0, (double)furthest / (double)MAX(dwarf_file_size(units->file, SECTION_INFO), 1));
 }
 
-static bool prepare(struct units *units, uint64_t wanted_offset)
+static bool prepare(struct unit_index *units, uint64_t wanted_offset)
 {
     if (!units->is_prepared) {
         units->is_prepared = true;
-        if (!dwarf_file_is_filled(units->file, SECTION_INFO))
-            dwarf_file_fill_ahead(units->file, expected_reach(units, wanted_offset));
-        units->shared_image = debug_file_find_shared(units->image, units->owner);
-        if (units->shared_image)
-            units->shared = dwarf_file_open(units->shared_image, units->image->module);
-        if (units->shared && dwarf_file_fill_from(units->shared, SECTION_INFO))
-            dwarf_setalt(units->file->dwarf, units->shared->dwarf);
+        if (!dwarf_file_is_loaded(units->file, SECTION_INFO))
+            dwarf_file_preload(units->file, expected_fraction(units, wanted_offset));
+        units->supplementary_image = units->finder->find_supplementary(units->image, units->owner);
+        if (units->supplementary_image)
+            units->supplementary = dwarf_file_open(units->supplementary_image, units->image->module);
+        if (units->supplementary && dwarf_file_load_from(units->supplementary, SECTION_INFO))
+            dwarf_setalt(units->file->dwarf, units->supplementary->dwarf);
     }
-    return dwarf_file_fill_from(units->file, SECTION_ABBREV);
+    return dwarf_file_load_from(units->file, SECTION_ABBREV);
 }
 
 static int compare_offsets(const void *a, const void *b)
@@ -144,10 +155,10 @@ static int compare_offsets(const void *a, const void *b)
 }
 
 /* clang, Go and Rust leave .debug_aranges out, and their code may be linked with gcc's. */
-static void walk_unlisted(struct units *units)
+static void scan_unlisted_units(struct unit_index *units)
 {
-    units->has_walked = true;
-    if (!prepare(units, UINT64_MAX) || !dwarf_file_fill(units->file, SECTION_INFO))
+    units->has_scanned = true;
+    if (!prepare(units, UINT64_MAX) || !dwarf_file_load(units->file, SECTION_INFO))
         return;
     VECTOR_SORT(&units->listed, compare_offsets);
     Dwarf *dwarf = units->file->dwarf;
@@ -163,22 +174,6 @@ static void walk_unlisted(struct units *units)
     }
     if (offset != dwarf_file_size(units->file, SECTION_INFO))
         module_report(units->image->module, "its debug information is damaged");
-}
-
-/* As after LTO or dwz. libdw follows such references by itself, so all units must be there. */
-static bool refers_to_other_units(Dwarf_Die *root)
-{
-    size_t length;
-    for (Dwarf_Off offset = 0;; offset += length) {
-        Dwarf_Abbrev *abbreviation = dwarf_getabbrev(root, offset, &length);
-        if (!abbreviation || abbreviation == DWARF_END_ABBREV)
-            return !abbreviation;
-        unsigned form;
-        for (size_t i = 0; dwarf_getabbrevattr(abbreviation, i, NULL, &form, NULL) == 0; i++)
-            if (form == DW_FORM_ref_addr || form == DW_FORM_ref_sig8 || form == DW_FORM_indirect ||
-                i == MOST_ATTRIBUTES)
-                return true;
-    }
 }
 
 static bool may_hold_functions(Dwarf_Die *die, int tag)
@@ -199,7 +194,8 @@ static bool may_hold_functions(Dwarf_Die *die, int tag)
     }
 }
 
-static void index_functions(const struct units *units, struct unit *unit, Dwarf_Die *parent, unsigned depth)
+static void index_functions(const struct unit_index *units, struct dwarf_unit *unit, Dwarf_Die *parent,
+                            unsigned depth)
 {
     Dwarf_Die die;
     FOR_EACH_CHILD (die, parent) {
@@ -213,53 +209,50 @@ static void index_functions(const struct units *units, struct unit *unit, Dwarf_
     }
 }
 
-static bool find_root(struct units *units, struct unit *unit)
+static bool find_root(struct unit_index *units, struct dwarf_unit *unit, uint64_t offset)
 {
     struct dwarf_file *file = units->file;
-    if (!units->shared && !units->has_walked)
-        unit->lone_handle = dwarf_file_lone_root(file, unit->offset, &unit->root);
-    if (unit->lone_handle && !refers_to_other_units(&unit->root))
+    if (!units->supplementary && !units->has_scanned)
+        unit->own_handle = libdw_open_single_unit(file, offset, &unit->root);
+    if (unit->own_handle && !libdw_may_read_other_units(&unit->root))
         return true;
-    dwarf_end(TAKE(unit->lone_handle));
-    return dwarf_file_root(file, unit->offset, &unit->root) &&
-           (dwarf_file_is_filled(file, SECTION_INFO) || !refers_to_other_units(&unit->root) ||
-            dwarf_file_fill(file, SECTION_INFO));
+    dwarf_end(TAKE(unit->own_handle));
+    return die_unit_root(file->dwarf, offset, &unit->root) &&
+           (dwarf_file_is_loaded(file, SECTION_INFO) || !libdw_may_read_other_units(&unit->root) ||
+            dwarf_file_load(file, SECTION_INFO));
 }
 
-static bool load(struct units *units, struct unit *unit)
+static bool load(struct unit_index *units, struct dwarf_unit *unit, uint64_t offset)
 {
-    if (!prepare(units, unit->offset) || !dwarf_file_fill_through(units->file, SECTION_INFO, unit->offset) ||
-        !find_root(units, unit))
+    if (!prepare(units, offset) || !dwarf_file_load_through(units->file, SECTION_INFO, offset) ||
+        !find_root(units, unit, offset))
         return false;
     unit->tree = unit->root;
-    unit_join_split(unit, units->image);
+    unit_link_split(unit, units->image, units->finder);
     index_functions(units, unit, &unit->tree, 0);
     return true;
 }
 
-struct unit *units_find(struct units *units, uint64_t address)
+struct dwarf_unit *unit_index_find(struct unit_index *units, uint64_t address)
 {
     const struct range *range = range_table_find(&units->by_address, address);
-    if (!range && !units->has_walked) {
-        walk_unlisted(units);
+    if (!range && !units->has_scanned) {
+        scan_unlisted_units(units);
         range = range_table_find(&units->by_address, address);
     }
     if (!range)
         return NULL;
-    struct unit *unit;
-    HASH_FIND(hh, units->loaded, &range->offset, sizeof range->offset, unit);
-    if (!unit) {
-        unit =
-            NEW(struct unit, .offset = range->offset, .file = units->file, .functions.compare = prefer_first);
-        HASH_ADD(hh, units->loaded, offset, sizeof unit->offset, unit);
-        unit->is_usable = load(units, unit);
-        if (!unit->is_usable)
+    struct loaded_unit *row = TABLE_ROW(&units->loaded, range->offset);
+    if (!row->unit) {
+        row->unit = NEW(struct dwarf_unit, .file = units->file, .functions.compare = prefer_first);
+        row->is_usable = load(units, row->unit, row->key);
+        if (!row->is_usable)
             module_report(units->image->module, "its debug information is damaged");
     }
-    return unit->is_usable ? unit : NULL;
+    return row->is_usable ? row->unit : NULL;
 }
 
-bool unit_find_function(struct unit *unit, uint64_t address, Dwarf_Die *function)
+bool unit_find_function(struct dwarf_unit *unit, uint64_t address, Dwarf_Die *function)
 {
     const struct range *range = range_table_find(&unit->functions, address);
     return range && dwarf_offdie(dwarf_cu_getdwarf(unit->tree.cu), range->offset, function);

@@ -1,49 +1,39 @@
+/* Finds the FDE for an address: through .eh_frame_hdr, or else by a scan of .eh_frame. */
 #include "hstack/dwarf/unwind_table.h"
 
-#include "hstack/base/table.h"
+#include "hstack/base/search.h"
 
 #include <dwarf.h>
 
 /* The encoding of addresses that every linker uses in .eh_frame_hdr, and nearly every one in .eh_frame. */
 enum { INDEX_ENCODING = DW_EH_PE_datarel | DW_EH_PE_sdata4, INDEX_HEADER_SIZE = 12 };
 
-struct function_range {
+struct fde_range {
     uint64_t start, end;
-    uint64_t entry; /* where in .eh_frame it was read */
-};
-
-struct learnt_row {
-    struct unwind_row key;
-    struct unwind_rule *rule;
+    uint64_t entry; /* the address of the FDE's initial_location field */
 };
 
 struct unwind_table {
     Dwarf_CFI *cfi;
     bool cfi_opened;
-    TABLE(struct learnt_row) rows;
-    /* Only for files without an index, as static programs are. */
-    VECTOR(struct function_range) ranges;
+
+    /* Only for files without an index, such as static programs. */
+    VECTOR(struct fde_range) ranges;
     bool scanned;
 };
 
-static struct unwind_table *table_of(struct image *image)
+static void release_table(void *data)
 {
-    if (!image->unwind_table)
-        image->unwind_table = xcalloc(1, sizeof *image->unwind_table);
-    return image->unwind_table;
-}
-
-void unwind_table_free(struct unwind_table *table)
-{
-    if (!table)
-        return;
+    struct unwind_table *table = data;
     if (table->cfi)
         dwarf_cfi_end(table->cfi);
-    VECTOR_FOR_EACH (row, &table->rows)
-        free(row->rule);
-    TABLE_FREE(&table->rows);
     VECTOR_FREE(&table->ranges);
-    free(table);
+}
+
+static struct unwind_table *table_of(struct image *image)
+{
+    static const struct image_cache_type type = {sizeof(struct unwind_table), release_table};
+    return image_cache(image, &type);
 }
 
 Dwarf_CFI *unwind_table_cfi(struct image *image)
@@ -53,11 +43,6 @@ Dwarf_CFI *unwind_table_cfi(struct image *image)
         table->cfi = dwarf_getcfi_elf(image->elf);
     table->cfi_opened = true;
     return table->cfi;
-}
-
-struct unwind_rule **unwind_table_rule(struct image *image, struct unwind_row row)
-{
-    return &TABLE_ROW(&table_of(image)->rows, row)->rule;
 }
 
 static int32_t int32_at(const uint8_t *bytes)
@@ -81,40 +66,37 @@ bool unwind_table_index(struct image *image, uint64_t *header, uint64_t *entries
     return *count > 0 && *count <= (size - INDEX_HEADER_SIZE) / 8;
 }
 
-/* `field` is an entry's first address, relative to itself, and then its length. */
-static struct function_range range_at(const uint8_t *field, uint64_t field_address)
+/* `field` holds an FDE's initial_location, relative to the field itself, and then its address_range. */
+static struct fde_range range_at(const uint8_t *field, uint64_t field_address)
 {
     uint64_t start = field_address + (uint64_t)int32_at(field);
-    return (struct function_range){start, start + (uint32_t)int32_at(field + 4), field_address};
+    return (struct fde_range){start, start + (uint32_t)int32_at(field + 4), field_address};
 }
 
 static bool search_index(struct image *image, uint64_t header, uint64_t entries, size_t count,
-                         uint64_t address, struct function_range *range)
+                         uint64_t address, struct fde_range *range)
 {
-    size_t size, low = 0, high = count;
+    size_t size;
     const uint8_t *index = image_bytes(image, entries, &size);
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (header + (uint64_t)int32_at(index + 8 * middle) <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    uint64_t field_address = header + (uint64_t)int32_at(index + 8 * low + 4) + 8;
+    size_t after = SEARCH_FIRST(count, i, header + (uint64_t)int32_at(index + 8 * i) > address);
+    if (after == 0)
+        return false;
+    const uint8_t *pair = index + 8 * (after - 1);
+    uint64_t field_address = header + (uint64_t)int32_at(pair + 4) + 8;
     const uint8_t *field = image_bytes(image, field_address, &size);
     if (!field || size < 8)
         return false;
     *range = range_at(field, field_address);
-    /* In any other encoding, the entry would disagree with the index. */
-    return range->start == header + (uint64_t)int32_at(index + 8 * low);
+    /* In any other encoding, the FDE would disagree with the index. */
+    return range->start == header + (uint64_t)int32_at(pair);
 }
 
 static int compare_ranges(const void *a, const void *b)
 {
-    return COMPARE(((const struct function_range *)a)->start, ((const struct function_range *)b)->start);
+    return COMPARE(((const struct fde_range *)a)->start, ((const struct fde_range *)b)->start);
 }
 
-static void scan_entries(struct image *image, struct unwind_table *table)
+static void scan_fdes(struct image *image, struct unwind_table *table)
 {
     GElf_Shdr header;
     Elf_Scn *section = elf_find_section(image->elf, ".eh_frame", &header);
@@ -124,16 +106,16 @@ static void scan_entries(struct image *image, struct unwind_table *table)
     if (!data || !data->d_buf)
         return;
 
-    bool is_usual = false;
+    bool is_pcrel_sdata4 = false;
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next; dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0;
          offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
             /* 'R', the encoding of addresses, is the last letter that has data. */
             size_t size = entry.cie.augmentation_data_size;
-            is_usual = size && strchr(entry.cie.augmentation, 'R') &&
-                       entry.cie.augmentation_data[size - 1] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-        } else if (is_usual && entry.fde.end - entry.fde.start >= 8) {
+            is_pcrel_sdata4 = size && strchr(entry.cie.augmentation, 'R') &&
+                              entry.cie.augmentation_data[size - 1] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+        } else if (is_pcrel_sdata4 && entry.fde.end - entry.fde.start >= 8) {
             uint64_t field_address =
                 header.sh_addr + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
             VECTOR_PUSH(&table->ranges, range_at(entry.fde.start, field_address));
@@ -144,38 +126,38 @@ static void scan_entries(struct image *image, struct unwind_table *table)
 
 static int compare_address_with_range(const void *key, const void *element)
 {
-    const struct function_range *range = element;
+    const struct fde_range *range = element;
     uint64_t address = *(const uint64_t *)key;
     return address < range->start ? -1 : address >= range->end;
 }
 
-static bool search_entries(struct image *image, uint64_t address, struct function_range *range)
+static bool search_fdes(struct image *image, uint64_t address, struct fde_range *range)
 {
     struct unwind_table *table = table_of(image);
     if (!table->scanned)
-        scan_entries(image, table);
-    const struct function_range *found = !table->ranges.count
-                                             ? NULL
-                                             : bsearch(&address, table->ranges.items, table->ranges.count,
-                                                       sizeof *found, compare_address_with_range);
+        scan_fdes(image, table);
+    const struct fde_range *found = !table->ranges.count
+                                        ? NULL
+                                        : bsearch(&address, table->ranges.items, table->ranges.count,
+                                                  sizeof *found, compare_address_with_range);
     if (found)
         *range = *found;
     return found;
 }
 
-static bool find_range(struct image *image, uint64_t address, struct function_range *range)
+static bool find_range(struct image *image, uint64_t address, struct fde_range *range)
 {
     uint64_t header, entries;
     size_t count;
     bool found = unwind_table_index(image, &header, &entries, &count)
                      ? search_index(image, header, entries, count, address, range)
-                     : search_entries(image, address, range);
+                     : search_fdes(image, address, range);
     return found && compare_address_with_range(&address, range) == 0;
 }
 
 bool unwind_table_function(struct image *image, uint64_t address, uint64_t *start, uint64_t *end)
 {
-    struct function_range range;
+    struct fde_range range;
     if (!find_range(image, address, &range))
         return false;
     *start = range.start;
@@ -185,7 +167,7 @@ bool unwind_table_function(struct image *image, uint64_t address, uint64_t *star
 
 bool unwind_table_function_before(struct image *image, uint64_t address, uint64_t *start, uint64_t *end)
 {
-    struct function_range own, before = {0};
+    struct fde_range own, before = {0};
     uint64_t header, entries;
     size_t count, size;
     if (!find_range(image, address, &own))
@@ -195,7 +177,7 @@ bool unwind_table_function_before(struct image *image, uint64_t address, uint64_
         for (size_t i = 0; i < count; i++) {
             uint64_t entry = header + (uint64_t)int32_at(index + 8 * i + 4) + 8;
             if (entry < own.entry && entry > before.entry)
-                before = (struct function_range){header + (uint64_t)int32_at(index + 8 * i), .entry = entry};
+                before = (struct fde_range){header + (uint64_t)int32_at(index + 8 * i), .entry = entry};
         }
     } else {
         VECTOR_FOR_EACH (range, &table_of(image)->ranges)

@@ -1,11 +1,13 @@
-/* From DWARF's types to the few kinds of value that a stack shows. */
+/* Maps DWARF's types to the few kinds of value that a stack shows. */
+#include "hstack/dwarf/value_type.h"
+
 #include "die.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
 #include <dwarf.h>
 
-/* Without its typedefs and qualifiers. */
+/* The DIE's type, without typedefs and qualifiers. */
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;

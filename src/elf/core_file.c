@@ -164,7 +164,7 @@ static void find_inner_tid(const struct core_file *core, struct core_thread *thr
         thread->inner_tid = tid;
 }
 
-static struct error *refuse_foreign(const struct core_reader *reader)
+static struct error *foreign_arch_error(const struct core_reader *reader)
 {
     const struct core_file *core = reader->core;
     const char *machine = dwelf_elf_e_machine_string((int)reader->machine);
@@ -189,7 +189,7 @@ static struct error *read_core(struct core_reader *reader)
     reader->machine = header.e_machine;
     reader->word = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
     if (header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return refuse_foreign(reader);
+        return foreign_arch_error(reader);
 
     core->arch = arch_for_elf(header.e_machine);
     if (core->arch && core->arch->word_size != reader->word)
@@ -197,7 +197,7 @@ static struct error *read_core(struct core_reader *reader)
     core->full_size = MAX(core->size, header.e_phoff + (uint64_t)header.e_phnum * header.e_phentsize);
     read_segments(reader);
     if (!core->arch)
-        return refuse_foreign(reader);
+        return foreign_arch_error(reader);
     VECTOR_FOR_EACH (thread, &core->threads) {
         find_inner_tid(core, thread);
         core_file_release_pages(core);

@@ -1,11 +1,15 @@
+/* Opens an ELF file, or copies it from a process's memory. */
 #include "hstack/elf/image.h"
 
 #include "hstack/base/cleanup.h"
-#include "hstack/dwarf/unwind_table.h"
 #include "hstack/elf/build_id.h"
-#include "hstack/symbolize/debug_info.h"
 
 enum { LARGEST_COPY = 1 << 30, HEADERS_SIZE = 4096 };
+
+struct image_cache {
+    const struct image_cache_type *type;
+    void *data;
+};
 
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
@@ -51,12 +55,12 @@ static struct image *image_in_memory(void *bytes, size_t size)
 
 static void drop_section_headers(uint8_t *bytes)
 {
-    Elf32_Ehdr *narrow = (Elf32_Ehdr *)bytes;
-    Elf64_Ehdr *wide = (Elf64_Ehdr *)bytes;
+    Elf32_Ehdr *header32 = (Elf32_Ehdr *)bytes;
+    Elf64_Ehdr *header64 = (Elf64_Ehdr *)bytes;
     if (bytes[EI_CLASS] == ELFCLASS32)
-        narrow->e_shoff = narrow->e_shnum = narrow->e_shstrndx = 0;
+        header32->e_shoff = header32->e_shnum = header32->e_shstrndx = 0;
     else
-        wide->e_shoff = wide->e_shnum = wide->e_shstrndx = 0;
+        header64->e_shoff = header64->e_shnum = header64->e_shstrndx = 0;
 }
 
 static struct image *copy_headers(struct address_space *space, uint64_t base)
@@ -80,10 +84,10 @@ static struct image *copy_segments(struct address_space *space, const struct ima
     }
     AUTO_FREE uint8_t *bytes = xcalloc(1, size);
     VECTOR_FOR_EACH (segment, &headers->segments) {
-        bool is_lost =
+        bool is_unreadable =
             segment->p_type == PT_LOAD &&
             !address_space_read(space, bias + segment->p_vaddr, bytes + segment->p_offset, segment->p_filesz);
-        if (is_lost && segment->p_flags & PF_X) /* a core file holds only the first page */
+        if (is_unreadable && segment->p_flags & PF_X) /* a core file holds only the first page */
             return NULL;
     }
     drop_section_headers(bytes);
@@ -120,14 +124,24 @@ void image_close(struct image *image)
 {
     if (!image)
         return;
-    if (image->debug_info)
-        debug_info_free(image->debug_info);
-    unwind_table_free(image->unwind_table);
+    VECTOR_FOR_EACH (cache, &image->caches) {
+        cache->type->release(cache->data);
+        free(cache->data);
+    }
+    VECTOR_FREE(&image->caches);
     elf_end(image->elf);
     guard_close(&image->fd);
     VECTOR_FREE(&image->segments);
     free(image->copy);
     free(image);
+}
+
+void *image_cache(struct image *image, const struct image_cache_type *type)
+{
+    VECTOR_FOR_EACH (cache, &image->caches)
+        if (cache->type == type)
+            return cache->data;
+    return VECTOR_PUSH(&image->caches, (struct image_cache){type, xcalloc(1, type->size)})->data;
 }
 
 bool image_is_intact(const struct image *image)
@@ -140,7 +154,7 @@ bool image_is_intact(const struct image *image)
     if (memcmp(&now.st_mtim, &image->status.st_mtim, sizeof now.st_mtim) == 0)
         return true;
 
-    /* It may only have been touched. */
+    /* A new mtime may come from touch(1), so the build id decides. */
     struct build_id id = build_id_of_file(image->fd);
     return id.size && build_id_equal(&id, &image->build_id);
 }

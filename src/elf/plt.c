@@ -1,4 +1,4 @@
-/* A stub has no symbol. The relocation of the slot that it jumps through names its function. */
+/* Names a PLT stub, which has no symbol, from the relocation of the GOT slot that it jumps through. */
 #include "hstack/arch/plt_stub.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"

@@ -1,6 +1,7 @@
+/* Searches the dynamic relocations of an image, REL and RELA alike. */
 #include "hstack/elf/relocation.h"
 
-struct cursor {
+struct relocation_iterator {
     const struct image *image;
     Elf_Scn *section;
     GElf_Shdr header;
@@ -23,44 +24,44 @@ static uint64_t stored_word(const struct image *image, uint64_t address)
     return word;
 }
 
-static bool read_entry(struct cursor *cursor, GElf_Rela *entry)
+static bool read_entry(struct relocation_iterator *iterator, GElf_Rela *entry)
 {
-    GElf_Rel plain;
-    if (cursor->header.sh_type == SHT_RELA)
-        return gelf_getrela(cursor->data, cursor->index++, entry);
-    if (!gelf_getrel(cursor->data, cursor->index++, &plain))
+    GElf_Rel rel;
+    if (iterator->header.sh_type == SHT_RELA)
+        return gelf_getrela(iterator->data, iterator->index++, entry);
+    if (!gelf_getrel(iterator->data, iterator->index++, &rel))
         return false;
-    *entry = (GElf_Rela){plain.r_offset, plain.r_info, (int64_t)stored_word(cursor->image, plain.r_offset)};
+    *entry = (GElf_Rela){rel.r_offset, rel.r_info, (int64_t)stored_word(iterator->image, rel.r_offset)};
     return true;
 }
 
-static bool next(struct cursor *cursor, GElf_Rela *entry)
+static bool next(struct relocation_iterator *iterator, GElf_Rela *entry)
 {
-    while (!cursor->data || !read_entry(cursor, entry)) {
-        cursor->section = elf_nextscn(cursor->image->elf, cursor->section);
-        if (!gelf_getshdr(cursor->section, &cursor->header))
+    while (!iterator->data || !read_entry(iterator, entry)) {
+        iterator->section = elf_nextscn(iterator->image->elf, iterator->section);
+        if (!gelf_getshdr(iterator->section, &iterator->header))
             return false;
-        bool for_loader = (cursor->header.sh_type == SHT_RELA || cursor->header.sh_type == SHT_REL) &&
-                          cursor->header.sh_flags & SHF_ALLOC;
-        cursor->data = for_loader ? elf_getdata(cursor->section, NULL) : NULL;
-        cursor->index = 0;
+        bool is_dynamic = (iterator->header.sh_type == SHT_RELA || iterator->header.sh_type == SHT_REL) &&
+                          iterator->header.sh_flags & SHF_ALLOC;
+        iterator->data = is_dynamic ? elf_getdata(iterator->section, NULL) : NULL;
+        iterator->index = 0;
     }
     return true;
 }
 
 bool relocation_find(const struct image *image, uint64_t address, struct relocation *relocation)
 {
-    struct cursor cursor = {image};
-    for (GElf_Rela entry; next(&cursor, &entry);)
+    struct relocation_iterator iterator = {image};
+    for (GElf_Rela entry; next(&iterator, &entry);)
         if (entry.r_offset == address) {
             *relocation = (struct relocation){entry.r_addend, GELF_R_SYM(entry.r_info),
-                                              elf_getscn(image->elf, cursor.header.sh_link)};
+                                              elf_getscn(image->elf, iterator.header.sh_link)};
             return true;
         }
     return false;
 }
 
-/* Some linkers store a pointer's value in its place too, and some only in its relocation. */
+/* Some linkers store a pointer's value in the word itself, and some only in the relocation's addend. */
 uint64_t relocation_read_pointer(const struct image *image, uint64_t address)
 {
     uint64_t word = stored_word(image, address);
@@ -82,8 +83,8 @@ uint64_t relocation_find_pointer(const struct image *image, uint64_t target, uin
         if (found)
             lowest = MIN(lowest, start + (found - bytes));
     }
-    struct cursor cursor = {image};
-    for (GElf_Rela entry; next(&cursor, &entry);)
+    struct relocation_iterator iterator = {image};
+    for (GElf_Rela entry; next(&iterator, &entry);)
         if ((uint64_t)entry.r_addend == target && entry.r_offset > after)
             lowest = MIN(lowest, entry.r_offset);
     return lowest == UINT64_MAX ? 0 : lowest;

@@ -1,4 +1,4 @@
-/* Finding an ELF file's symbol tables, by its sections or else by PT_DYNAMIC. */
+/* Finds an ELF file's symbol tables, by its sections or else by PT_DYNAMIC. */
 #include "hstack/elf/symtab.h"
 
 static bool finish(struct symbol_list *list)
@@ -60,8 +60,8 @@ static uint64_t dynamic_address(const struct image *image, Elf_Data *dynamic, in
 {
     uint64_t address = dynamic_value(dynamic, tag);
     size_t size;
-    bool moved = address >= image->copy_bias && image_bytes(image, address - image->copy_bias, &size);
-    return moved ? address - image->copy_bias : address;
+    bool is_relocated = address >= image->copy_bias && image_bytes(image, address - image->copy_bias, &size);
+    return is_relocated ? address - image->copy_bias : address;
 }
 
 static bool read_word(const struct image *image, uint64_t address, uint32_t *word)

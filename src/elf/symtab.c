@@ -1,16 +1,16 @@
+/* Finds functions and variables by address, and functions by name. */
 #include "hstack/elf/symtab.h"
 
+#include "hstack/base/search.h"
 #include "hstack/base/text.h"
-#include "hstack/dwarf/unwind_table.h"
 #include "hstack/elf/range_table.h"
 
 enum { MOST_LISTS = 2, SCANS_BEFORE_SORTING = 32 };
 
-/* An IFUNC symbol covers its resolver, which a plain symbol names better. */
-enum rank { RANK_LABEL, RANK_SIZELESS, RANK_IFUNC, RANK_FUNCTION };
+/* The higher rank wins. An IFUNC symbol covers its resolver, whose own symbol is the better name. */
+enum symbol_rank { RANK_LABEL, RANK_SIZELESS, RANK_IFUNC, RANK_FUNCTION };
 
 struct symtab {
-    struct image *image;
     struct symbol_list lists[MOST_LISTS];
     struct range_table functions, variables;
     bool has_variables;
@@ -24,9 +24,9 @@ static bool is_defined(const GElf_Sym *entry)
     return entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS && entry->st_shndx != SHN_COMMON;
 }
 
-/* Assembly often gives no size. Such a symbol reaches to the next one, if the list omits none. */
-static void note_sizeless(const struct symbol_list *list, const GElf_Sym *entry, const char *name,
-                          range_list *sizeless)
+/* Assembly often gives no size. Such a symbol extends to the next one, if the list has the local symbols. */
+static void collect_sizeless(const struct symbol_list *list, const GElf_Sym *entry, const char *name,
+                             range_list *sizeless)
 {
     GElf_Shdr section;
     bool is_label = GELF_ST_TYPE(entry->st_info) == STT_NOTYPE;
@@ -38,19 +38,12 @@ static void note_sizeless(const struct symbol_list *list, const GElf_Sym *entry,
                 (struct range){entry->st_value, end, {name}, is_label ? RANK_LABEL : RANK_SIZELESS});
 }
 
-/* Ends the last of the sorted ranges that starts below `address` there. */
+/* Takes the last range that starts below `address`, and ends it at `address` at the latest. */
 static void end_at(range_list *sorted, uint64_t address)
 {
-    size_t low = 0, high = sorted->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (sorted->items[middle].start < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low)
-        sorted->items[low - 1].end = MIN(sorted->items[low - 1].end, address);
+    size_t below = SEARCH_FIRST(sorted->count, i, sorted->items[i].start >= address);
+    if (below)
+        sorted->items[below - 1].end = MIN(sorted->items[below - 1].end, address);
 }
 
 static void add_sizeless(struct symtab *table, range_list *sizeless)
@@ -80,9 +73,9 @@ static void add_functions(struct symtab *table)
             int type = GELF_ST_TYPE(entry.st_info);
             if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
                 continue;
-            enum rank rank = type == STT_GNU_IFUNC ? RANK_IFUNC : RANK_FUNCTION;
+            enum symbol_rank rank = type == STT_GNU_IFUNC ? RANK_IFUNC : RANK_FUNCTION;
             if (entry.st_size == 0)
-                note_sizeless(list, &entry, name, &sizeless);
+                collect_sizeless(list, &entry, name, &sizeless);
             else
                 range_table_add(&table->functions, (struct range){entry.st_value,
                                                                   entry.st_value + entry.st_size,
@@ -107,9 +100,9 @@ static void add_variables(struct symtab *table)
     table->has_variables = true;
 }
 
-struct symtab *symtab_new(struct image *image, const struct symbol_list *lists, size_t count)
+struct symtab *symtab_new(const struct symbol_list *lists, size_t count)
 {
-    struct symtab *table = NEW(struct symtab, .image = image, .functions.compare = range_compare_symbols,
+    struct symtab *table = NEW(struct symtab, .functions.compare = range_compare_symbols,
                                .variables.compare = range_compare_symbols);
     memcpy(table->lists, lists, MIN(count, MOST_LISTS) * sizeof *lists);
     add_functions(table);
@@ -126,33 +119,30 @@ void symtab_free(struct symtab *table)
     free(table);
 }
 
-static bool describe(const struct range *range, struct symbol *symbol)
+static bool symbol_from_range(const struct range *range, struct symbol *symbol)
 {
     if (!range || !range->name[0])
         return false;
     const char *version = strchr(range->name + 1, '@');
-    symbol->name = version ? text_intern_length(range->name, version - range->name) : range->name;
-    symbol->address = range->start;
-    symbol->size = range->end - range->start;
+    const char *name = version ? text_intern_length(range->name, version - range->name) : range->name;
+    *symbol = (struct symbol){name, range->start, range->end - range->start};
     return true;
 }
 
 bool symtab_find_function(struct symtab *table, uint64_t address, struct symbol *symbol)
 {
     const struct range *range = range_table_find(&table->functions, address);
-    uint64_t start, end;
-    /* Where the unwind table has a function begin after a sizeless symbol, that one's name was stripped. */
-    if (range && range->rank <= RANK_SIZELESS && unwind_table_function(table->image, address, &start, &end) &&
-        start > range->start)
+    if (!symbol_from_range(range, symbol))
         return false;
-    return describe(range, symbol);
+    symbol->size_is_inferred = range->rank <= RANK_SIZELESS;
+    return true;
 }
 
 bool symtab_find_variable(struct symtab *table, uint64_t address, struct symbol *symbol)
 {
     if (!table->has_variables)
         add_variables(table);
-    return describe(range_table_find(&table->variables, address), symbol);
+    return symbol_from_range(range_table_find(&table->variables, address), symbol);
 }
 
 const char *symtab_ifunc_name(const struct symtab *table, uint64_t resolver)
@@ -165,7 +155,7 @@ const char *symtab_ifunc_name(const struct symtab *table, uint64_t resolver)
     return best ? best->name : NULL;
 }
 
-/* Takes `name@@VERSION`, which is what a new program binds to, for `name`. */
+/* `name@@VERSION` equals `name`: it is the version that a new program binds to. */
 static int compare_names(const char *a, const char *b)
 {
     while (*a && *a == *b && *a != '@')
@@ -178,8 +168,8 @@ static int compare_by_name(const void *a, const void *b)
     return compare_names((*(const struct range *const *)a)->name, (*(const struct range *const *)b)->name);
 }
 
-/* The part of `by_name` in which to look: all of it at first, and once it is sorted, a few entries. */
-static void narrow(struct symtab *table, const char *name, size_t *low, size_t *high)
+/* The part of `by_name` to scan: all of it at first, and only the matches once it is sorted. */
+static void find_candidates(struct symtab *table, const char *name, size_t *low, size_t *high)
 {
     if (table->name_scans == 0)
         VECTOR_FOR_EACH (range, &table->functions.ranges)
@@ -190,13 +180,8 @@ static void narrow(struct symtab *table, const char *name, size_t *low, size_t *
     *high = table->by_name.count;
     if (table->name_scans < SCANS_BEFORE_SORTING)
         return;
-    while (*low < *high) {
-        size_t middle = *low + (*high - *low) / 2;
-        if (compare_names(table->by_name.items[middle]->name, name) < 0)
-            *low = middle + 1;
-        else
-            *high = middle;
-    }
+    *low = *high =
+        SEARCH_FIRST(table->by_name.count, i, compare_names(table->by_name.items[i]->name, name) >= 0);
     while (*high < table->by_name.count && compare_names(table->by_name.items[*high]->name, name) == 0)
         ++*high;
 }
@@ -204,7 +189,7 @@ static void narrow(struct symtab *table, const char *name, size_t *low, size_t *
 enum name_search symtab_function_address(struct symtab *table, const char *name, uint64_t *address)
 {
     size_t low, high;
-    narrow(table, name, &low, &high);
+    find_candidates(table, name, &low, &high);
     enum name_search result = NAME_ABSENT;
     for (size_t i = low; i < high; i++) {
         const struct range *range = table->by_name.items[i];

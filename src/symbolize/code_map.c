@@ -1,20 +1,22 @@
+/* Caches the module and load bias of each executable mapping, and detects when a file's code is replaced. */
 #include "hstack/symbolize/code_map.h"
 
 #include "hstack/base/clock.h"
+#include "hstack/base/search.h"
 #include "hstack/base/text.h"
 #include "hstack/symbolize/perf_map.h"
 
 /* Enough of a file's start to hold its build id. */
 enum { FINGERPRINT_SIZE = 1024 };
 
-struct binding {
+struct cached_region {
     struct code_region region;
     enum { HEADER_UNSEEN, HEADER_MATCHED, HEADER_NOT_MAPPED } header;
-    uint64_t confirmed_in; /* the call of code_map_confirm that last looked */
+    uint64_t confirmed_in; /* the call of code_map_confirm that last checked it */
 };
 
 /* By the start of a file's first mapping. */
-struct loaded_file {
+struct module_base {
     uint64_t start;
     struct module *module;
 };
@@ -26,9 +28,9 @@ struct code_map {
     struct module *anonymous;
 
     unsigned generation;
-    VECTOR(struct binding) bindings; /* sorted; only those that were asked for */
-    struct binding *latest;
-    VECTOR(struct loaded_file) files;
+    VECTOR(struct cached_region) regions; /* sorted; only those that were asked for */
+    struct cached_region *latest;
+    VECTOR(struct module_base) files;
 
     uint64_t missed_address, missed_at;
     uint64_t confirmations;
@@ -44,7 +46,7 @@ void code_map_free(struct code_map *map)
 {
     if (!map)
         return;
-    VECTOR_FREE(&map->bindings);
+    VECTOR_FREE(&map->regions);
     VECTOR_FREE(&map->files);
     free(map);
 }
@@ -80,7 +82,7 @@ static bool has_file(const struct mapping *mapping)
     return mapping->path[0] == '/' || strcmp(mapping->path, "[vdso]") == 0;
 }
 
-/* Segments may share a page of the file, so one that is as executable as the mapping comes first. */
+/* Segments may share a page of the file, so an executable mapping prefers an executable segment. */
 static bool mapping_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias)
 {
     const GElf_Phdr *best = NULL;
@@ -105,9 +107,9 @@ static const GElf_Phdr *loaded_segment(const struct image *image, uint64_t addre
     return NULL;
 }
 
-static void forget_bindings(struct code_map *map)
+static void clear_cache(struct code_map *map)
 {
-    map->bindings.count = map->files.count = 0;
+    map->regions.count = map->files.count = 0;
     map->latest = NULL;
     map->generation = map->space->generation;
 }
@@ -115,11 +117,11 @@ static void forget_bindings(struct code_map *map)
 static struct module *module_starting_at(struct code_map *map, const struct mapping *mapping)
 {
     if (map->generation != map->space->generation)
-        forget_bindings(map);
+        clear_cache(map);
     VECTOR_FOR_EACH (file, &map->files)
         if (file->start == mapping->start)
             return file->module;
-    struct loaded_file file = {mapping->start, image_store_module(map->store, map->space, mapping)};
+    struct module_base file = {mapping->start, image_store_module(map->store, map->space, mapping)};
     return VECTOR_PUSH(&map->files, file)->module;
 }
 
@@ -159,7 +161,7 @@ static bool memory_equals_file(struct code_map *map, const struct image *image, 
            memcmp(live, bytes, MIN(size, sizeof live)) == 0;
 }
 
-static struct code_region bind(struct code_map *map, const struct mapping *mapping)
+static struct code_region region_of_mapping(struct code_map *map, const struct mapping *mapping)
 {
     struct code_region region = {mapping->start, mapping->end, mapping->start - mapping->offset};
     if (has_file(mapping)) {
@@ -183,7 +185,7 @@ static const struct mapping *find_code(struct code_map *map, uint64_t address)
     struct address_space *space = map->space;
     const struct mapping *mapping = maps_find(&space->maps, address);
     if ((!mapping || !mapping->executable) && space->operations->refresh) {
-        /* A smashed stack would have the maps read again for every snapshot. */
+        /* Otherwise a corrupt stack would cause the maps to be read for every snapshot. */
         if (address == map->missed_address && clock_now() - map->missed_at < SECOND / 10)
             return NULL;
         space->operations->refresh(space);
@@ -196,47 +198,39 @@ static const struct mapping *find_code(struct code_map *map, uint64_t address)
     return mapping && mapping->executable ? mapping : NULL;
 }
 
-static size_t first_binding_ending_after(const struct code_map *map, uint64_t address)
+static size_t first_region_ending_after(const struct code_map *map, uint64_t address)
 {
-    size_t low = 0, high = map->bindings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (map->bindings.items[middle].region.end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return SEARCH_FIRST(map->regions.count, i, map->regions.items[i].region.end > address);
 }
 
-static struct binding *find_binding(struct code_map *map, uint64_t address)
+static struct cached_region *find_region(struct code_map *map, uint64_t address)
 {
     if (map->generation != map->space->generation)
-        forget_bindings(map);
+        clear_cache(map);
     if (map->latest && address >= map->latest->region.start && address < map->latest->region.end)
         return map->latest;
-    size_t index = first_binding_ending_after(map, address);
-    if (index < map->bindings.count && map->bindings.items[index].region.start <= address)
-        return map->latest = &map->bindings.items[index];
+    size_t index = first_region_ending_after(map, address);
+    if (index < map->regions.count && map->regions.items[index].region.start <= address)
+        return map->latest = &map->regions.items[index];
 
     const struct mapping *mapping = find_code(map, address);
     if (!mapping)
         return NULL;
     if (map->generation != map->space->generation)
-        forget_bindings(map);
-    struct binding binding = {bind(map, mapping)};
-    index = first_binding_ending_after(map, address);
-    VECTOR_PUSH(&map->bindings, binding);
-    map->latest = &map->bindings.items[index];
-    memmove(map->latest + 1, map->latest, (map->bindings.count - 1 - index) * sizeof binding);
-    *map->latest = binding;
+        clear_cache(map);
+    struct cached_region cached = {region_of_mapping(map, mapping)};
+    index = first_region_ending_after(map, address);
+    VECTOR_PUSH(&map->regions, cached);
+    map->latest = &map->regions.items[index];
+    memmove(map->latest + 1, map->latest, (map->regions.count - 1 - index) * sizeof cached);
+    *map->latest = cached;
     return map->latest;
 }
 
 const struct code_region *code_map_region(struct code_map *map, uint64_t address)
 {
-    struct binding *binding = find_binding(map, address);
-    return binding ? &binding->region : NULL;
+    struct cached_region *cached = find_region(map, address);
+    return cached ? &cached->region : NULL;
 }
 
 struct site *code_map_site(struct code_map *map, uint64_t address)
@@ -247,40 +241,40 @@ struct site *code_map_site(struct code_map *map, uint64_t address)
 }
 
 /* Reading a file's first bytes costs a thousandth of reading a large process's maps. */
-static bool is_still_mapped(struct code_map *map, struct binding *binding)
+static bool is_still_mapped(struct code_map *map, struct cached_region *cached)
 {
-    const struct image *image = binding->region.module->image;
+    const struct image *image = cached->region.module->image;
     const GElf_Phdr *first = image_segment(image, PT_LOAD);
-    if (binding->header == HEADER_NOT_MAPPED)
+    if (cached->header == HEADER_NOT_MAPPED)
         return true;
-    bool matches = memory_equals_file(map, image, binding->region.bias, first->p_vaddr);
-    bool is_plugin = first->p_vaddr == 0 && !image_segment(image, PT_INTERP);
-    if (matches && (image->build_id.size || !is_plugin)) {
-        binding->header = HEADER_MATCHED;
+    bool matches = memory_equals_file(map, image, cached->region.bias, first->p_vaddr);
+    bool is_library = first->p_vaddr == 0 && !image_segment(image, PT_INTERP);
+    if (matches && (image->build_id.size || !is_library)) {
+        cached->header = HEADER_MATCHED;
         return true;
     }
 
-    uint64_t start = binding->region.start, byte;
+    uint64_t start = cached->region.start, byte;
     map->space->operations->refresh(map->space);
     if (map->generation != map->space->generation)
         return false;
     if (matches || !address_space_read(map->space, start, &byte, 1)) /* the process has ended */
         return true;
-    if (binding->header == HEADER_UNSEEN && image_is_intact(image)) {
-        binding->header = HEADER_NOT_MAPPED;
+    if (cached->header == HEADER_UNSEEN && image_is_intact(image)) {
+        cached->header = HEADER_NOT_MAPPED;
         return true;
     }
-    forget_bindings(map); /* the same inode, with new content */
+    clear_cache(map); /* the same inode, with new content */
     return false;
 }
 
 void code_map_catch_up(struct code_map *map)
 {
     for (size_t i = 0;
-         map->has_seen_change && map->generation == map->space->generation && i < map->bindings.count; i++) {
-        struct binding *binding = &map->bindings.items[i];
-        if (binding->region.module->image && !binding->region.module->is_system &&
-            !is_still_mapped(map, binding))
+         map->has_seen_change && map->generation == map->space->generation && i < map->regions.count; i++) {
+        struct cached_region *cached = &map->regions.items[i];
+        if (cached->region.module->image && !cached->region.module->is_system &&
+            !is_still_mapped(map, cached))
             return;
     }
 }
@@ -292,11 +286,11 @@ bool code_map_confirm(struct code_map *map, const struct frame *frames, size_t d
         const struct module *module = frames[i].site->module;
         if (!module->image || module->is_system || (i > 0 && module == frames[i - 1].site->module))
             continue;
-        struct binding *binding = find_binding(map, frames[i].pc - (i > 0));
-        if (!binding || binding->confirmed_in == map->confirmations)
+        struct cached_region *cached = find_region(map, frames[i].pc - (i > 0));
+        if (!cached || cached->confirmed_in == map->confirmations)
             continue;
-        binding->confirmed_in = map->confirmations;
-        if (binding->region.module != module || !is_still_mapped(map, binding)) {
+        cached->confirmed_in = map->confirmations;
+        if (cached->region.module != module || !is_still_mapped(map, cached)) {
             map->has_seen_change = true;
             return false;
         }

@@ -1,3 +1,4 @@
+/* Tries the paths at which debug files are kept, in the target's root and in ours. */
 #include "debug_file.h"
 
 #include "hstack/base/cleanup.h"
@@ -12,7 +13,7 @@
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
-struct hunt {
+struct file_search {
     const struct image *image;
     bool (*matches)(struct image *candidate, void *context);
     void *context;
@@ -21,7 +22,7 @@ struct hunt {
     const char *rejected; /* interned: the first file that was there, and did not match */
 };
 
-struct identity {
+struct debug_file_identity {
     struct build_id build_id;
     bool has_checksum;
     uint32_t checksum;
@@ -34,42 +35,42 @@ static bool is_same_file(const struct image *image, int fd)
            status.st_ino == image->status.st_ino;
 }
 
-static void consider(struct hunt *hunt, int fd, const char *path)
+static void try_file(struct file_search *search, int fd, const char *path)
 {
     AUTO_CLOSE int guarded = fd;
-    if (fd < 0 || is_same_file(hunt->image, fd))
+    if (fd < 0 || is_same_file(search->image, fd))
         return;
     struct image *candidate = image_open(take_fd(&guarded));
-    if (candidate && hunt->matches(candidate, hunt->context)) {
-        hunt->found = candidate;
+    if (candidate && search->matches(candidate, search->context)) {
+        search->found = candidate;
         return;
     }
     image_close(candidate);
-    if (!hunt->rejected)
-        hunt->rejected = text_intern(path);
+    if (!search->rejected)
+        search->rejected = text_intern(path);
 }
 
-PRINTF_LIKE(2) static void try_ours(struct hunt *hunt, const char *format, ...)
+PRINTF_LIKE(2) static void try_in_our_root(struct file_search *search, const char *format, ...)
 {
     AUTO_FREE char *path = FORMATTED(format);
-    if (!hunt->found)
-        consider(hunt, file_open_regular(AT_FDCWD, path), path);
+    if (!search->found)
+        try_file(search, file_open_regular(AT_FDCWD, path), path);
 }
 
 /* In the target's root, and then in ours. */
-PRINTF_LIKE(2) static void try_both(struct hunt *hunt, const char *format, ...)
+PRINTF_LIKE(2) static void try_in_both_roots(struct file_search *search, const char *format, ...)
 {
     AUTO_FREE char *path = FORMATTED(format);
-    const struct target_root *root = hunt->image->module ? hunt->image->module->root : NULL;
-    if (!hunt->found && root && root->fd >= 0)
-        consider(hunt, target_root_open(root, path), path);
-    if (!hunt->found)
-        consider(hunt, target_root_open(NULL, path), path);
+    const struct target_root *root = search->image->module ? search->image->module->root : NULL;
+    if (!search->found && root && root->fd >= 0)
+        try_file(search, target_root_open(root, path), path);
+    if (!search->found)
+        try_file(search, target_root_open(NULL, path), path);
 }
 
-static struct debug_search search_of(const struct hunt *hunt)
+static struct debug_search options_of(const struct file_search *search)
 {
-    return hunt->image->search ? *hunt->image->search : (struct debug_search){0};
+    return search->image->search ? *search->image->search : (struct debug_search){0};
 }
 
 static const char *path_of(const struct image *image)
@@ -83,46 +84,46 @@ static char *folder_of(const char *path)
     return slash ? xstrndup(path, slash - path) : xstrdup("");
 }
 
-static void try_build_id(struct hunt *hunt, const struct build_id *id)
+static void try_build_id(struct file_search *search, const struct build_id *id)
 {
     if (id->size < 2)
         return;
     struct build_id_text hex = build_id_format(id);
-    struct debug_search search = search_of(hunt);
-    VECTOR_FOR_EACH (folder, &search.folders) {
-        try_ours(hunt, "%s/.build-id/%.2s/%s.debug", *folder, hex.text, hex.text + 2);
-        try_ours(hunt, "%s/%.2s/%s.debug", *folder, hex.text, hex.text + 2);
-        try_ours(hunt, "%s/%s/debuginfo", *folder, hex.text);
+    struct debug_search options = options_of(search);
+    VECTOR_FOR_EACH (folder, &options.folders) {
+        try_in_our_root(search, "%s/.build-id/%.2s/%s.debug", *folder, hex.text, hex.text + 2);
+        try_in_our_root(search, "%s/%.2s/%s.debug", *folder, hex.text, hex.text + 2);
+        try_in_our_root(search, "%s/%s/debuginfo", *folder, hex.text);
     }
-    try_both(hunt, SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
+    try_in_both_roots(search, SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
 }
 
-static void try_name_in_folders(struct hunt *hunt, const char *tree, const char *name)
+static void try_name_in_folders(struct file_search *search, const char *tree, const char *name)
 {
-    struct debug_search search = search_of(hunt);
-    VECTOR_FOR_EACH (folder, &search.folders) {
-        try_ours(hunt, "%s/%s", *folder, basename(name));
-        try_ours(hunt, "%s%s/%s", *folder, tree, name);
+    struct debug_search options = options_of(search);
+    VECTOR_FOR_EACH (folder, &options.folders) {
+        try_in_our_root(search, "%s/%s", *folder, basename(name));
+        try_in_our_root(search, "%s%s/%s", *folder, tree, name);
     }
 }
 
-static void try_servers(struct hunt *hunt, const struct build_id *id)
+static void try_debuginfod(struct file_search *search, const struct build_id *id)
 {
-    if (!hunt->found && id->size && search_of(hunt).debuginfod)
-        consider(hunt, debuginfod_fetch(hunt->image->module, id), "from debuginfod");
+    if (!search->found && id->size && options_of(search).debuginfod)
+        try_file(search, debuginfod_fetch(search->image->module, id), "from debuginfod");
 }
 
-static struct image *conclude(const struct hunt *hunt)
+static struct image *finish_search(const struct file_search *search)
 {
-    if (!hunt->found && hunt->rejected)
-        module_report(hunt->image->module, "the debug file %s does not match, and is not used",
-                      hunt->rejected);
-    return hunt->found;
+    if (!search->found && search->rejected)
+        module_report(search->image->module, "the debug file %s does not match, and is not used",
+                      search->rejected);
+    return search->found;
 }
 
 static bool has_identity(struct image *candidate, void *context)
 {
-    const struct identity *wanted = context;
+    const struct debug_file_identity *wanted = context;
     if (wanted->build_id.size && candidate->build_id.size)
         return build_id_equal(&wanted->build_id, &candidate->build_id);
     size_t size;
@@ -130,7 +131,7 @@ static bool has_identity(struct image *candidate, void *context)
     return bytes && libdeflate_crc32(0, bytes, size) == wanted->checksum;
 }
 
-/* A section that starts with a file's name. Gives that, and the bytes after its NUL. */
+/* Returns the file name at the start of the section, and gives the bytes after its NUL. */
 static const char *read_link(Elf *elf, const char *section_name, const uint8_t **rest, size_t *rest_size)
 {
     GElf_Shdr header;
@@ -145,9 +146,9 @@ static const char *read_link(Elf *elf, const char *section_name, const uint8_t *
 
 struct image *debug_file_find(const struct image *image)
 {
-    struct identity identity = {.build_id = image->build_id};
-    struct hunt hunt = {image, has_identity, &identity};
-    try_build_id(&hunt, &image->build_id);
+    struct debug_file_identity identity = {.build_id = image->build_id};
+    struct file_search search = {image, has_identity, &identity};
+    try_build_id(&search, &image->build_id);
 
     AUTO_FREE char *folder = folder_of(path_of(image));
     const uint8_t *rest;
@@ -156,19 +157,19 @@ struct image *debug_file_find(const struct image *image)
     if (link && rest_size >= sizeof identity.checksum) {
         identity.has_checksum = true;
         memcpy(&identity.checksum, rest + rest_size - sizeof identity.checksum, sizeof identity.checksum);
-        try_name_in_folders(&hunt, folder, link);
-        try_both(&hunt, "%s/%s", folder, link);
-        try_both(&hunt, "%s/.debug/%s", folder, link);
-        try_both(&hunt, SYSTEM_FOLDER "%s/%s", folder, link);
+        try_name_in_folders(&search, folder, link);
+        try_in_both_roots(&search, "%s/%s", folder, link);
+        try_in_both_roots(&search, "%s/.debug/%s", folder, link);
+        try_in_both_roots(&search, SYSTEM_FOLDER "%s/%s", folder, link);
     }
     if (image->build_id.size) {
         AUTO_FREE char *usual_name = text_format("%s.debug", basename(path_of(image)));
-        try_name_in_folders(&hunt, folder, usual_name);
-        try_name_in_folders(&hunt, folder, basename(path_of(image)));
-        try_both(&hunt, "%s/%s", folder, usual_name);
+        try_name_in_folders(&search, folder, usual_name);
+        try_name_in_folders(&search, folder, basename(path_of(image)));
+        try_in_both_roots(&search, "%s/%s", folder, usual_name);
     }
-    try_servers(&hunt, &image->build_id);
-    return conclude(&hunt);
+    try_debuginfod(&search, &image->build_id);
+    return finish_search(&search);
 }
 
 int debug_file_open_for_module(struct module *module, const struct debug_search *search)
@@ -190,45 +191,45 @@ static char *real_folder_of(const struct image *image)
     return readlink(link, path, PATH_MAX) > 0 ? folder_of(path) : xstrdup("");
 }
 
-struct image *debug_file_find_shared(const struct image *image, const struct image *owner)
+struct image *debug_file_find_supplementary(const struct image *image, const struct image *owner)
 {
     const uint8_t *id;
     size_t id_size;
-    struct identity identity = {0};
+    struct debug_file_identity identity = {0};
     const char *link = read_link(owner->elf, ".gnu_debugaltlink", &id, &id_size);
     if (!link || id_size > sizeof identity.build_id.bytes)
         return NULL;
     memcpy(identity.build_id.bytes, id, identity.build_id.size = id_size);
 
-    struct hunt hunt = {image, has_identity, &identity};
+    struct file_search search = {image, has_identity, &identity};
     AUTO_FREE char *folder = link[0] == '/' ? xstrdup("") : real_folder_of(owner);
-    try_both(&hunt, "%s%s%s", folder, link[0] == '/' ? "" : "/", link);
-    try_build_id(&hunt, &identity.build_id);
+    try_in_both_roots(&search, "%s%s%s", folder, link[0] == '/' ? "" : "/", link);
+    try_build_id(&search, &identity.build_id);
     bool in_system = text_starts_with(link, SYSTEM_FOLDER "/");
-    try_name_in_folders(&hunt, "", in_system ? link + strlen(SYSTEM_FOLDER "/") : link);
-    try_servers(&hunt, &identity.build_id);
-    if (!conclude(&hunt))
-        module_report(image->module, "its shared debug file %s is missing; --debug-dir tells where it is",
+    try_name_in_folders(&search, "", in_system ? link + strlen(SYSTEM_FOLDER "/") : link);
+    try_debuginfod(&search, &identity.build_id);
+    if (!finish_search(&search))
+        module_report(image->module, "its shared debug file %s is missing; name its folder with --debug-dir",
                       link);
-    return hunt.found;
+    return search.found;
 }
 
 struct image *debug_file_find_split(const struct image *image, const char *name, const char *build_folder,
                                     bool (*matches)(struct image *candidate, void *context), void *context)
 {
-    struct hunt hunt = {image, matches, context};
+    struct file_search search = {image, matches, context};
     AUTO_FREE char *folder = folder_of(path_of(image));
     if (name[0] == '/')
-        try_both(&hunt, "%s", name);
+        try_in_both_roots(&search, "%s", name);
     else if (build_folder)
-        try_both(&hunt, "%s/%s", build_folder, name);
-    try_both(&hunt, "%s/%s", folder, name);
-    try_both(&hunt, "%s/%s", folder, basename(name));
-    try_name_in_folders(&hunt, "", name);
-    if (!conclude(&hunt))
-        module_report(image->module, "its split debug file %s is missing; --debug-dir tells where it is",
+        try_in_both_roots(&search, "%s/%s", build_folder, name);
+    try_in_both_roots(&search, "%s/%s", folder, name);
+    try_in_both_roots(&search, "%s/%s", folder, basename(name));
+    try_name_in_folders(&search, "", name);
+    if (!finish_search(&search))
+        module_report(image->module, "its split debug file %s is missing; name its folder with --debug-dir",
                       name);
-    return hunt.found;
+    return search.found;
 }
 
 Elf *debug_file_embedded(const struct image *image, char **bytes)
@@ -241,7 +242,7 @@ Elf *debug_file_embedded(const struct image *image, char **bytes)
     stream.next_in = data->d_buf;
     stream.avail_in = data->d_size;
     lzma_ret result = LZMA_OK;
-    for (size_t size = 8 * data->d_size; result == LZMA_OK && !is_inflation_bomb(data->d_size, size);
+    for (size_t size = 8 * data->d_size; result == LZMA_OK && !elf_is_decompression_bomb(data->d_size, size);
          size *= 2) {
         *bytes = xrealloc(*bytes, size);
         stream.next_out = (uint8_t *)*bytes + stream.total_out;

@@ -1,5 +1,5 @@
-/* Finding the files that hold an image's debug information. Each function gives only a file that matches, or
- * NULL. If it met one that does not, it says so in the module's `problem`. */
+/* Finds the files that hold an image's debug information. Each function gives only a file that matches, or
+ * NULL. A file that does not match is reported in the module's `problem`. */
 #pragma once
 
 #include "hstack/elf/image.h"
@@ -8,8 +8,8 @@
 /* By build id or by .gnu_debuglink. */
 struct image *debug_file_find(const struct image *image);
 
-/* The file that dwz made `owner`, which is the image or its debug file, share with others. */
-struct image *debug_file_find_shared(const struct image *image, const struct image *owner);
+/* The supplementary file that dwz wrote for `owner`, which is the image or its debug file. */
+struct image *debug_file_find_supplementary(const struct image *image, const struct image *owner);
 
 /* The .dwo file of a split unit. `matches` checks a candidate. */
 struct image *debug_file_find_split(const struct image *image, const char *name, const char *build_folder,
@@ -20,9 +20,3 @@ int debuginfod_fetch(struct module *module, const struct build_id *id);
 
 /* The ELF file inside .gnu_debugdata (MiniDebugInfo), or NULL. The caller frees `*bytes` after elf_end. */
 Elf *debug_file_embedded(const struct image *image, char **bytes);
-
-/* Whether a compressed section claims a size that only an attack would reach. */
-static inline bool is_inflation_bomb(uint64_t packed_size, uint64_t size)
-{
-    return size > (UINT64_C(64) << 20) + 64 * packed_size;
-}

@@ -1,3 +1,4 @@
+/* Downloads a debug file through libdebuginfod, which is loaded on first use. */
 #include "debug_file.h"
 #include "hstack/base/library.h"
 

@@ -1,24 +1,53 @@
+/* Builds the calls of one stack: adds the frames of tail calls, and formats the arguments. */
+#include "hstack/symbolize/detail.h"
+
 #include "activation.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/symbolize/resolve.h"
 #include "main_frame.h"
+#include "tail_calls.h"
 
 typedef VECTOR(struct activation) activation_list;
 
-static struct activation activate(struct frame frame, const struct frame_state *state)
+static struct activation activation_of(struct frame frame, const struct frame_state *state)
 {
     struct image *image = frame.site->module->image;
     site_resolve(frame.site);
     bool may_have_dwarf = image && frame.site->locations[frame.site->location_count - 1].line;
     struct activation activation = {frame, frame_bias(&frame), .state = state};
-    activation.place = may_have_dwarf ? image_place(image, frame.site->address) : NULL;
+    activation.pc_info = may_have_dwarf ? image_pc_info(image, frame.site->address) : NULL;
     activation.is_interrupted = frame.pc - activation.bias == frame.site->address;
     return activation;
 }
 
-/* A route may pass only through files that the stack has frames in. */
-static bool find_bias(const struct stack *stack, size_t near, const struct image *image, uint64_t *bias)
+/* The value of an indirect call's DW_AT_call_target. */
+static struct code_point indirect_target(const struct stack_context *stack, const struct activation *caller,
+                                         const struct call_site *call)
+{
+    uint64_t address;
+    bool known = call->target_expression.count &&
+                 value_of_expression(stack, caller, &call->target_expression, &address);
+    const struct code_region *region = known ? code_map_region(stack->map, address) : NULL;
+    return region ? (struct code_point){region->module->image, address - region->bias}
+                  : (struct code_point){0};
+}
+
+static const struct tail_call_chain *find_chain(const struct stack_context *stack,
+                                                const struct activation *caller, struct call_site *call,
+                                                const struct activation *callee)
+{
+    const struct site *site = callee->frame.site;
+    struct code_point entry = {site->module->image,
+                               callee->pc_info ? callee->pc_info->function->entry : site->function_start};
+    if (!entry.image || !entry.address)
+        return NULL;
+    return tail_call_chain_find(stack->trace, call, indirect_target(stack, caller, call), entry);
+}
+
+/* The load bias is known only for the files that the stack has frames in. */
+static bool find_bias(const struct stack_context *stack, size_t near, const struct image *image,
+                      uint64_t *bias)
 {
     for (size_t depth = stack->trace->depth, i = 0; i < depth; i++) {
         const struct frame *frame = &stack->trace->frames[(near + i) % depth];
@@ -29,31 +58,30 @@ static bool find_bias(const struct stack *stack, size_t near, const struct image
     return false;
 }
 
-/* Appends the tail calls that lead from `caller`, which is the trace's frame `index`, to the last activation.
- */
-static void add_route(const struct stack *stack, activation_list *list, const struct activation *caller,
-                      size_t index)
+/* Appends the tail calls between `caller`, which is frame `index` of the trace, and the last activation. */
+static void add_tail_calls(const struct stack_context *stack, activation_list *list,
+                           const struct activation *caller, size_t index)
 {
-    if (!caller->place || caller->is_interrupted)
+    if (!caller->pc_info || caller->is_interrupted)
         return;
-    struct call_site *call = function_call_at(caller->place->function, caller->place->address);
+    struct call_site *call = subprogram_call_at(caller->pc_info->function, caller->pc_info->address);
     size_t callee = list->count - 1;
-    const struct call_route *route = call ? route_find(stack, caller, call, &list->items[callee]) : NULL;
-    if (!route)
+    const struct tail_call_chain *chain = call ? find_chain(stack, caller, call, &list->items[callee]) : NULL;
+    if (!chain)
         return;
 
     struct profile *profile = image_store_profile(code_map_store(stack->map));
-    for (size_t i = route->length; i-- > 0;) {
-        struct call_site *jump = route->tail_calls[i];
+    for (size_t i = chain->length; i-- > 0;) {
+        struct call_site *jump = chain->tail_calls[i];
         struct image *image = jump->function->image;
         uint64_t bias;
         if (!find_bias(stack, index - 1, image, &bias))
             return;
         struct frame frame = {jump->pc + bias, profile_site(profile, image->module, jump->address)};
-        struct activation tail = activate(frame, caller->state);
+        struct activation tail = activation_of(frame, caller->state);
         tail.is_tail = true;
         tail.is_interrupted = false;
-        list->items[list->count - 1].entered_by = tail.place ? jump : NULL;
+        list->items[list->count - 1].entered_by = tail.pc_info ? jump : NULL;
         VECTOR_PUSH(list, tail);
     }
     list->items[list->count - 1].entered_by = call;
@@ -65,11 +93,11 @@ static void add_argument(struct call *call, const char *name, char *value)
 }
 
 /* gdb writes "x=x@entry=1" for a value that is as it was passed, and "x=2, x@entry=1" for one that is not. */
-static void add_parameter(const struct stack *stack, const struct activation *activation,
+static void add_parameter(const struct stack_context *stack, const struct activation *activation,
                           const struct parameter *parameter, struct call *call)
 {
     const struct value_type *type = &parameter->type;
-    struct value now = {0}, passed = {0};
+    struct parameter_value now = {0}, passed = {0};
     if (type->kind != VALUE_AGGREGATE)
         now = value_now(stack, activation, parameter,
                         type->is_reference ? stack->snapshot->arch->word_size : type->size);
@@ -88,51 +116,51 @@ static void add_parameter(const struct stack *stack, const struct activation *ac
     }
 }
 
-/* One allocation, as most values are far smaller than malloc's least. Frees the loose values. */
-static struct argument *pack(const struct argument *loose, size_t count)
+/* Moves the values into the array's allocation, as most are far smaller than malloc's smallest chunk. */
+static struct argument *pack(const struct argument *arguments, size_t count)
 {
-    size_t size = count * sizeof *loose;
+    size_t size = count * sizeof *arguments;
     for (size_t i = 0; i < count; i++)
-        size += strlen(loose[i].value) + 1;
+        size += strlen(arguments[i].value) + 1;
     struct argument *packed = xmalloc(size);
     char *text = (char *)(packed + count);
     for (size_t i = 0; i < count; i++) {
-        packed[i] = (struct argument){loose[i].name, text};
-        text = stpcpy(text, loose[i].value) + 1;
-        free(loose[i].value);
+        packed[i] = (struct argument){arguments[i].name, text};
+        text = stpcpy(text, arguments[i].value) + 1;
+        free(arguments[i].value);
     }
     return packed;
 }
 
 /* Go's own table, which gives a site its locations, and its DWARF may disagree about inlined calls. */
-static void add_arguments(const struct stack *stack, const struct activation *activation, size_t scope,
-                          struct call *call)
+static void add_arguments(const struct stack_context *stack, const struct activation *activation,
+                          size_t scope, struct call *call)
 {
-    const struct place *place = activation->place;
+    const struct pc_info *pc_info = activation->pc_info;
     bool is_outermost = scope + 1 == call->site->location_count;
-    if (!place || (!is_outermost && place->scope_count != call->site->location_count))
+    if (!pc_info || (!is_outermost && pc_info->scope_count != call->site->location_count))
         return;
-    parameter_list parameters = place->scopes[is_outermost ? place->scope_count - 1 : scope];
+    parameter_list parameters = pc_info->scopes[is_outermost ? pc_info->scope_count - 1 : scope];
     if (parameters.count == 0)
         return;
-    AUTO_FREE struct argument *room = call->arguments = xmalloc(2 * parameters.count * sizeof *room);
+    AUTO_FREE struct argument *unpacked = call->arguments = xmalloc(2 * parameters.count * sizeof *unpacked);
     VECTOR_FOR_EACH (parameter, &parameters)
         add_parameter(stack, activation, parameter, call);
-    call->arguments = pack(room, call->argument_count);
+    call->arguments = pack(unpacked, call->argument_count);
 }
 
 struct call_list *trace_detail(const struct trace *trace, const struct frame_state *states,
                                const struct snapshot *snapshot, struct code_map *map,
                                struct detail_options options)
 {
-    struct stack stack = {trace, snapshot, map, options.strings};
+    struct stack_context stack = {trace, snapshot, map, options.strings};
     struct call_list *calls = NEW(struct call_list, .has_packed_values = true);
     activation_list list = {0};
     for (size_t depth = trace_depth_to_main(trace, &calls->end), i = 0; i < depth; i++) {
-        struct activation activation = activate(trace->frames[i], &states[i]);
+        struct activation activation = activation_of(trace->frames[i], &states[i]);
         activation.is_top = i == snapshot->kernel_depth;
         if (i > 0)
-            add_route(&stack, &list, &activation, i);
+            add_tail_calls(&stack, &list, &activation, i);
         VECTOR_PUSH(&list, activation);
     }
     AUTO_FREE struct entry_values *entry_values = xcalloc(list.count + 1, sizeof *entry_values);
@@ -141,7 +169,7 @@ struct call_list *trace_detail(const struct trace *trace, const struct frame_sta
         calls->list.capacity += list.items[i].frame.site->location_count;
     }
 
-    /* Outermost first, as entry values rest on the caller's. */
+    /* Outermost first, as entry values depend on the caller's. */
     calls->list.count = calls->list.capacity;
     calls->list.items = xmalloc(calls->list.count * sizeof *calls->list.items);
     for (size_t index = list.count, next = calls->list.count; index-- > 0;) {
@@ -176,9 +204,9 @@ bool detail_lacks_register(const struct arch *arch, const struct frame *frames,
         uint64_t unknown = arch->callee_saved & ~states[i].registers.known;
         if (!unknown || site->module->is_system || !site->module->image)
             continue;
-        const struct place *place = image_place(site->module->image, site->address);
-        for (size_t scope = 0; place && scope < place->scope_count; scope++)
-            VECTOR_FOR_EACH (parameter, &place->scopes[scope])
+        const struct pc_info *pc_info = image_pc_info(site->module->image, site->address);
+        for (size_t scope = 0; pc_info && scope < pc_info->scope_count; scope++)
+            VECTOR_FOR_EACH (parameter, &pc_info->scopes[scope])
                 if (uses_any(&parameter->location, unknown))
                     return true;
     }

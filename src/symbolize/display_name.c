@@ -1,3 +1,4 @@
+/* Demangles C++ and Rust names, and removes their spaces. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/symbolize/resolve.h"
@@ -5,10 +6,10 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-/* A short mangled name can stand for gigabytes. No name that a person would read comes near this. */
+/* A short mangled name can expand to gigabytes. A name beyond this limit stays mangled. */
 enum { LONGEST_NAME = 1 << 16 };
 
-struct output {
+struct demangled_name {
     char text[LONGEST_NAME];
     size_t length;
     jmp_buf overflow;
@@ -16,7 +17,7 @@ struct output {
 
 static void append(const char *text, size_t length, void *context)
 {
-    struct output *output = context;
+    struct demangled_name *output = context;
     if (length >= sizeof output->text - output->length)
         longjmp(output->overflow, 1);
     if (length)
@@ -27,7 +28,7 @@ static void append(const char *text, size_t length, void *context)
 /* Rust's older mangling is valid C++ too, so it is tried first. */
 static char *demangle(const char *name, const char *suffix)
 {
-    AUTO_FREE struct output *output = xmalloc(sizeof *output);
+    AUTO_FREE struct demangled_name *output = xmalloc(sizeof *output);
     output->length = 0;
     if (setjmp(output->overflow))
         return NULL;

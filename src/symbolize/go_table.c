@@ -1,6 +1,8 @@
-/* The layouts are those of Go's src/runtime/symtab.go: pcHeader, moduledata, _func and inlinedCall. */
+/* Reads .gopclntab. The layouts are those of Go's src/runtime/symtab.go: pcHeader, moduledata, _func and
+ * inlinedCall. */
 #include "go_table.h"
 
+#include "hstack/base/search.h"
 #include "hstack/base/text.h"
 #include "hstack/elf/relocation.h"
 
@@ -13,7 +15,7 @@ enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 enum { DEEPEST_INLINING = 256, MOST_CANDIDATES = 16 };
 
 /* The 32-bit fields that follow a function's entry address. */
-enum field {
+enum go_field {
     NAME,
     ARGUMENTS,
     DEFER_RETURN,
@@ -40,7 +42,7 @@ struct go_table {
     uint64_t names, units, files, values, functions; /* offsets of the parts */
 };
 
-struct function {
+struct go_function {
     uint64_t start, end;
     uint64_t fields, flags; /* offsets */
 };
@@ -65,7 +67,7 @@ static const char *text_at(const struct go_table *table, uint64_t offset)
     return text && text[0] && memchr(text, 0, table->size - offset) ? text : NULL;
 }
 
-static uint32_t field(const struct go_table *table, const struct function *function, enum field index)
+static uint32_t field(const struct go_table *table, const struct go_function *function, enum go_field index)
 {
     return read_at(table, function->fields + 4 * index, 4);
 }
@@ -98,7 +100,8 @@ static bool read_header(struct go_table *table, uint64_t address)
            table->function_count < (table->size - table->functions) / (2 * table->entry_size);
 }
 
-/* The runtime's moduledata starts with pointers to the table and to its names. It has the other bases. */
+/* The runtime's moduledata starts with pointers to the table and to its names. It also has `text` and
+ * `funcdata`. */
 static bool read_bases(struct go_table *table)
 {
     const struct image *image = table->image;
@@ -117,7 +120,7 @@ static bool read_bases(struct go_table *table)
     return false;
 }
 
-/* A system linker merges the table into other data, and a copy from memory has no sections. */
+/* An external linker merges the table into other data, and a copy from memory has no sections. */
 static bool search_segment(struct go_table *table, const GElf_Phdr *segment)
 {
     size_t size;
@@ -157,23 +160,16 @@ struct go_table *go_table_open(const struct image *image)
     return found ? xmemdup(&table, sizeof table, sizeof table) : NULL;
 }
 
-static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
+static bool find_function(const struct go_table *table, uint64_t address, struct go_function *function)
 {
-    uint64_t low = 0, high = table->function_count + 1;
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        if (function_start(table, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0 || low > table->function_count)
+    uint64_t next = SEARCH_FIRST(table->function_count + 1, i, function_start(table, i) > address);
+    if (next == 0 || next > table->function_count)
         return false;
     size_t size = table->entry_size;
-    function->start = function_start(table, low - 1);
-    function->end = function_start(table, low);
+    function->start = function_start(table, next - 1);
+    function->end = function_start(table, next);
     function->fields =
-        table->functions + read_at(table, table->functions + (2 * low - 1) * size, size) + size;
+        table->functions + read_at(table, table->functions + (2 * next - 1) * size, size) + size;
     function->flags = function->fields + 4 * (START_LINE + (table->magic == MAGIC_1_20));
     return true;
 }
@@ -188,9 +184,8 @@ static uint32_t read_varint(const struct go_table *table, uint64_t *offset)
     return number;
 }
 
-/* A table of values is a run of pairs: a change of the value, and how many instructions keep it. -1 if none.
- */
-static int32_t value_at(const struct go_table *table, const struct function *function, uint32_t values,
+/* The value at `address` in a pc-value table, or -1. Each entry is a value delta and then a pc delta. */
+static int32_t value_at(const struct go_table *table, const struct go_function *function, uint32_t values,
                         uint64_t address)
 {
     uint64_t offset = table->values + values, end = function->start;
@@ -207,13 +202,13 @@ static int32_t value_at(const struct go_table *table, const struct function *fun
     return -1;
 }
 
-static const char *name_of(const struct go_table *table, const struct function *function)
+static const char *name_of(const struct go_table *table, const struct go_function *function)
 {
     return text_at(table, table->names + field(table, function, NAME));
 }
 
 /* C code may lie between Go's functions. The table has no lines for that. */
-static bool find_go_function(const struct go_table *table, uint64_t address, struct function *function)
+static bool find_go_function(const struct go_table *table, uint64_t address, struct go_function *function)
 {
     return find_function(table, address, function) && name_of(table, function) &&
            value_at(table, function, field(table, function, LINE_TABLE), address) >= 0;
@@ -221,15 +216,15 @@ static bool find_go_function(const struct go_table *table, uint64_t address, str
 
 bool go_table_find_function(const struct go_table *table, uint64_t address, struct symbol *symbol)
 {
-    struct function function;
+    struct go_function function;
     if (!find_go_function(table, address, &function))
         return false;
     *symbol = (struct symbol){name_of(table, &function), function.start, function.end - function.start};
     return true;
 }
 
-/* Some of these move to the scheduler's stack and never come back. Go 1.16 flags none of them. */
-static bool begins_a_stack(const char *name)
+/* Some of these switch to the scheduler's stack and never return. Go 1.16 flags none of them. */
+static bool is_outermost_function(const char *name)
 {
     static const char *const names[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall",
                                         "runtime.morestack"};
@@ -242,20 +237,20 @@ static bool begins_a_stack(const char *name)
 bool go_table_find_frame(const struct go_table *table, uint64_t address, uint64_t *sp_distance,
                          bool *outermost)
 {
-    struct function function;
+    struct go_function function;
     if (!find_go_function(table, address, &function))
         return false;
     const char *name = name_of(table, &function);
     int32_t distance = value_at(table, &function, field(table, &function, SP_TABLE), address);
     unsigned flags = read_at(table, function.flags + 1, 1);
     *sp_distance = distance;
-    /* Go's own traces stop at a signal's handler, but the kernel's frame leads on from there. */
-    *outermost = begins_a_stack(name) || (flags & FLAG_TOP_FRAME && strcmp(name, "runtime.sigtramp"));
+    /* Go's own traces stop at a signal's handler, but the kernel's signal frame can be unwound. */
+    *outermost = is_outermost_function(name) || (flags & FLAG_TOP_FRAME && strcmp(name, "runtime.sigtramp"));
     return *outermost || (distance >= 0 && !(flags & FLAG_WRITES_SP));
 }
 
 /* The address of the function's table of inlined calls, or 0. */
-static uint64_t inline_tree(const struct go_table *table, const struct function *function)
+static uint64_t inline_tree(const struct go_table *table, const struct go_function *function)
 {
     if (read_at(table, function->flags + 3, 1) <= FUNCDATA_INLINE_TREE)
         return 0;
@@ -268,7 +263,7 @@ static uint64_t inline_tree(const struct go_table *table, const struct function 
 }
 
 /* If the address is in inlined code: names that, and moves the address to where it was called. */
-static bool leave_inlined_call(const struct go_table *table, const struct function *function,
+static bool leave_inlined_call(const struct go_table *table, const struct go_function *function,
                                uint64_t *address, struct location *location)
 {
     if (field(table, function, PCDATA_COUNT) <= PCDATA_INLINE_INDEX)
@@ -287,7 +282,7 @@ static bool leave_inlined_call(const struct go_table *table, const struct functi
     return true;
 }
 
-static struct location line_at(const struct go_table *table, const struct function *function,
+static struct location line_at(const struct go_table *table, const struct go_function *function,
                                uint64_t address)
 {
     int64_t file = value_at(table, function, field(table, function, FILE_TABLE), address);
@@ -299,7 +294,7 @@ static struct location line_at(const struct go_table *table, const struct functi
 
 bool go_table_locate(const struct go_table *table, uint64_t address, location_list *locations)
 {
-    struct function function;
+    struct go_function function;
     if (!find_go_function(table, address, &function))
         return false;
     for (unsigned depth = 0;; depth++) {

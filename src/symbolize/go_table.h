@@ -2,8 +2,8 @@
  * Stripping leaves it in place. */
 #pragma once
 
-#include "hstack/dwarf/scopes.h"
-#include "hstack/symbolize/debug_info.h"
+#include "hstack/elf/image.h"
+#include "hstack/elf/symbol.h"
 
 struct go_table;
 
@@ -14,5 +14,5 @@ bool go_table_find_function(const struct go_table *table, uint64_t address, stru
 bool go_table_find_frame(const struct go_table *table, uint64_t address, uint64_t *sp_distance,
                          bool *outermost);
 
-/* Appends as image_locate does, or nothing. */
+/* Appends the address's locations. False, and appends nothing, outside Go's functions. */
 bool go_table_locate(const struct go_table *table, uint64_t address, location_list *locations);

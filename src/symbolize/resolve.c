@@ -1,11 +1,37 @@
+/* Gives each site its locations, and turns a trace into a list of calls. */
 #include "hstack/symbolize/resolve.h"
 
 #include "hstack/base/text.h"
 #include "hstack/dwarf/scopes.h"
+#include "hstack/dwarf/unwind_table.h"
 #include "hstack/symbolize/debug_info.h"
 #include "hstack/symbolize/kallsyms.h"
 #include "hstack/symbolize/perf_map.h"
 #include "main_frame.h"
+#include "sources.h"
+
+/* Appends at least one location, with names that are still mangled. Returns where the function starts, or 0.
+ */
+static uint64_t image_locate(struct image *image, uint64_t address, location_list *locations)
+{
+    struct go_table *go = image_go_table(image);
+    struct symbol symbol = {0};
+    if (go && go_table_find_function(go, address, &symbol) && go_table_locate(go, address, locations))
+        return symbol.address;
+
+    uint64_t end;
+    if (!image_find_function(image, address, &symbol) &&
+        !(image_sources_are_intact(image) && unwind_table_function(image, address, &symbol.address, &end)))
+        symbol.address = 0;
+    /* No unit covers a PLT stub, and the search for one would read them all. */
+    bool is_stub = symbol.name && text_ends_with(symbol.name, "@plt");
+    struct dwarf_unit *unit = is_stub ? NULL : image_find_unit(image, address);
+    if (unit)
+        unit_locate(unit, address, symbol.name, locations);
+    else
+        VECTOR_PUSH(locations, (struct location){.function = symbol.name});
+    return symbol.address;
+}
 
 void site_resolve(struct site *site)
 {
@@ -31,7 +57,7 @@ static bool names_main(const char *name)
     return name && name[0] == 'm' && (strcmp(name, "main") == 0 || text_starts_with(name, "main.cold"));
 }
 
-/* Asks only the symbol table: the lines of libc's start-up code would be costly, and are never shown. */
+/* Uses only the symbol table: the lines of libc's start-up code would be costly, and are never shown. */
 static bool is_in_main(struct site *site)
 {
     if (site->module->kind != MODULE_FILE || site->module->is_system)

@@ -1,39 +1,12 @@
-/* An image's sources of debug information. Each is opened on first use, and is NULL if there is none. */
+/* An image's sources of names and lines. Each is opened on first use. */
 #pragma once
 
-#include "../dwarf/units.h"
 #include "go_table.h"
-#include "hstack/elf/symtab.h"
+#include "hstack/dwarf/units.h"
 
-/* The arguments of a thousand threads point at the same few variables. */
-struct recent_variable {
-    uint64_t address;
-    struct symbol symbol; /* its name is interned */
-};
+/* False, and reported, once the image's file or its debug file has been overwritten in place. */
+bool image_sources_are_intact(struct image *image);
 
-struct debug_info {
-    bool tried_debug_file, tried_dwarf, tried_go;
-    struct image *debug_file;
-    Elf *embedded;
-    char *embedded_bytes;
-    struct symtab *symtab;
-    struct recent_variable recent_variables[31];
-    struct dwarf_file *own_dwarf, *separate_dwarf;
-    struct units *units;
-    struct go_table *go;
-    struct place_entry *places;
-    struct function_entry *functions;
-};
-
-/* NULL once one of its files has been overwritten in place. */
-struct debug_info *image_debug_info(struct image *image);
-
+/* Each is NULL if there is none, or if the sources are not intact. */
 struct go_table *image_go_table(struct image *image);
-
-/* The subprogram and the inlined calls around an address, outermost first. Gives their unit, or NULL. */
-typedef VECTOR(Dwarf_Die) scope_list;
-struct unit *image_find_scopes(struct image *image, uint64_t address, scope_list *scopes);
-struct unit *image_find_unit(struct image *image, uint64_t address);
-
-void places_free(struct place_entry *places);
-void functions_free(struct function_entry *functions);
+struct dwarf_unit *image_find_unit(struct image *image, uint64_t address);

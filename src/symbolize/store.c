@@ -1,3 +1,4 @@
+/* Finds or creates the module for a mapping, so that each file is opened once. */
 #include "hstack/symbolize/store.h"
 
 #include "hstack/base/cleanup.h"
@@ -6,27 +7,25 @@
 #include "hstack/symbolize/kallsyms.h"
 #include "hstack/symbolize/perf_map.h"
 
-#include <uthash.h>
-
-/* A file is known by its inode; a copy from memory by its build id; a lost file by what its mapping says. */
+/* An open file is identified by fstat, and any other by its mapping or by its copy's build id. */
 struct file_key {
     uint64_t device, inode;
     int64_t size;
-    struct timespec modified;
-    const char *path;
+    uint64_t modified_at;
+    const char *path; /* interned */
     struct build_id build_id;
 };
 
-struct entry {
+struct stored_module {
     struct file_key key;
     struct module *module;
-    UT_hash_handle hh;
 };
 
 struct image_store {
     struct profile *profile;
     const struct debug_search *search;
-    struct entry *entries;
+    VECTOR(struct stored_module) entries;
+    struct hash_index index;
     struct module *kernel;
 };
 
@@ -39,12 +38,8 @@ void image_store_free(struct image_store *store)
 {
     if (!store)
         return;
-    struct entry *entry = store->entries;
-    HASH_CLEAR(hh, store->entries);
-    while (entry) {
-        AUTO_FREE struct entry *done = entry;
-        entry = done->hh.next;
-    }
+    VECTOR_FREE(&store->entries);
+    hash_index_free(&store->index);
     VECTOR_FOR_EACH (module, &store->profile->modules) {
         image_close(TAKE((*module)->image));
         perf_map_free(TAKE((*module)->perf_map));
@@ -58,7 +53,7 @@ struct profile *image_store_profile(const struct image_store *store)
     return store->profile;
 }
 
-static void give_image(struct image_store *store, struct module *module, struct image *image)
+static void set_image(struct image_store *store, struct module *module, struct image *image)
 {
     module->image = image;
     module->build_id = image->build_id;
@@ -66,11 +61,23 @@ static void give_image(struct image_store *store, struct module *module, struct 
     image->search = store->search;
 }
 
+static uint64_t hash_key(const struct file_key *key)
+{
+    return hash_mix(hash_mix(key->device, key->inode), (uintptr_t)key->path);
+}
+
+static bool keys_equal(const struct file_key *a, const struct file_key *b)
+{
+    return a->device == b->device && a->inode == b->inode && a->size == b->size &&
+           a->modified_at == b->modified_at && a->path == b->path &&
+           build_id_equal(&a->build_id, &b->build_id);
+}
+
 static struct module *find(struct image_store *store, const struct file_key *key)
 {
-    struct entry *entry;
-    HASH_FIND(hh, store->entries, key, sizeof *key, entry);
-    return entry ? entry->module : NULL;
+    size_t found =
+        HASH_INDEX_LOOKUP(&store->index, hash_key(key), i, keys_equal(&store->entries.items[i].key, key));
+    return found == HASH_INDEX_NONE ? NULL : store->entries.items[found].module;
 }
 
 static struct module *add(struct image_store *store, const struct file_key *key, struct address_space *space,
@@ -80,12 +87,12 @@ static struct module *add(struct image_store *store, const struct file_key *key,
     module->root = space->root;
     module->build_id = mapping->build_id;
     if (image) {
-        give_image(store, module, image);
+        set_image(store, module, image);
         module->modified_at = clock_nanoseconds(image->status.st_mtim);
     }
-    struct entry *entry = NEW(struct entry, .module = module);
-    memcpy(&entry->key, key, sizeof *key);
-    HASH_ADD(hh, store->entries, key, sizeof *key, entry);
+    HASH_INDEX_FIND(&store->index, hash_key(key), store->entries.count, i,
+                    keys_equal(&store->entries.items[i].key, key));
+    VECTOR_PUSH(&store->entries, (struct stored_module){*key, module});
     return module;
 }
 
@@ -95,12 +102,7 @@ static struct module *module_of_file(struct image_store *store, struct address_s
     AUTO_CLOSE int fd = file;
     struct stat status = {0};
     fstat(fd, &status);
-    struct file_key key;
-    memset(&key, 0, sizeof key); /* its padding is hashed too */
-    key.device = status.st_dev;
-    key.inode = status.st_ino;
-    key.size = status.st_size;
-    key.modified = status.st_mtim;
+    struct file_key key = {status.st_dev, status.st_ino, status.st_size, clock_nanoseconds(status.st_mtim)};
     struct module *module = find(store, &key);
     return module ? module : add(store, &key, space, mapping, image_open(take_fd(&fd)));
 }
@@ -120,12 +122,8 @@ static const struct mapping *first_mapping_of(const struct address_space *space,
 static struct module *module_of_memory(struct image_store *store, struct address_space *space,
                                        const struct mapping *mapping, const char *why_not)
 {
-    struct file_key key;
-    memset(&key, 0, sizeof key);
-    key.device = mapping->device;
-    key.inode = mapping->inode;
-    key.path = mapping->path;
-    key.build_id = mapping->build_id;
+    struct file_key key = {mapping->device, mapping->inode, .path = mapping->path,
+                           .build_id = mapping->build_id};
     struct module *module = key.inode || key.build_id.size ? find(store, &key) : NULL;
     if (module)
         return module;
@@ -168,6 +166,6 @@ bool image_store_attach(struct image_store *store, struct module *module, int fd
         return false;
     }
     image_close(module->image);
-    give_image(store, module, image);
+    set_image(store, module, image);
     return true;
 }

@@ -1,4 +1,4 @@
-/* Values in gdb's notation. */
+/* Formats values in gdb's notation. */
 #include "activation.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
@@ -19,7 +19,7 @@ static uint64_t unsigned_value(const uint8_t *bytes, size_t size)
     return number;
 }
 
-/* printf knows no 128 bits, and is slow for the values of thousands of threads. */
+/* printf has no 128-bit integers, and is slow for the values of thousands of threads. */
 static inline char *format_digits(const char *prefix, unsigned __int128 number, unsigned base)
 {
     char text[48], *end = text + sizeof text, *start = end;
@@ -43,38 +43,38 @@ static char *format_integer(const struct value_type *type, const uint8_t *bytes)
     return format_digits(is_negative ? "-" : "", number, 10);
 }
 
-/* Writes at most four characters and a NUL, and returns where that is. */
-static char *put_letter(char *to, uint8_t letter, uint8_t quote)
+/* Writes at most four characters and a NUL, and returns the address of the NUL. */
+static char *put_char(char *to, uint8_t byte, uint8_t quote)
 {
     static const char plain[] = "\a\b\f\n\r\t\v", named[] = "abfnrtv";
-    const char *special = letter ? strchr(plain, letter) : NULL;
-    if (special || letter == quote || letter == '\\')
-        return to + sprintf(to, "\\%c", special ? named[special - plain] : letter);
-    /* In a string, UTF-8 passes. The views escape bytes that are not. */
-    bool is_printable = letter >= ' ' && letter != 0x7f && (letter < 0x80 || quote == '"');
-    return to + sprintf(to, is_printable ? "%c" : "\\%03o", letter);
+    const char *special = byte ? strchr(plain, byte) : NULL;
+    if (special || byte == quote || byte == '\\')
+        return to + sprintf(to, "\\%c", special ? named[special - plain] : byte);
+    /* A string keeps its bytes above 0x7f. The views escape those that are not UTF-8. */
+    bool is_printable = byte >= ' ' && byte != 0x7f && (byte < 0x80 || quote == '"');
+    return to + sprintf(to, is_printable ? "%c" : "\\%03o", byte);
 }
 
-static char *format_char(const struct value_type *type, uint8_t letter)
+static char *format_char(const struct value_type *type, uint8_t byte)
 {
     char text[5];
-    put_letter(text, letter, '\'');
-    return text_format("%d '%s'", type->is_signed ? (int8_t)letter : letter, text);
+    put_char(text, byte, '\'');
+    return text_format("%d '%s'", type->is_signed ? (int8_t)byte : byte, text);
 }
 
 static char *format_float(const struct value_type *type, const uint8_t *bytes)
 {
     union {
-        float single;
-        double twice;
-        long double widest;
-    } number = {.widest = 0};
+        float as_float;
+        double as_double;
+        long double as_long_double;
+    } number = {.as_long_double = 0};
     memcpy(&number, bytes, MIN(type->size, sizeof number));
     if (type->size == sizeof(float))
-        return text_format("%.9g", number.single);
+        return text_format("%.9g", number.as_float);
     if (type->size == sizeof(double))
-        return text_format("%.17g", number.twice);
-    return text_format("%.*Lg", LDBL_DECIMAL_DIG, number.widest);
+        return text_format("%.17g", number.as_double);
+    return text_format("%.*Lg", LDBL_DECIMAL_DIG, number.as_long_double);
 }
 
 static void append(char **text, const char *separator, const char *more)
@@ -108,31 +108,31 @@ static char *format_enum(struct value_type type, const uint8_t *bytes)
     return text_format("(%s)", flags);
 }
 
-static bool read_memory(const struct stack *stack, uint64_t address, void *buffer, size_t size)
+static bool read_memory(const struct stack_context *stack, uint64_t address, void *buffer, size_t size)
 {
     return snapshot_read(stack->snapshot, address, buffer, size) ||
            address_space_read(code_map_space(stack->map), address, buffer, size);
 }
 
-/* Reads up to the end of each page, as the next one may not be there. */
-static char *format_string(const struct stack *stack, uint64_t address)
+/* Reads up to the end of each page, as the next one may not be mapped. */
+static char *format_string(const struct stack_context *stack, uint64_t address)
 {
     enum { PAGE = 4096 };
-    uint8_t letters[LONGEST_STRING + 1];
-    size_t size = MIN(sizeof letters, PAGE - address % PAGE);
-    if (!read_memory(stack, address, letters, size))
+    uint8_t bytes[LONGEST_STRING + 1];
+    size_t size = MIN(sizeof bytes, PAGE - address % PAGE);
+    if (!read_memory(stack, address, bytes, size))
         return text_format("<error: Cannot access memory at address %#" PRIx64 ">", address);
-    if (size < sizeof letters && read_memory(stack, address + size, letters + size, sizeof letters - size))
-        size = sizeof letters;
+    if (size < sizeof bytes && read_memory(stack, address + size, bytes + size, sizeof bytes - size))
+        size = sizeof bytes;
 
     char text[4 * LONGEST_STRING + 1] = "", *end = text;
     size_t length = 0;
-    while (length < MIN(size, LONGEST_STRING) && letters[length])
-        end = put_letter(end, letters[length++], '"');
-    return text_format("\"%s\"%s", text, length < size && !letters[length] ? "" : "...");
+    while (length < MIN(size, LONGEST_STRING) && bytes[length])
+        end = put_char(end, bytes[length++], '"');
+    return text_format("\"%s\"%s", text, length < size && !bytes[length] ? "" : "...");
 }
 
-static char *format_pointer(const struct stack *stack, uint64_t address)
+static char *format_pointer(const struct stack_context *stack, uint64_t address)
 {
     uint64_t bias;
     struct symbol symbol;
@@ -147,7 +147,8 @@ static char *format_pointer(const struct stack *stack, uint64_t address)
     return concat(number, " <", symbol_display_name(symbol.name), inside ?: "", ">", NULL);
 }
 
-static char *format_scalar(const struct stack *stack, const struct value_type *type, const uint8_t *bytes)
+static char *format_scalar(const struct stack_context *stack, const struct value_type *type,
+                           const uint8_t *bytes)
 {
     uint64_t number = unsigned_value(bytes, type->size);
     switch (type->kind) {
@@ -173,7 +174,8 @@ static char *format_scalar(const struct stack *stack, const struct value_type *t
     }
 }
 
-char *value_format(const struct stack *stack, const struct value_type *type, const struct value *value)
+char *value_format(const struct stack_context *stack, const struct value_type *type,
+                   const struct parameter_value *value)
 {
     if (type->kind == VALUE_AGGREGATE)
         return xstrdup("...");

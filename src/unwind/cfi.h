@@ -1,7 +1,8 @@
 /* One step from a frame to its caller, by the image's call frame information. */
 #pragma once
 
-#include "hstack/dwarf/unwind_table.h"
+#include "hstack/dwarf/cfi_row.h"
+#include "hstack/elf/image.h"
 
 struct cfi_step {
     const struct registers *callee;
@@ -12,12 +13,12 @@ struct cfi_step {
     bool is_outermost;
 };
 
-/* False if no entry covers `address`, or the entry needs something that is unknown. */
+/* False if no FDE covers `address`, or its rules need something that is unknown. */
 typedef bool cfi_stepper(struct image *image, uint64_t address, struct cfi_step *step);
 
-/* Whether .eh_frame has a well-formed entry for `address`, whose rules are all a register plus an offset. */
-bool cfi_is_plain(struct image *image, uint64_t address, struct unwind_row *row);
+/* Whether the row is well formed, and has no DWARF expression. Check this before libunwind reads it. */
+bool cfi_is_safe_for_libunwind(const struct cfi_row *row, const struct arch *arch);
 
-/* libunwind reads the plain entries in the indexed .eh_frame of native code. libdw reads the rest:
+/* libunwind reads the rows without expressions in the indexed .eh_frame of native code. libdw reads the rest:
  * expressions, 32-bit code, static programs, which lack the index, and .debug_frame. */
 cfi_stepper cfi_step_with_libunwind, cfi_step_with_eh_frame, cfi_step_with_debug_frame;

@@ -1,4 +1,5 @@
-/* libunwind, on accessors of our own: the stock ones miss the tables of many ordinary programs. */
+/* Steps to the caller with libunwind. The accessors are ours, as libunwind-ptrace's miss the tables of many
+ * ordinary programs. */
 #include "cfi.h"
 #include "hstack/dwarf/unwind_table.h"
 #include "hstack/elf/libunwind_search.h"
@@ -7,10 +8,10 @@
 #define IMAGE_BASE (UINT64_C(0x71) << 56)
 #define IMAGE_LIMIT (UINT64_C(1) << 48)
 
-/* A corrupt entry may claim any length. */
+/* A corrupt FDE may claim any length. */
 enum { READ_LIMIT = 1 << 20 };
 
-struct context {
+struct libunwind_context {
     struct image *image;
     uint64_t address;
     struct cfi_step *step;
@@ -22,7 +23,7 @@ struct context {
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info, int need_unwind_info,
                           void *argument)
 {
-    struct context *context = argument;
+    struct libunwind_context *context = argument;
     context->found = search_unwind_table(space, ip, &context->table, info, need_unwind_info, context) == 0;
     return context->found ? 0 : -UNW_ESTOPUNWIND; /* on UNW_ENOINFO it would guess */
 }
@@ -42,7 +43,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
                          void *argument)
 {
     (void)space;
-    struct context *context = argument;
+    struct libunwind_context *context = argument;
     if (write || ++context->reads > READ_LIMIT)
         return -UNW_EINVAL;
     if (address - IMAGE_BASE >= IMAGE_LIMIT)
@@ -61,7 +62,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
                            void *argument)
 {
     (void)space;
-    struct context *context = argument;
+    struct libunwind_context *context = argument;
     if ((unsigned)number == context->image->arch->pc) {
         *value = IMAGE_BASE + context->address;
         return 0;
@@ -84,15 +85,32 @@ static unw_addr_space_t address_space(void)
     return space;
 }
 
+/* libunwind trusts its input: it crashes on an out-of-range column, and on a division that overflows. */
+bool cfi_is_safe_for_libunwind(const struct cfi_row *row, const struct arch *arch)
+{
+    enum { COLUMNS_OF_LIBUNWIND = 128 };
+    if (row->return_column != (int)arch->return_address || !row->cfa_is_simple ||
+        row->cfa_register >= arch->pc)
+        return false;
+    for (unsigned number = 0; number < COLUMNS_OF_LIBUNWIND; number++) {
+        struct cfi_rule rule;
+        cfi_row_rule(row, number, &rule);
+        if (rule.kind == CFI_DAMAGED || rule.kind == CFI_EXPRESSION || rule.kind == CFI_VAL_EXPRESSION ||
+            (rule.kind == CFI_REGISTER && rule.number >= arch->pc))
+            return false;
+    }
+    return true;
+}
+
 bool cfi_step_with_libunwind(struct image *image, uint64_t address, struct cfi_step *step)
 {
     uint64_t header, entries;
     size_t count;
-    /* libunwind 1.6 takes Arm's mark of a signed return address for SPARC's window save, and misplaces sp. */
+    /* libunwind 1.6 reads DW_CFA_AARCH64_negate_ra_state as DW_CFA_GNU_window_save, and gets sp wrong. */
     if (image->arch != arch_native() || image->arch->code_address_mask != UINT64_MAX ||
         !unwind_table_index(image, &header, &entries, &count) || address >= IMAGE_LIMIT)
         return false;
-    struct context context = {
+    struct libunwind_context context = {
         .image = image,
         .address = address,
         .step = step,

@@ -1,6 +1,9 @@
+/* Moves a cursor to the caller, by register rules or by running a CFI stepper on the snapshot. */
 #include "cursor.h"
 
-static inline bool read_word(const struct cursor *cursor, uint64_t address, uint64_t *word)
+#include "preceding_call.h"
+
+static inline bool read_word(const struct unwind_cursor *cursor, uint64_t address, uint64_t *word)
 {
     const struct memory_range *stack = cursor->snapshot->ranges;
     uint64_t offset = address - stack->start;
@@ -13,10 +16,9 @@ static inline bool read_word(const struct cursor *cursor, uint64_t address, uint
     return snapshot_read(cursor->snapshot, address, word, cursor->arch->word_size);
 }
 
-/* An epilogue's rules still place the registers that it has popped, in memory that is no longer the frame's.
- */
-static bool was_popped(const struct cursor *cursor, const struct places *places, const struct place *place,
-                       uint64_t address, bool was_copied)
+/* In an epilogue, the CFI still gives a stack slot for a register that has been popped. The slot is stale. */
+static bool was_popped(const struct unwind_cursor *cursor, const struct register_rules *rules,
+                       const struct register_rule *entry, uint64_t address, bool was_copied)
 {
     enum { LARGEST_SAVE_AREA = 128 };
     const struct arch *arch = cursor->arch;
@@ -25,34 +27,34 @@ static bool was_popped(const struct cursor *cursor, const struct places *places,
         return values[arch->sp] - address <= LARGEST_SAVE_AREA &&
                (!was_copied || values[arch->sp] - address > arch->red_zone);
 
-    /* gcc's realigned frames place them by the frame pointer, even when that is the caller's again. */
-    for (const struct place *cfa = places->list;
-         place->base == arch->fp && cfa < places->list + places->count; cfa++)
+    /* In gcc's realigned frames the slots are relative to the frame pointer, even after that is restored. */
+    for (const struct register_rule *cfa = rules->list;
+         entry->base == arch->fp && cfa < rules->list + rules->count; cfa++)
         if (cfa->target == arch->sp && !cfa->in_memory)
             return address >= values[cfa->base] + (uint64_t)cfa->offset;
     return false;
 }
 
-enum trace_end cursor_apply(struct cursor *cursor, const struct places *places)
+enum trace_end cursor_apply(struct unwind_cursor *cursor, const struct register_rules *rules)
 {
     struct registers *registers = &cursor->registers;
     uint64_t needed = REGISTER_BIT(cursor->arch->pc) | REGISTER_BIT(cursor->arch->sp);
-    uint64_t values[REGISTER_COUNT], known = registers->known & places->kept;
+    uint64_t values[REGISTER_COUNT], known = registers->known & rules->kept;
     uint64_t word_mask = cursor->arch->word_size == 4 ? UINT32_MAX : UINT64_MAX;
 
-    for (unsigned i = 0; i < places->count; i++) {
-        const struct place *place = &places->list[i];
-        uint64_t bit = REGISTER_BIT(place->target);
-        uint64_t address = values[i] = (registers->values[place->base] + (uint64_t)place->offset) & word_mask;
-        if (!(registers->known & REGISTER_BIT(place->base))) {
+    for (unsigned i = 0; i < rules->count; i++) {
+        const struct register_rule *entry = &rules->list[i];
+        uint64_t bit = REGISTER_BIT(entry->target);
+        uint64_t address = values[i] = (registers->values[entry->base] + (uint64_t)entry->offset) & word_mask;
+        if (!(registers->known & REGISTER_BIT(entry->base))) {
             if (bit & needed)
                 return TRACE_NEEDS_REGISTER;
             continue;
         }
-        bool found = !place->in_memory || read_word(cursor, address, &values[i]);
-        if (cursor->is_interrupted && place->in_memory && !(bit & needed) &&
-            was_popped(cursor, places, place, address, found))
-            found = registers_get(registers, place->target, &values[i]);
+        bool found = !entry->in_memory || read_word(cursor, address, &values[i]);
+        if (cursor->is_interrupted && entry->in_memory && !(bit & needed) &&
+            was_popped(cursor, rules, entry, address, found))
+            found = registers_get(registers, entry->target, &values[i]);
         if (found) {
             known |= bit;
         } else if (bit & needed) {
@@ -62,61 +64,53 @@ enum trace_end cursor_apply(struct cursor *cursor, const struct places *places)
     }
     if ((known & needed) != needed)
         return TRACE_NO_UNWIND_INFO;
-    for (unsigned i = 0; i < places->count; i++)
-        registers->values[places->list[i].target] = values[i];
+    for (unsigned i = 0; i < rules->count; i++)
+        registers->values[rules->list[i].target] = values[i];
     registers->known = known;
     return TRACE_COMPLETE;
 }
 
-struct live_step {
+struct snapshot_step {
     struct cfi_step step;
-    struct cursor *cursor;
+    struct unwind_cursor *cursor;
     bool missed;
 };
 
 static bool read_for_stepper(struct cfi_step *step, uint64_t address, uint64_t *word)
 {
-    struct live_step *live = CONTAINER_OF(step, struct live_step, step);
-    if (live->cursor->arch->word_size == 4)
+    struct snapshot_step *attempt = CONTAINER_OF(step, struct snapshot_step, step);
+    if (attempt->cursor->arch->word_size == 4)
         address &= UINT32_MAX;
-    if (read_word(live->cursor, address, word))
+    if (read_word(attempt->cursor, address, word))
         return true;
-    if (!live->missed)
-        live->cursor->missing_address = address;
-    live->missed = true;
+    if (!attempt->missed)
+        attempt->cursor->missing_address = address;
+    attempt->missed = true;
     return false;
 }
 
-enum trace_end cursor_run_stepper(struct cursor *cursor, const struct site *site)
+enum trace_end cursor_run_stepper(struct unwind_cursor *cursor, const struct site *site)
 {
     const struct arch *arch = cursor->arch;
-    struct live_step live = {{.callee = &cursor->registers, .read_word = read_for_stepper}, cursor};
+    struct snapshot_step attempt = {{.callee = &cursor->registers, .read_word = read_for_stepper}, cursor};
     if (!image_is_intact(site->module->image))
         return TRACE_CODE_CHANGED;
     uint64_t needed = REGISTER_BIT(arch->pc) | REGISTER_BIT(arch->sp);
-    bool stepped = site->rule->stepper(site->module->image, site->address, &live.step);
-    if (stepped && live.step.is_outermost)
+    bool stepped = site->rule->stepper(site->module->image, site->address, &attempt.step);
+    if (stepped && attempt.step.is_outermost)
         return TRACE_CORRUPT; /* the return address is 0 */
-    if (!stepped || (live.step.caller.known & needed) != needed)
-        return live.missed                                     ? TRACE_COPY_ENDED
+    if (!stepped || (attempt.step.caller.known & needed) != needed)
+        return attempt.missed                                  ? TRACE_COPY_ENDED
                : arch->callee_saved & ~cursor->registers.known ? TRACE_NEEDS_REGISTER
                                                                : TRACE_NO_UNWIND_INFO;
-    cursor->registers = live.step.caller;
-    if (!live.step.is_signal_frame)
+    cursor->registers = attempt.step.caller;
+    if (!attempt.step.is_signal_frame)
         cursor->registers.known &= needed | arch->callee_saved;
     return TRACE_COMPLETE;
 }
 
-/* Generated code is in no file. If it cannot be read either, nothing speaks against the address. */
-static bool generated_code_calls(struct cursor *cursor, uint64_t pc)
-{
-    uint8_t code[8];
-    int64_t jump;
-    return !address_space_read(code_map_space(cursor->map), pc - sizeof code, code, sizeof code) ||
-           cursor->arch->ends_with_call(code + sizeof code, sizeof code, &jump);
-}
-
-struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_call, struct site *likely)
+struct site *cursor_caller_site(struct unwind_cursor *cursor, uint64_t pc, bool needs_call,
+                                struct site *likely)
 {
     /* The call is the instruction before, and may be the last one of its function. */
     const struct code_region *region = code_map_region(cursor->map, pc - 1);
@@ -126,6 +120,42 @@ struct site *cursor_caller_site(struct cursor *cursor, uint64_t pc, bool needs_c
     struct site *site = is_likely ? likely : code_map_site(cursor->map, pc - 1);
     struct unwind_rule *rule = rule_of(site);
     if (!rule->follows_call && site->module->kind == MODULE_ANONYMOUS)
-        rule->follows_call = generated_code_calls(cursor, pc);
-    return rule->follows_call || rule->is_planted || !needs_call ? site : NULL;
+        rule->follows_call =
+            preceding_call_in_memory(cursor->arch, code_map_space(cursor->map), pc).kind != PRECEDING_NO_CALL;
+    return rule->follows_call || rule->is_trampoline || !needs_call ? site : NULL;
+}
+
+enum trace_end cursor_try_rules(struct unwind_cursor *cursor, const struct register_rules *rules)
+{
+    struct unwind_cursor caller = *cursor;
+    enum trace_end end = cursor_apply(&caller, rules);
+    cursor->missing_address = caller.missing_address;
+    if (end != TRACE_COMPLETE)
+        return end;
+    unsigned sp = cursor->arch->sp;
+    if (caller.registers.values[sp] < cursor->registers.values[sp] ||
+        !cursor_caller_site(cursor, cursor_pc(&caller), true, NULL))
+        return TRACE_NO_UNWIND_INFO;
+    *cursor = caller;
+    return TRACE_COMPLETE;
+}
+
+enum trace_end cursor_try_layout(struct unwind_cursor *cursor, const struct frame_layout *layout,
+                                 uint64_t kept)
+{
+    struct register_rules rules;
+    if (!register_rules_from_layout(cursor->arch, layout, &rules))
+        return TRACE_NO_UNWIND_INFO;
+    rules.kept |= kept;
+    return cursor_try_rules(cursor, &rules);
+}
+
+bool cursor_call_target(const struct unwind_cursor *caller, const struct site *site, uint64_t *target)
+{
+    const struct site *call_site = code_map_site(caller->map, cursor_pc(caller) - 1);
+    if (call_site->module != site->module)
+        return false;
+    struct preceding_call call = preceding_call_in_image(site->module->image, call_site->address + 1);
+    *target = call.target;
+    return call.kind == PRECEDING_DIRECT_CALL;
 }

@@ -1,42 +1,48 @@
+/* Derives a site's unwind rule from the first source that covers it: CFI, Go's table, or machine code. */
 #include "rule.h"
 
+#include "hstack/base/cleanup.h"
+#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/dwarf/unwind_table.h"
 #include "hstack/symbolize/debug_info.h"
+#include "preceding_call.h"
 #include "probe.h"
 
-enum { LONGEST_CALL = 8, SIGNAL_RETURN_SIZE = 9 };
+enum { SIGNAL_RETURN_SIZE = 9 };
 
-static void add_place(struct places *places, unsigned target, unsigned base, bool in_memory, int64_t offset)
+static void add_register_rule(struct register_rules *rules, unsigned target, unsigned base, bool in_memory,
+                              int64_t offset)
 {
-    places->list[places->count++] = (struct place){target, base, in_memory, (int32_t)offset};
+    rules->list[rules->count++] = (struct register_rule){target, base, in_memory, (int32_t)offset};
 }
 
-bool places_from_layout(const struct arch *arch, const struct frame_layout *layout, struct places *places)
+bool register_rules_from_layout(const struct arch *arch, const struct frame_layout *layout,
+                                struct register_rules *rules)
 {
     unsigned base = layout->sp_known ? arch->sp : arch->fp;
     int64_t cfa = layout->sp_known ? layout->sp_distance : layout->fp_distance;
     if ((!layout->sp_known && !layout->fp_known) || (layout->sp_known && cfa < layout->return_distance))
         return false;
-    places->count = 0;
-    places->kept = !layout->caller_fp_lost && !layout->saved_fp_distance ? REGISTER_BIT(arch->fp) : 0;
-    add_place(places, arch->sp, base, false, cfa);
+    rules->count = 0;
+    rules->kept = !layout->caller_fp_lost && !layout->saved_fp_distance ? REGISTER_BIT(arch->fp) : 0;
+    add_register_rule(rules, arch->sp, base, false, cfa);
     if (layout->return_distance)
-        add_place(places, arch->pc, base, true, cfa - layout->return_distance);
+        add_register_rule(rules, arch->pc, base, true, cfa - layout->return_distance);
     else
-        add_place(places, arch->pc, arch->return_address, false, 0);
+        add_register_rule(rules, arch->pc, arch->return_address, false, 0);
     if (!layout->caller_fp_lost && layout->saved_fp_distance)
-        add_place(places, arch->fp, base, true, cfa - layout->saved_fp_distance);
+        add_register_rule(rules, arch->fp, base, true, cfa - layout->saved_fp_distance);
     return true;
 }
 
-bool image_trace_frame(struct image *image, uint64_t start, uint64_t size, uint64_t address,
-                       struct frame_layout *layout)
+bool image_analyze_frame(struct image *image, uint64_t start, uint64_t size, uint64_t address,
+                         struct frame_layout *layout)
 {
     size_t available;
     const uint8_t *code =
-        image->arch->trace_frame && image_is_intact(image) ? image_bytes(image, start, &available) : NULL;
-    return code && image->arch->trace_frame(code, MIN(size, available), address - start, layout);
+        image->arch->analyze_frame && image_is_intact(image) ? image_bytes(image, start, &available) : NULL;
+    return code && image->arch->analyze_frame(code, MIN(size, available), address - start, layout);
 }
 
 static const uint16_t *signal_frame_at(const struct image *image, uint64_t address)
@@ -47,8 +53,8 @@ static const uint16_t *signal_frame_at(const struct image *image, uint64_t addre
 }
 
 /* musl, Go and Arm's vdso return from a signal handler through code that has no unwind information. */
-static bool learn_signal_return(struct image *image, uint64_t address, unsigned bytes_in,
-                                struct unwind_rule *rule)
+static bool derive_signal_return(struct image *image, uint64_t address, unsigned bytes_in,
+                                 struct unwind_rule *rule)
 {
     const uint16_t *distances = NULL;
     for (unsigned back = 0; back <= bytes_in && !distances; back++)
@@ -57,27 +63,47 @@ static bool learn_signal_return(struct image *image, uint64_t address, unsigned 
         return false;
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (distances[number])
-            add_place(&rule->places, number, image->arch->sp, true, distances[number]);
-    rule->kind = RULE_PLACES;
+            add_register_rule(&rule->registers, number, image->arch->sp, true, distances[number]);
+    rule->kind = RULE_SIMPLE;
     rule->is_signal_frame = true;
     return true;
 }
 
-/* Most rules have a few places, and a large program has many rules. */
+/* Only the used part of the list is allocated, as a large program has many rules. */
 static size_t size_of(const struct unwind_rule *rule)
 {
-    return rule->kind == RULE_PLACES
-               ? offsetof(struct unwind_rule, places.list) + rule->places.count * sizeof(struct place)
-               : sizeof *rule;
+    return rule->kind == RULE_SIMPLE ? offsetof(struct unwind_rule, registers.list) +
+                                           rule->registers.count * sizeof(struct register_rule)
+                                     : sizeof *rule;
 }
 
-static bool learn_with_libunwind(struct image *image, uint64_t address, struct unwind_rule *rule)
+/* All the addresses of a CFI row have the same rule, so libunwind runs once for each row. */
+struct row_rule {
+    struct row_key {
+        uint64_t start, end;
+    } key;
+    struct unwind_rule *rule;
+};
+
+typedef TABLE(struct row_rule) row_rule_table;
+
+static void release_row_rules(void *data)
 {
-    /* libunwind trusts its input: it crashes on a wild return column, and on a division that overflows. */
-    struct unwind_row row;
-    if (!cfi_is_plain(image, address, &row))
+    row_rule_table *table = data;
+    VECTOR_FOR_EACH (row, table)
+        free(row->rule);
+    TABLE_FREE(table);
+}
+
+static bool derive_with_libunwind(struct image *image, uint64_t address, struct unwind_rule *rule)
+{
+    static const struct image_cache_type cache_type = {sizeof(row_rule_table), release_row_rules};
+    CLEANUP(cfi_row_free) struct cfi_row row = {0};
+    if (!cfi_row_read(unwind_table_cfi(image), address, &row) ||
+        !cfi_is_safe_for_libunwind(&row, image->arch))
         return false;
-    struct unwind_rule **known = unwind_table_rule(image, row);
+    row_rule_table *table = image_cache(image, &cache_type);
+    struct unwind_rule **known = &TABLE_ROW(table, {row.start, row.end})->rule;
     if (*known) {
         memcpy(rule, *known, size_of(*known));
         return true;
@@ -88,7 +114,7 @@ static bool learn_with_libunwind(struct image *image, uint64_t address, struct u
     return true;
 }
 
-static bool learn_go(struct image *image, uint64_t address, struct unwind_rule *rule)
+static bool derive_for_go(struct image *image, uint64_t address, struct unwind_rule *rule)
 {
     const struct arch *arch = image->arch;
     uint64_t size;
@@ -102,9 +128,9 @@ static bool learn_go(struct image *image, uint64_t address, struct unwind_rule *
         .return_distance = (int64_t)(call_pushes ? arch->word_size : size),
         .caller_fp_lost = true,
     };
-    rule->kind = outermost                                          ? RULE_OUTERMOST
-                 : places_from_layout(arch, &layout, &rule->places) ? RULE_PLACES
-                                                                    : RULE_NONE;
+    rule->kind = outermost                                                     ? RULE_OUTERMOST
+                 : register_rules_from_layout(arch, &layout, &rule->registers) ? RULE_SIMPLE
+                                                                               : RULE_NONE;
     rule->returns_anywhere = true;
 
     /* The runtime's signal handler makes it look as if the interrupted instruction had called these. */
@@ -116,7 +142,7 @@ static bool learn_go(struct image *image, uint64_t address, struct unwind_rule *
     return true;
 }
 
-static bool learn_stub(struct image *image, uint64_t address, struct unwind_rule *rule)
+static bool derive_for_stub(struct image *image, uint64_t address, struct unwind_rule *rule)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
@@ -136,7 +162,7 @@ static bool begins_thread(const struct image *image, uint64_t return_address)
     return length && code && size >= length && memcmp(code, image->arch->thread_call, length) == 0;
 }
 
-static void learn_from_code(struct image *image, uint64_t address, struct unwind_rule *rule)
+static void derive_from_code(struct image *image, uint64_t address, struct unwind_rule *rule)
 {
     enum { LONGEST_ENTRY_CODE = 96 };
     GElf_Ehdr header = {0};
@@ -152,46 +178,40 @@ static void learn_from_code(struct image *image, uint64_t address, struct unwind
     if (is_entry || begins_thread(image, address + 1))
         rule->kind = RULE_OUTERMOST;
     else if (rule->has_symbol && !strstr(function.name, ".cold") &&
-             image_trace_frame(image, function.address, function.size, address, &layout) &&
+             image_analyze_frame(image, function.address, function.size, address, &layout) &&
              (layout.sp_known || !image_is_go_code(image, address)) &&
-             places_from_layout(image->arch, &layout, &rule->places))
-        rule->kind = RULE_TRACED;
+             register_rules_from_layout(image->arch, &layout, &rule->registers))
+        rule->kind = RULE_ANALYZED;
 }
 
-static void learn_next_address(struct image *image, uint64_t next, struct unwind_rule *rule)
+static void classify_next_address(struct image *image, uint64_t next, struct unwind_rule *rule)
 {
-    size_t size, before = LONGEST_CALL;
-    const uint8_t *code;
-    while (!(code = image_bytes(image, next - before, &size)) && before > 1)
-        before--;
-    int64_t jump;
     uint64_t start, end;
-    /* A debug file, standing in for a lost program, has no code to look at. */
-    rule->follows_call = !code || size < before || image->arch->ends_with_call(code + before, before, &jump);
-    rule->is_planted =
+    rule->follows_call = preceding_call_in_image(image, next).kind != PRECEDING_NO_CALL;
+    rule->is_trampoline =
         signal_frame_at(image, next) ||
         (!rule->follows_call && unwind_table_function(image, next, &start, &end) && start == next);
 }
 
-struct unwind_rule *rule_learn(struct site *site)
+struct unwind_rule *rule_derive(struct site *site)
 {
     struct image *image = site->module->image;
     uint64_t address = site->address;
     struct unwind_rule rule = {.kind = RULE_NONE, .follows_call = site->module->kind == MODULE_FILE};
     if (image && image->arch && image_is_intact(image)) {
-        bool learnt = learn_signal_return(image, address, 0, &rule) ||
-                      learn_with_libunwind(image, address, &rule) ||
-                      probe_rule(cfi_step_with_eh_frame, image, address, &rule) ||
-                      learn_go(image, address, &rule) || learn_stub(image, address, &rule) ||
-                      /* Go's .debug_frame is blind to a switch of stacks, which its own table marks. */
-                      (!image_is_go_code(image, address) &&
-                       probe_rule(cfi_step_with_debug_frame, image, address, &rule));
-        /* A thread inside rt_sigreturn has its pc just past that code, where no table reaches. */
-        if (!learnt &&
-            !(image->arch->word_size == 8 && learn_signal_return(image, address, SIGNAL_RETURN_SIZE, &rule)))
-            learn_from_code(image, address, &rule);
-        /* Last, as a rule that a row shares is copied whole. */
-        learn_next_address(image, address + 1, &rule);
+        bool derived =
+            derive_signal_return(image, address, 0, &rule) || derive_with_libunwind(image, address, &rule) ||
+            probe_rule(cfi_step_with_eh_frame, image, address, &rule) ||
+            derive_for_go(image, address, &rule) || derive_for_stub(image, address, &rule) ||
+            /* Go's .debug_frame does not describe a switch of stacks, which its own table marks. */
+            (!image_is_go_code(image, address) &&
+             probe_rule(cfi_step_with_debug_frame, image, address, &rule));
+        /* A thread inside rt_sigreturn has its pc just past that code, which no FDE covers. */
+        if (!derived &&
+            !(image->arch->word_size == 8 && derive_signal_return(image, address, SIGNAL_RETURN_SIZE, &rule)))
+            derive_from_code(image, address, &rule);
+        /* This comes last, as a rule that is copied from its row's cache overwrites these fields. */
+        classify_next_address(image, address + 1, &rule);
     }
     return site->rule = xmemdup(&rule, size_of(&rule), size_of(&rule));
 }

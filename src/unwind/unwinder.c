@@ -1,25 +1,27 @@
+/* The unwinder's main loop: applies each frame's rule until the stack ends. */
 #include "hstack/unwind/unwinder.h"
 
-#include "cursor.h"
+#include "frame_pointer.h"
+#include "no_cfi.h"
 
 /* sp rises with each frame, except where a signal or a coroutine changes stacks. */
 enum { MOST_STACK_SWITCHES = 32 };
 
-struct switches {
+struct stack_switches {
     unsigned count;
-    struct frame_place {
+    struct frame_id {
         uint64_t pc, sp;
     } seen[MOST_STACK_SWITCHES];
 };
 
-static bool is_loop(struct switches *switches, uint64_t pc, uint64_t sp)
+static bool is_loop(struct stack_switches *switches, uint64_t pc, uint64_t sp)
 {
     for (unsigned i = 0; i < switches->count; i++)
         if (switches->seen[i].pc == pc && switches->seen[i].sp == sp)
             return true;
     if (switches->count == MOST_STACK_SWITCHES)
         return true;
-    switches->seen[switches->count++] = (struct frame_place){pc, sp};
+    switches->seen[switches->count++] = (struct frame_id){pc, sp};
     return false;
 }
 
@@ -40,53 +42,53 @@ static void add_kernel_frames(struct code_map *map, const struct snapshot *snaps
     }
 }
 
-static enum trace_end step(struct cursor *cursor, struct site *site, struct frame_state *state)
+static enum trace_end step(struct unwind_cursor *cursor, struct site *site, struct frame_state *state)
 {
-    if (site->rule->kind >= RULE_TRACED)
-        return cursor_step_bare(cursor, site);
-    if (cursor->came_by_chain)
+    if (site->rule->kind >= RULE_ANALYZED)
+        return cursor_step_without_cfi(cursor, site);
+    if (cursor->came_by_fp)
         cursor_correct_sp(cursor, site);
-    cursor->came_by_chain = false;
+    cursor->came_by_fp = false;
     if (site->rule->kind == RULE_STUB)
-        return cursor_step_stub(cursor);
+        return cursor_step_plt_stub(cursor);
     if (site->rule->kind == RULE_DYNAMIC)
         return cursor_run_stepper(cursor, site);
 
-    enum trace_end end = cursor_apply(cursor, &site->rule->places);
+    enum trace_end end = cursor_apply(cursor, &site->rule->registers);
     if (end != TRACE_NEEDS_REGISTER || !cursor_recover_fp(cursor, site))
         return end;
     if (state)
         state->registers = cursor->registers;
-    return cursor_apply(cursor, &site->rule->places);
+    return cursor_apply(cursor, &site->rule->registers);
 }
 
-/* Hand-written leaves push registers without a word in their tables, as 32-bit glibc's memcpy does. */
-static enum trace_end step_from_instruction(struct cursor *cursor, struct site *site,
+/* Hand-written leaf functions may push registers without CFI for it, as 32-bit glibc's memcpy does. */
+static enum trace_end step_from_instruction(struct unwind_cursor *cursor, struct site *site,
                                             struct frame_state *state)
 {
-    struct cursor by_code = *cursor;
+    struct unwind_cursor by_code = *cursor;
     enum trace_end end = step(cursor, site, state);
     const struct unwind_rule *rule = site->rule;
-    bool is_doubtful = end == TRACE_COMPLETE && rule->kind == RULE_PLACES && !rule->is_signal_frame &&
+    bool is_doubtful = end == TRACE_COMPLETE && rule->kind == RULE_SIMPLE && !rule->is_signal_frame &&
                        !rule->returns_anywhere &&
                        !cursor_caller_site(cursor, cursor_pc(cursor), true, rule->latest_caller);
-    if (is_doubtful && cursor_step_traced(&by_code, site) == TRACE_COMPLETE)
+    if (is_doubtful && cursor_step_by_analysis(&by_code, site) == TRACE_COMPLETE)
         *cursor = by_code;
     return end;
 }
 
-static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
+static enum trace_end walk_user_stack(struct unwind_cursor *cursor, struct walk *walk)
 {
     const uint64_t *sp = &cursor->registers.values[cursor->arch->sp];
-    struct switches switches;
+    struct stack_switches switches;
     switches.count = 0;
     struct site *site = code_map_site(cursor->map, cursor_pc(cursor));
 
-    for (bool is_planted = false; walk->frames.count < UNWIND_DEPTH_LIMIT;) {
+    for (bool is_trampoline = false; walk->frames.count < UNWIND_DEPTH_LIMIT;) {
         struct unwind_rule *rule = rule_of(site);
         add_frame(walk, cursor_pc(cursor), site, &cursor->registers);
         walk->outermost_sp = *sp;
-        if (rule->kind == RULE_OUTERMOST || (is_planted && !rule->is_signal_frame))
+        if (rule->kind == RULE_OUTERMOST || (is_trampoline && !rule->is_signal_frame))
             return TRACE_COMPLETE;
 
         struct frame_state *state = walk->keeps_states ? &walk->states.items[walk->states.count - 1] : NULL;
@@ -103,13 +105,13 @@ static enum trace_end walk_user_stack(struct cursor *cursor, struct walk *walk)
         cursor->is_interrupted = rule->is_signal_frame;
         site = cursor->is_interrupted
                    ? code_map_site(cursor->map, pc)
-                   : cursor_caller_site(cursor, pc, !rule->returns_anywhere && !cursor->came_by_chain,
+                   : cursor_caller_site(cursor, pc, !rule->returns_anywhere && !cursor->came_by_fp,
                                         rule->latest_caller);
         if (!site)
             return TRACE_CORRUPT;
         rule->latest_caller = site;
-        is_planted = !cursor->is_interrupted && site->rule->is_planted;
-        if (is_planted)
+        is_trampoline = !cursor->is_interrupted && site->rule->is_trampoline;
+        if (is_trampoline)
             site = code_map_site(cursor->map, pc);
     }
     return TRACE_TOO_DEEP;
@@ -130,7 +132,7 @@ void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *
         add_frame(walk, pc, code_map_site(map, pc), &snapshot->registers);
         walk->end = TRACE_NOT_RECORDED;
     } else {
-        struct cursor cursor = {arch, snapshot, map, snapshot->registers, .is_interrupted = true};
+        struct unwind_cursor cursor = {arch, snapshot, map, snapshot->registers, .is_interrupted = true};
         walk->end = walk_user_stack(&cursor, walk);
         walk->missing_address = cursor.missing_address;
     }

@@ -25,7 +25,7 @@ $(ARM)/programs/%-bare: tests/systems/arm/%.c $(ARM_ROOT).fetched
 $(ARM)/programs/restart: tests/systems/arm/restart.c src/arch/aarch64/system_call.c $(ARM_ROOT).fetched
 	$(call ARM_PROGRAM,-Iinclude src/arch/aarch64/system_call.c)
 
-$(ARM)/frames: tests/systems/arm/frames.c src/arch/aarch64/trace_frame.c
+$(ARM)/frames: tests/systems/arm/frames.c src/arch/aarch64/frame_analysis.c
 	@mkdir -p $(@D) && $(CC) $(COMPILE_FLAGS) -O2 $^ -liberty -o $@
 
 arm-build: $(ARM_ROOT).fetched $(ARM)/frames $(ARM_PROGRAMS)

@@ -1,8 +1,8 @@
-/* Real programs with random bytes changed or their ends cut off. Whatever is made of them, it is well formed,
+/* Real programs with random bytes changed or their ends cut off. Every result is well formed,
  * and the sanitizers find nothing. HSTACK_ROUNDS makes a longer run of it. */
 #include "hstack/base/cleanup.h"
-#include "hstack/dwarf/place.h"
 #include "hstack/symbolize/debug_info.h"
+#include "hstack/symbolize/dwarf_cache.h"
 #include "hstack/symbolize/resolve.h"
 #include "sample_image.h"
 
@@ -55,11 +55,11 @@ static bool inspect(struct module *module, uint64_t address)
         assert_true(address - symbol.address < symbol.size);
     image_function_address(module->image, "main", &symbol.address);
     image_go_frame(module->image, address, &symbol.size, &(bool){false});
-    const struct place *place = image_place(module->image, address);
-    if (place) {
-        function_calls(place->function);
-        place_has_stored_arguments(place);
-        place_has_frame_base(place);
+    const struct pc_info *info = image_pc_info(module->image, address);
+    if (info) {
+        subprogram_read_calls(info->function);
+        pc_info_is_past_prologue(info);
+        frame_base_is_valid(info);
     }
     return locations[0].function;
 }

@@ -1,4 +1,4 @@
-/* Unwind tables with random bytes changed, and with instructions made to hurt. Neither libunwind nor libdw
+/* Unwind tables with random bytes changed, and with malicious CFI instructions. Neither libunwind nor libdw
  * may crash or hang on them. HSTACK_ROUNDS makes a longer run of it. */
 #include "../../src/unwind/rule.h"
 #include "hstack/base/cleanup.h"
@@ -6,7 +6,7 @@
 
 static size_t by_libunwind;
 
-/* The number of addresses in .text, of every `stride`, that a table gives a plain rule. */
+/* The number of addresses in .text, of every `stride`, that a table gives a simple rule. */
 static size_t count_rules(const char *bytes, size_t size, uint64_t stride)
 {
     struct module module = {.path = "sample", .kind = MODULE_FILE, .image = image_of(bytes, size)};
@@ -16,9 +16,9 @@ static size_t count_rules(const char *bytes, size_t size, uint64_t stride)
     assert_non_null(elf_find_section(module.image->elf, ".text", &text));
     for (uint64_t offset = random() % stride; offset < text.sh_size; offset += stride) {
         struct site site = {.address = text.sh_addr + offset, .module = &module};
-        AUTO_FREE struct unwind_rule *rule = rule_learn(&site);
+        AUTO_FREE struct unwind_rule *rule = rule_derive(&site);
         by_libunwind += rule->stepper == cfi_step_with_libunwind;
-        count += rule->kind <= RULE_PLACES;
+        count += rule->kind <= RULE_SIMPLE;
     }
     image_close(module.image);
     return count;
@@ -46,15 +46,15 @@ static void random_damage_is_survived(void **state)
     image_close(intact);
 }
 
-static void hurtful_instructions_give_no_rule(void **state)
+static void malicious_instructions_give_no_rule(void **state)
 {
     (void)state;
     if (arch_native()->elf_machine != EM_X86_64)
         skip(); /* the registers are numbered for x86-64 */
     static const char *const directives[] = {
         ".cfi_escape 0x0f,3,0x2f,0xfd,0xff",                               /* the CFA's expression loops */
-        ".cfi_escape 0x0f,13,0x0e,0,0,0,0,0,0,0,0x80,0x09,0xff,0x1b,0x96", /* the least number, over -1 */
-        ".cfi_escape 0x0f,13,0x0e,0,0,0,0,0,0,0,0x80,0x09,0xff,0x1d,0x96", /* its remainder */
+        ".cfi_escape 0x0f,13,0x0e,0,0,0,0,0,0,0,0x80,0x09,0xff,0x1b,0x96", /* INT64_MIN / -1 */
+        ".cfi_escape 0x0f,13,0x0e,0,0,0,0,0,0,0,0x80,0x09,0xff,0x1d,0x96", /* INT64_MIN % -1 */
         ".cfi_escape 0x0f,3,0x30,0x15,0xff",                               /* picks from below the stack */
         ".cfi_escape 0x0f,4,0x30,0x2f,0xfc,0xff",                          /* pushes for ever */
         ".cfi_escape 0x0f,3,0x30,0x94,0x03",                               /* loads three bytes */
@@ -77,7 +77,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_damage_is_survived),
-        cmocka_unit_test(hurtful_instructions_give_no_rule),
+        cmocka_unit_test(malicious_instructions_give_no_rule),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,4 @@
+/* Demangling, and the form of the names that every view shows. */
 #include "hstack/base/cleanup.h"
 #include "hstack/symbolize/resolve.h"
 

@@ -1,5 +1,6 @@
-#include "hstack/arch/expression.h"
+/* The evaluator of DWARF expressions. */
 #include "hstack/base/memory.h"
+#include "hstack/dwarf/expression.h"
 
 #include <dwarf.h>
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-/* A rule that is shared by a row of addresses, beside the one that is learnt for the very address. */
+/* Compares the rule that is cached for a CFI row with the rule derived for each address in it. */
 #include "../../src/unwind/probe.h"
 #include "hstack/base/cleanup.h"
 #include "sample_image.h"
@@ -24,16 +24,17 @@ static void each_address_of_libc_gets_its_own_rule(void **state)
     for (uint64_t offset = 0; offset < text.sh_size;
          offset += offset % 16384 < 256 ? 1 : 1 + random() % 200) {
         struct site site = {.address = text.sh_addr + offset, .module = &module};
-        AUTO_FREE struct unwind_rule *rule = rule_learn(&site);
+        AUTO_FREE struct unwind_rule *rule = rule_derive(&site);
         struct unwind_rule own = {0};
         if (rule->stepper != cfi_step_with_libunwind)
             continue;
         assert_true(probe_rule(cfi_step_with_libunwind, module.image, site.address, &own));
         assert_int_equal(rule->kind, own.kind);
         assert_int_equal(rule->is_signal_frame, own.is_signal_frame);
-        assert_int_equal(rule->places.kept, own.places.kept);
-        assert_int_equal(rule->places.count, own.places.count);
-        assert_memory_equal(rule->places.list, own.places.list, own.places.count * sizeof(struct place));
+        assert_int_equal(rule->registers.kept, own.registers.kept);
+        assert_int_equal(rule->registers.count, own.registers.count);
+        assert_memory_equal(rule->registers.list, own.registers.list,
+                            own.registers.count * sizeof(struct register_rule));
         compared++;
     }
     assert_true(compared > 10000);

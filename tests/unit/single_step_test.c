@@ -58,7 +58,7 @@ static void compare_with_oracle(pid_t pid, const struct walk *walk)
     assert_int_equal(unw_init_remote(&cursor, space, context), 0);
     VECTOR_FOR_EACH (frame, &walk->frames) {
         if (!frame->site->module->image || frame->site->module->image->fd < 0)
-            break; /* it cannot read the vdso */
+            break; /* libunwind-ptrace cannot read the vdso */
         unw_word_t pc;
         unw_get_reg(&cursor, UNW_REG_IP, &pc);
         assert_int_equal(frame->pc, pc);

@@ -58,7 +58,7 @@ struct arch {
     /* The registers that still hold a call's arguments; REGISTER_COUNT where one does not. */
     unsigned syscall_registers[SYSCALL_ARGUMENTS];
     unsigned syscall_result_register;
-    /* Where the regset does not tell of the call: fills it in from the code around the pc, which is at
+    /* Where the regset lacks the system call: recovers it from the code around the pc, which is at
      * `offset`. The result register then holds what it would on x86. May be NULL. */
     void (*find_call)(const uint8_t *code, size_t size, size_t offset, struct snapshot *snapshot);
     /* Changes the regset of a stopped thread so that its call is made again. If a signal handler runs first,
@@ -73,18 +73,18 @@ struct arch {
     bool (*ends_with_call)(const uint8_t *end, size_t size, int64_t *jump);
     /* Follows every path through a function's code to the instruction that holds `offset`. False if none
      * was found. May be NULL. */
-    bool (*trace_frame)(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);
+    bool (*analyze_frame)(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);
     /* The same for a cold part. False unless `hot` jumps into it with a frame pointer set. May be NULL. */
-    bool (*trace_cold_frame)(struct code_part hot, struct code_part cold, size_t offset,
-                             struct frame_layout *layout, const struct arch *arch);
-    /* The layout at `offset`, from the paths that lead on from there to a return; `after_call` if a call
+    bool (*analyze_cold_frame)(struct code_part hot, struct code_part cold, size_t offset,
+                               struct frame_layout *layout, const struct arch *arch);
+    /* The layout at `offset`, from the paths from there to a return; `after_call` if a call
      * returns there. `code` may hold any number of functions. May be NULL. */
-    bool (*trace_to_return)(const uint8_t *code, size_t size, size_t offset, bool after_call,
-                            struct frame_layout *layout, const struct arch *arch);
+    bool (*analyze_to_return)(const uint8_t *code, size_t size, size_t offset, bool after_call,
+                              struct frame_layout *layout, const struct arch *arch);
     /* The bytes that end with musl's call of a new thread's first function. May be NULL. */
     const char *thread_call;
-    /* The layout that the instruction at `code` gives away by itself, as `ret` does. May be NULL. */
-    bool (*evident_frame)(const uint8_t *code, size_t size, struct frame_layout *layout);
+    /* The layout that the instruction at `code` alone implies, as `ret` does. May be NULL. */
+    bool (*frame_at_instruction)(const uint8_t *code, size_t size, struct frame_layout *layout);
     /* If `code` returns from a signal handler: each register's distance above sp, or 0. Else NULL. */
     const uint16_t *(*signal_frame)(const uint8_t *code, size_t size);
 };
@@ -96,7 +96,7 @@ const struct arch *arch_for_elf(unsigned elf_machine);
 const struct arch *arch_for_word_size(unsigned word_size);
 
 /* The name of a system call, or NULL. 32-bit x86's variants go by the plain names: futex_time64 is
- * "futex", and socketcall and ipc are the calls that they stand for. */
+ * "futex", and socketcall and ipc are the calls that they multiplex. */
 const char *arch_call_name(const struct arch *arch, const struct system_call *call);
 
 /* The call's arguments are in an array, which its second argument points to. */

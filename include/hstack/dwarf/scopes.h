@@ -1,8 +1,12 @@
-/* The functions that an address of an image lies in. */
+/* The function and the inlined calls that an address of a unit lies in. */
 #pragma once
 
-#include "hstack/elf/image.h"
+#include "hstack/dwarf/units.h"
 
-/* Appends at least one location: inlined calls first, the function that holds them last. Names are as the
- * file has them, mangled too. Returns where the function starts, or 0. */
-uint64_t image_locate(struct image *image, uint64_t address, location_list *locations);
+typedef VECTOR(Dwarf_Die) die_list;
+
+/* The subprogram, then its inlined calls from the outermost in. The caller frees the list. */
+die_list unit_find_scopes(struct dwarf_unit *unit, uint64_t address);
+
+/* Appends at least one location. `symbol` is the name of the ELF symbol that covers the address, or NULL. */
+void unit_locate(struct dwarf_unit *unit, uint64_t address, const char *symbol, location_list *locations);

@@ -1,4 +1,4 @@
-/* The build id of an ELF file. Its size is 0 if the file has none, or is no ELF file. */
+/* The build id of an ELF file. Its size is 0 if the file has none, or is not an ELF file. */
 #pragma once
 
 #include "hstack/model/maps.h"

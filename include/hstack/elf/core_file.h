@@ -33,7 +33,7 @@ struct core_file {
 
     int fd; /* the caller's */
     uint8_t *bytes;
-    uint64_t size, full_size; /* the second is greater if the file was truncated */
+    uint64_t size, full_size; /* full_size is by its headers, and is greater if the file was truncated */
 };
 
 /* Close it after an error too. */

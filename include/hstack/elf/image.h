@@ -12,24 +12,31 @@ struct image {
     struct module *module;
     const struct debug_search *search;
     Elf *elf;
-    const struct arch *arch; /* NULL if foreign */
+    const struct arch *arch; /* NULL for an instruction set that this build does not know */
     struct build_id build_id;
     VECTOR(GElf_Phdr) segments;
 
     int fd;             /* -1 for an image that was copied from memory */
     struct stat status; /* of the file, when it was opened */
-    void *copy;         /* that copy: loaded segments only, and section headers only for the vdso */
+    void *copy;         /* that copy: the PT_LOAD segments. Only the vdso keeps its section headers */
     uint64_t copy_bias; /* the loader may have added this to the pointers in its PT_DYNAMIC */
 
-    /* Each is made on first use. */
-    struct unwind_table *unwind_table;
-    struct debug_info *debug_info;
+    VECTOR(struct image_cache) caches;
 };
 
-/* Takes over `fd`. NULL if it is no ELF file. */
+/* Data that a higher layer derives from an image, and that lives as long as the image. */
+struct image_cache_type {
+    size_t size;
+    void (*release)(void *data); /* frees what the data points to, but not the data itself */
+};
+
+/* The image's data of this type. It is all zeros at first. */
+void *image_cache(struct image *image, const struct image_cache_type *type);
+
+/* Takes over `fd`. NULL if it is not an ELF file. */
 struct image *image_open(int fd);
 
-/* From the memory of a process that has the file's first page at `base`. */
+/* Copies the file from the memory of a process that has the file's first page at `base`. */
 struct image *image_copy(struct address_space *space, uint64_t base);
 
 void image_close(struct image *image);
@@ -40,7 +47,14 @@ bool image_is_intact(const struct image *image);
 /* The file's bytes from `address` to the end of their segment, or NULL. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size);
 
+/* The first program header of this type, or NULL. */
 const GElf_Phdr *image_segment(const struct image *image, uint32_t type);
 
-/* For any ELF file, a debug file too. */
+/* The section with this name, and its header; or NULL. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* Whether a compressed section claims a size that is too large to be genuine. */
+static inline bool elf_is_decompression_bomb(uint64_t compressed_size, uint64_t size)
+{
+    return size > (UINT64_C(64) << 20) + 64 * compressed_size;
+}

@@ -1,9 +1,10 @@
 /* The symbols of one image, gathered from any number of ELF symbol tables. */
 #pragma once
 
-#include "hstack/symbolize/debug_info.h"
+#include "hstack/elf/image.h"
+#include "hstack/elf/symbol.h"
 
-/* One table as it lies in a file. */
+/* One .symtab or .dynsym. */
 struct symbol_list {
     Elf *elf;
     Elf_Data *entries;
@@ -24,7 +25,7 @@ const char *symbol_list_get(const struct symbol_list *list, size_t index, GElf_S
 struct symtab;
 
 /* The lists' files must outlive the table. */
-struct symtab *symtab_new(struct image *image, const struct symbol_list *lists, size_t count);
+struct symtab *symtab_new(const struct symbol_list *lists, size_t count);
 void symtab_free(struct symtab *table);
 
 bool symtab_find_function(struct symtab *table, uint64_t address, struct symbol *symbol);
@@ -32,7 +33,7 @@ bool symtab_find_variable(struct symtab *table, uint64_t address, struct symbol 
 
 enum name_search symtab_function_address(struct symtab *table, const char *name, uint64_t *address);
 
-/* The function whose code this resolver chooses, perhaps with its @VERSION; or NULL. */
+/* The name of the STT_GNU_IFUNC symbol that has this resolver, perhaps with its @VERSION; or NULL. */
 const char *symtab_ifunc_name(const struct symtab *table, uint64_t resolver);
 
 /* A stub of the procedure linkage table, named `function@plt`. */

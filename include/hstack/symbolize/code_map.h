@@ -27,7 +27,7 @@ struct site *code_map_site(struct code_map *map, uint64_t address);
 /* The module whose code or data lies at `address`, with its bias; or NULL. */
 struct module *code_map_data_module(struct code_map *map, uint64_t address, uint64_t *bias);
 
-/* Before a snapshot of a live process that has been seen to replace its code: catches up with that. */
+/* Call this before a snapshot. If the process has replaced code before, it checks every file again. */
 void code_map_catch_up(struct code_map *map);
 
 /* For a live process: whether the files that these frames lie in are still the ones mapped. If they are

@@ -6,14 +6,14 @@
 
 enum { UNWIND_DEPTH_LIMIT = 1 << 20 };
 
-/* The result of one walk. Reuse it, to reuse its memory; all zeros is ready. */
+/* The result of one walk. Reuse it, to reuse its memory; all zeros is a valid initial value. */
 struct walk {
     bool keeps_states; /* set this to get `states` */
 
     VECTOR(struct frame) frames;       /* the kernel's frames first, if the snapshot has any */
     VECTOR(struct frame_state) states; /* one for each frame */
     enum trace_end end;
-    uint64_t missing_address; /* TRACE_COPY_ENDED: what it needed next */
+    uint64_t missing_address; /* TRACE_COPY_ENDED: the address that was not in the copy */
     uint64_t outermost_sp;
 };
 

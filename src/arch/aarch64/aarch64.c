@@ -1,3 +1,4 @@
+/* The registers, calls and signal frames of 64-bit Arm. */
 #include "aarch64.h"
 
 #include "../list.h"
@@ -52,12 +53,12 @@ static bool ends_with_call(const uint8_t *end, size_t size, int64_t *jump)
 }
 
 /* At these, the return address is in the link register, and the frame pointer is the caller's. */
-static bool evident_frame(const uint8_t *code, size_t size, struct frame_layout *layout)
+static bool frame_at_instruction(const uint8_t *code, size_t size, struct frame_layout *layout)
 {
     if (size < INSTRUCTION_SIZE)
         return false;
     uint32_t word = instruction_at(code);
-    bool signs_or_checks = (word & 0xffffff3f) == 0xd503233f; /* paciasp, autiasp and their kin */
+    bool signs_or_checks = (word & 0xffffff3f) == 0xd503233f; /* paciasp, autiasp and their B-key forms */
     bool saves_record = (word & 0xffc07fff) == 0xa9807bfd;    /* stp x29, x30, [sp, #-n]! */
     bool sets_fp = word == 0x910003fd;                        /* mov x29, sp */
     *layout = (struct frame_layout){.sp_known = true};
@@ -66,14 +67,14 @@ static bool evident_frame(const uint8_t *code, size_t size, struct frame_layout 
 
 static const uint16_t *signal_frame(const uint8_t *code, size_t size)
 {
-    static uint16_t places[REGISTER_COUNT];
+    static uint16_t distances[REGISTER_COUNT];
     if (size < 2 * INSTRUCTION_SIZE || instruction_at(code) != MOV_X8_RT_SIGRETURN ||
         instruction_at(code + INSTRUCTION_SIZE) != SVC)
         return NULL;
     for (unsigned number = 0; number <= PC; number++)
-        places[number] =
+        distances[number] =
             sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs) + number * sizeof(uint64_t);
-    return places;
+    return distances;
 }
 
 static struct arch arch_aarch64 = {
@@ -99,14 +100,14 @@ static struct arch arch_aarch64 = {
     .restart_call = aarch64_restart_call,
     .code_address_mask = (UINT64_C(1) << 48) - 1,
     .ends_with_call = ends_with_call,
-    .trace_frame = aarch64_trace_frame,
-    .evident_frame = evident_frame,
+    .analyze_frame = aarch64_analyze_frame,
+    .frame_at_instruction = frame_at_instruction,
     .signal_frame = signal_frame,
 };
 
 /* A kernel with addresses of fewer than 48 bits leaves more of them to signatures. xpaclri clears exactly
  * those, and does nothing on a CPU without pointer authentication. */
-__attribute__((constructor)) static void learn_address_bits(void)
+__attribute__((constructor)) static void detect_address_bits(void)
 {
     register uint64_t address __asm__("x30") = arch_aarch64.code_address_mask;
     __asm__("hint #7" : "+r"(address));

@@ -1,4 +1,4 @@
-/* A64 instructions are all four bytes long, so the few that matter here are told by their bits. */
+/* A64 instructions are all four bytes long, so the few that matter here are recognised by their bits. */
 #pragma once
 
 #include "hstack/arch/arch.h"
@@ -73,4 +73,4 @@ static inline bool is_computation(uint32_t word)
 
 void aarch64_find_call(const uint8_t *code, size_t size, size_t offset, struct snapshot *snapshot);
 void aarch64_restart_call(void *regset, const struct system_call *call, bool always);
-bool aarch64_trace_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);
+bool aarch64_analyze_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout);

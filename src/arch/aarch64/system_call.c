@@ -1,6 +1,6 @@
-/* By the time that a thread stops or dumps core, the kernel has forgotten its system call. A call that it
- * will restart has been wound back to its svc. Any other has its result in x0, where its first argument was.
- */
+/* Recovers a thread's system call from its code, as the kernel has cleared syscallno by the time of a stop or
+ * a core dump. If the call will restart, the pc is at its svc. If not, the result has replaced the argument
+ * in x0. */
 #include "aarch64.h"
 
 #include <asm/unistd.h>

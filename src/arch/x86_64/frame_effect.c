@@ -1,8 +1,9 @@
+/* Applies one decoded x86 instruction to a frame layout. */
 #include "frame_effect.h"
 
 enum { LARGEST_ALIGNMENT = 4096 };
 
-bool x86_decoder_open(struct decoder *decoder, const struct arch *arch)
+bool x86_decoder_open(struct x86_decoder *decoder, const struct arch *arch)
 {
     decoder->word = (int)arch->word_size;
     decoder->sp = arch->word_size == 8 ? X86_REG_RSP : X86_REG_ESP;
@@ -19,7 +20,7 @@ static bool is_register(const cs_x86_op *operand, unsigned number)
 }
 
 /* The distance below the CFA of what `mov` or `lea` copies, if that is a place in the frame. */
-static bool source_distance(const struct decoder *decoder, const cs_insn *instruction,
+static bool source_distance(const struct x86_decoder *decoder, const cs_insn *instruction,
                             const struct frame_layout *layout, int64_t *distance)
 {
     const cs_x86_op *source = &instruction->detail->x86.operands[0];
@@ -38,7 +39,7 @@ static void overwrite_fp(struct frame_layout *layout)
     layout->caller_fp_lost |= layout->saved_fp_distance == 0;
 }
 
-static void pop(const struct decoder *decoder, struct frame_layout *layout, bool into_fp)
+static void pop(const struct x86_decoder *decoder, struct frame_layout *layout, bool into_fp)
 {
     if (into_fp && layout->sp_known && layout->sp_distance == layout->saved_fp_distance) {
         layout->saved_fp_distance = 0;
@@ -50,7 +51,8 @@ static void pop(const struct decoder *decoder, struct frame_layout *layout, bool
 }
 
 /* Operands are in AT&T's order: the source, then the destination. */
-static void apply_two_operands(const struct decoder *decoder, const cs_insn *instruction, struct state *state)
+static void apply_two_operands(const struct x86_decoder *decoder, const cs_insn *instruction,
+                               struct x86_frame_state *state)
 {
     struct frame_layout *layout = &state->layout;
     const cs_x86_op *source = &instruction->detail->x86.operands[0], *destination = source + 1;
@@ -93,7 +95,7 @@ static void apply_two_operands(const struct decoder *decoder, const cs_insn *ins
     }
 }
 
-void x86_apply(const struct decoder *decoder, struct state *state)
+void x86_apply(const struct x86_decoder *decoder, struct x86_frame_state *state)
 {
     const cs_insn *instruction = decoder->disassembler.instruction;
     struct frame_layout *layout = &state->layout;

@@ -4,14 +4,14 @@
 #include "hstack/arch/arch.h"
 #include "hstack/arch/disassembler.h"
 
-struct decoder {
+struct x86_decoder {
     struct disassembler disassembler;
     int word;
     unsigned sp, fp; /* Capstone's numbers */
 };
 
 /* Before an instruction. */
-struct state {
+struct x86_frame_state {
     bool reached;
     uint8_t length; /* of the instruction, once decoded */
     struct frame_layout layout;
@@ -25,10 +25,10 @@ struct state {
 };
 
 /* False without Capstone. */
-bool x86_decoder_open(struct decoder *decoder, const struct arch *arch);
+bool x86_decoder_open(struct x86_decoder *decoder, const struct arch *arch);
 
 /* Moves `state` past the instruction last decoded, which is no jump. */
-void x86_apply(const struct decoder *decoder, struct state *state);
+void x86_apply(const struct x86_decoder *decoder, struct x86_frame_state *state);
 
 static inline bool x86_is_trap(const cs_insn *instruction)
 {

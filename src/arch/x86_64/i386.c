@@ -6,7 +6,7 @@
 
 enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP, XMM0 = 21, NONE = REGISTER_COUNT };
 
-struct regset {
+struct i386_regset {
     uint32_t ebx, ecx, edx, esi, edi, ebp, eax, ds, es, fs, gs, orig_eax, eip, cs, flags, esp, ss;
 };
 
@@ -16,7 +16,7 @@ static const char *const syscall_names[] = {
 
 static void read_regset(const void *regset, struct snapshot *snapshot)
 {
-    struct regset user;
+    struct i386_regset user;
     memcpy(&user, regset, sizeof user);
     snapshot->arch = &arch_i386;
     snapshot->registers = (struct registers){
@@ -37,17 +37,17 @@ static void read_perf_registers(uint64_t mask, const uint64_t *values, struct re
 static void restart_call(void *regset, const struct system_call *call, bool always)
 {
     (void)call;
-    ((struct regset *)regset)->eax = (uint32_t)(always ? RESULT_RESTART : RESULT_RESTART_UNLESS_HANDLED);
+    ((struct i386_regset *)regset)->eax = (uint32_t)(always ? RESULT_RESTART : RESULT_RESTART_UNLESS_HANDLED);
 }
 
-static bool trace_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)
+static bool analyze_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)
 {
-    return x86_trace_frame(code, size, offset, layout, &arch_i386);
+    return x86_analyze_frame(code, size, offset, layout, &arch_i386);
 }
 
-static bool evident_frame(const uint8_t *code, size_t size, struct frame_layout *layout)
+static bool frame_at_instruction(const uint8_t *code, size_t size, struct frame_layout *layout)
 {
-    return x86_evident_frame(code, size, layout, 4);
+    return x86_frame_at_instruction(code, size, layout, 4);
 }
 
 static const uint16_t *signal_frame(const uint8_t *code, size_t size)
@@ -78,7 +78,7 @@ const struct arch arch_i386 = {
     .return_address = EIP,
     .first_vector = XMM0,
     .callee_saved = REGISTER_BIT(EBX) | REGISTER_BIT(EBP) | REGISTER_BIT(ESI) | REGISTER_BIT(EDI),
-    .regset_size = sizeof(struct regset),
+    .regset_size = sizeof(struct i386_regset),
     .read_regset = read_regset,
     .perf_registers = X86_PERF_REGISTERS,
     .read_perf_registers = read_perf_registers,
@@ -89,8 +89,8 @@ const struct arch arch_i386 = {
     .restart_call = restart_call,
     .code_address_mask = UINT32_MAX,
     .ends_with_call = x86_ends_with_call,
-    .trace_frame = trace_frame,
-    .trace_cold_frame = x86_trace_cold_frame,
-    .evident_frame = evident_frame,
+    .analyze_frame = analyze_frame,
+    .analyze_cold_frame = x86_analyze_cold_frame,
+    .frame_at_instruction = frame_at_instruction,
     .signal_frame = signal_frame,
 };

@@ -1,10 +1,7 @@
+/* Recognises calls and prologues, and reads registers, for both widths of x86. */
 #include "x86.h"
 
-#include "../list.h"
-
 #include <string.h>
-
-const struct arch *const arch_list[] = {&arch_x86_64, &arch_i386, NULL};
 
 /* The length of `call *operand` without prefixes, from its ModRM and SIB bytes. */
 static size_t indirect_call_length(uint8_t modrm, uint8_t sib)
@@ -33,7 +30,8 @@ bool x86_ends_with_call(const uint8_t *end, size_t size, int64_t *jump)
     return false;
 }
 
-bool x86_evident_frame(const uint8_t *code, size_t size, struct frame_layout *layout, unsigned word_size)
+bool x86_frame_at_instruction(const uint8_t *code, size_t size, struct frame_layout *layout,
+                              unsigned word_size)
 {
     enum { PUSH_FP = 0x55, RETURN = 0xc3, RETURN_AND_POP = 0xc2, WIDE = 0x48 };
     if (size < 4)

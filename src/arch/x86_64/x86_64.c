@@ -1,3 +1,5 @@
+/* The registers and signal frames of x86-64. */
+#include "../list.h"
 #include "hstack/base/memory.h"
 #include "x86.h"
 
@@ -26,6 +28,8 @@ enum {
     XMM0,
     NONE = REGISTER_COUNT
 };
+
+const struct arch *const arch_list[] = {&arch_x86_64, &arch_i386, NULL};
 
 static const char *const syscall_names[] = {
 #include "unistd_64.syscalls"
@@ -66,27 +70,27 @@ static void restart_call(void *regset, const struct system_call *call, bool alwa
         (uint64_t)(always ? RESULT_RESTART : RESULT_RESTART_UNLESS_HANDLED);
 }
 
-static bool trace_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)
+static bool analyze_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)
 {
-    return x86_trace_frame(code, size, offset, layout, &arch_x86_64);
+    return x86_analyze_frame(code, size, offset, layout, &arch_x86_64);
 }
 
-static bool evident_frame(const uint8_t *code, size_t size, struct frame_layout *layout)
+static bool frame_at_instruction(const uint8_t *code, size_t size, struct frame_layout *layout)
 {
-    return x86_evident_frame(code, size, layout, 8);
+    return x86_frame_at_instruction(code, size, layout, 8);
 }
 
 static const uint16_t *signal_frame(const uint8_t *code, size_t size)
 {
 #define SAVED(name) [name] = offsetof(ucontext_t, uc_mcontext.gregs[REG_##name])
-    static const uint16_t places[REGISTER_COUNT] = {
+    static const uint16_t distances[REGISTER_COUNT] = {
         SAVED(RAX), SAVED(RDX), SAVED(RCX), SAVED(RBX), SAVED(RSI), SAVED(RDI),
         SAVED(RBP), SAVED(RSP), SAVED(R8),  SAVED(R9),  SAVED(R10), SAVED(R11),
         SAVED(R12), SAVED(R13), SAVED(R14), SAVED(R15), SAVED(RIP),
     };
     static const uint8_t rt_sigreturn[] = {0x48, 0xc7, 0xc0, 15,  0,
                                            0,    0,    0x0f, 0x05}; /* mov $15, %rax; syscall */
-    return size >= sizeof rt_sigreturn && memcmp(code, rt_sigreturn, sizeof rt_sigreturn) == 0 ? places
+    return size >= sizeof rt_sigreturn && memcmp(code, rt_sigreturn, sizeof rt_sigreturn) == 0 ? distances
                                                                                                : NULL;
 }
 
@@ -114,10 +118,10 @@ const struct arch arch_x86_64 = {
     .restart_call = restart_call,
     .code_address_mask = UINT64_MAX,
     .ends_with_call = x86_ends_with_call,
-    .trace_frame = trace_frame,
-    .trace_cold_frame = x86_trace_cold_frame,
-    .trace_to_return = x86_trace_to_return,
+    .analyze_frame = analyze_frame,
+    .analyze_cold_frame = x86_analyze_cold_frame,
+    .analyze_to_return = x86_analyze_to_return,
     .thread_call = "\x31\xed\x5f\x41\xff\xd1", /* xor %ebp, %ebp; pop %rdi; call *%r9 */
-    .evident_frame = evident_frame,
+    .frame_at_instruction = frame_at_instruction,
     .signal_frame = signal_frame,
 };

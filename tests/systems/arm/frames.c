@@ -1,4 +1,4 @@
-/* frames LIBRARY: traces each function of an Arm library from its machine code, and compares the result with
+/* frames LIBRARY: analyzes the machine code of each function of an Arm library, and compares the result with
  * the compiler's own account, which `readelf --debug-dump=frames-interp` gives on standard input. Runs on any
  * host. The library's code must lie in the file at its own addresses. */
 #include "../../../src/arch/aarch64/aarch64.h"
@@ -40,7 +40,7 @@ static void compare(const uint8_t *file, uint64_t start, uint64_t end, char *row
     /* For a few instructions the return address is both saved and in its register, so either answer is right.
      */
     struct frame_layout layout;
-    if (!aarch64_trace_frame(file + start, end - start, address - start, &layout) || !layout.sp_known) {
+    if (!aarch64_analyze_frame(file + start, end - start, address - start, &layout) || !layout.sp_known) {
         rows.unknown++;
     } else if (layout.sp_distance == sp_distance &&
                (!return_distance || !layout.return_distance || layout.return_distance == return_distance)) {

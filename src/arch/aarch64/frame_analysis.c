@@ -9,21 +9,21 @@ enum { LARGEST_FUNCTION = 1 << 20 };
 #define NOP 0xd503201f
 
 /* Before an instruction. */
-struct state {
+struct aarch64_frame_state {
     bool reached, return_lost;
     struct frame_layout layout;
 };
 
-struct tracer {
+struct aarch64_analysis {
     const uint8_t *code;
     size_t count; /* of instructions */
-    struct state *states;
-    struct state at_switch; /* where the function jumps through a table */
+    struct aarch64_frame_state *states;
+    struct aarch64_frame_state at_switch; /* where the function jumps through a table */
     VECTOR(size_t) queue;
 };
 
 /* A load or store of one register or a pair, at a base register plus a constant. */
-struct transfer {
+struct load_store {
     unsigned base, registers[2], count;
     bool loads, of_whole_words;
     int64_t offset, base_change;
@@ -31,14 +31,14 @@ struct transfer {
 
 enum { POST_INDEX = 1, PRE_INDEX = 3 };
 
-static bool decode_pair(uint32_t word, struct transfer *transfer)
+static bool decode_pair(uint32_t word, struct load_store *transfer)
 {
     if ((word & 0x3a000000) != 0x28000000)
         return false;
     unsigned kind = bits(word, 30, 2), mode = bits(word, 23, 2);
     bool is_vector = bits(word, 26, 1);
     int64_t constant = signed_bits(word, 15, 7) * (4 << (is_vector ? kind : kind / 2));
-    *transfer = (struct transfer){
+    *transfer = (struct load_store){
         .base = bits(word, 5, 5),
         .registers = {bits(word, 0, 5), bits(word, 10, 5)},
         .count = is_vector ? 0 : 2,
@@ -50,14 +50,14 @@ static bool decode_pair(uint32_t word, struct transfer *transfer)
     return true;
 }
 
-static bool decode_single(uint32_t word, struct transfer *transfer)
+static bool decode_single(uint32_t word, struct load_store *transfer)
 {
     if ((word & 0x3a000000) != 0x38000000)
         return false;
     bool is_scaled = bits(word, 24, 1), has_constant = is_scaled || !bits(word, 21, 1);
     unsigned size = bits(word, 30, 2), mode = is_scaled || !has_constant ? 0 : bits(word, 10, 2);
     int64_t constant = is_scaled ? (int64_t)bits(word, 10, 12) << size : signed_bits(word, 12, 9);
-    *transfer = (struct transfer){
+    *transfer = (struct load_store){
         .base = bits(word, 5, 5),
         .registers = {bits(word, 0, 5)},
         .count = !bits(word, 26, 1),
@@ -69,7 +69,7 @@ static bool decode_single(uint32_t word, struct transfer *transfer)
     return true;
 }
 
-static void overwrite(struct state *state, unsigned number)
+static void overwrite(struct aarch64_frame_state *state, unsigned number)
 {
     struct frame_layout *layout = &state->layout;
     if (number == FP) {
@@ -87,7 +87,7 @@ static bool distance_of(const struct frame_layout *layout, unsigned number, int6
     return number == SP ? layout->sp_known : number == FP && layout->fp_known;
 }
 
-static void apply_transfer(struct state *state, const struct transfer *transfer)
+static void apply_transfer(struct aarch64_frame_state *state, const struct load_store *transfer)
 {
     struct frame_layout *layout = &state->layout;
     int64_t distance;
@@ -114,7 +114,7 @@ static void apply_transfer(struct state *state, const struct transfer *transfer)
 }
 
 /* add and sub with a constant, which is also how sp is moved to or from another register. */
-static void apply_addition(struct state *state, uint32_t word)
+static void apply_addition(struct aarch64_frame_state *state, uint32_t word)
 {
     struct frame_layout *layout = &state->layout;
     unsigned destination = bits(word, 0, 5);
@@ -140,9 +140,9 @@ static bool may_write_sp(uint32_t word)
     return adds_register || masks || adds_vector_lengths;
 }
 
-static void apply(struct state *state, uint32_t word)
+static void apply(struct aarch64_frame_state *state, uint32_t word)
 {
-    struct transfer transfer;
+    struct load_store transfer;
     unsigned destination = bits(word, 0, 5);
     if (is_direct_call(word) || is_indirect_call(word))
         overwrite(state, LR);
@@ -157,7 +157,7 @@ static void apply(struct state *state, uint32_t word)
 }
 
 /* True if `known` changed. */
-static bool merge(struct state *known, const struct state *other)
+static bool merge(struct aarch64_frame_state *known, const struct aarch64_frame_state *other)
 {
     struct frame_layout *ours = &known->layout;
     const struct frame_layout *theirs = &other->layout;
@@ -178,55 +178,55 @@ static bool merge(struct state *known, const struct state *other)
     return loses_sp || loses_fp || loses_caller_fp || loses_return;
 }
 
-static void flow_to(struct tracer *tracer, size_t index, const struct state *state)
+static void flow_to(struct aarch64_analysis *analysis, size_t index, const struct aarch64_frame_state *state)
 {
-    if (index < tracer->count && merge(&tracer->states[index], state))
-        VECTOR_PUSH(&tracer->queue, index);
+    if (index < analysis->count && merge(&analysis->states[index], state))
+        VECTOR_PUSH(&analysis->queue, index);
 }
 
-static void visit(struct tracer *tracer, size_t index)
+static void visit(struct aarch64_analysis *analysis, size_t index)
 {
-    uint32_t word = instruction_at(tracer->code + index * INSTRUCTION_SIZE);
-    struct state state = tracer->states[index];
+    uint32_t word = instruction_at(analysis->code + index * INSTRUCTION_SIZE);
+    struct aarch64_frame_state state = analysis->states[index];
     bool traps = (word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0; /* brk, udf */
     if (is_return(word) || traps)
         return;
     if (is_indirect_jump(word)) {
         if (!state.layout.sp_known || state.layout.sp_distance) /* not a tail call */
-            merge(&tracer->at_switch, &state);
+            merge(&analysis->at_switch, &state);
         return;
     }
     int64_t jump;
     if (is_branch(word, &jump))
-        flow_to(tracer, index + (size_t)jump, &state);
+        flow_to(analysis, index + (size_t)jump, &state);
     else
         apply(&state, word);
     if (!is_direct_jump(word))
-        flow_to(tracer, index + 1, &state);
+        flow_to(analysis, index + 1, &state);
 }
 
-static void trace_from(struct tracer *tracer, size_t index, struct state state)
+static void analyze_from(struct aarch64_analysis *analysis, size_t index, struct aarch64_frame_state state)
 {
-    flow_to(tracer, index, &state);
-    while (tracer->queue.count)
-        visit(tracer, tracer->queue.items[--tracer->queue.count]);
+    flow_to(analysis, index, &state);
+    while (analysis->queue.count)
+        visit(analysis, analysis->queue.items[--analysis->queue.count]);
 }
 
-bool aarch64_trace_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)
+bool aarch64_analyze_frame(const uint8_t *code, size_t size, size_t offset, struct frame_layout *layout)
 {
-    struct tracer tracer = {.code = code, .count = size / INSTRUCTION_SIZE};
-    if (offset / INSTRUCTION_SIZE >= tracer.count || size > LARGEST_FUNCTION)
+    struct aarch64_analysis analysis = {.code = code, .count = size / INSTRUCTION_SIZE};
+    if (offset / INSTRUCTION_SIZE >= analysis.count || size > LARGEST_FUNCTION)
         return false;
-    AUTO_FREE struct state *states = tracer.states = xcalloc(tracer.count, sizeof *states);
-    trace_from(&tracer, 0, (struct state){.reached = true, .layout.sp_known = true});
+    AUTO_FREE struct aarch64_frame_state *states = analysis.states = xcalloc(analysis.count, sizeof *states);
+    analyze_from(&analysis, 0, (struct aarch64_frame_state){.reached = true, .layout.sp_known = true});
 
     /* The cases of a switch are the code that no direct path reaches. */
-    for (size_t index = 0; tracer.at_switch.reached && index < tracer.count; index++)
+    for (size_t index = 0; analysis.at_switch.reached && index < analysis.count; index++)
         if (!states[index].reached && instruction_at(code + index * INSTRUCTION_SIZE) != NOP)
-            trace_from(&tracer, index, tracer.at_switch);
-    VECTOR_FREE(&tracer.queue);
+            analyze_from(&analysis, index, analysis.at_switch);
+    VECTOR_FREE(&analysis.queue);
 
-    const struct state *state = &states[offset / INSTRUCTION_SIZE];
+    const struct aarch64_frame_state *state = &states[offset / INSTRUCTION_SIZE];
     *layout = state->layout;
     return state->reached && !state->return_lost;
 }

@@ -1,23 +1,24 @@
-#include "hstack/arch/expression.h"
+/* DWARF's stack machine. */
+#include "hstack/dwarf/expression.h"
 
 #include <dwarf.h>
 
 enum { STACK_LIMIT = 64, STEP_LIMIT = 10000 };
 
-struct machine {
+struct stack_machine {
     struct expression_context *context;
     uint64_t *stack;
     size_t depth;
     bool failed;
 };
 
-static uint64_t fail(struct machine *machine)
+static uint64_t fail(struct stack_machine *machine)
 {
     machine->failed = true;
     return 0;
 }
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct stack_machine *machine, uint64_t value)
 {
     if (machine->depth == STACK_LIMIT)
         fail(machine);
@@ -25,22 +26,22 @@ static void push(struct machine *machine, uint64_t value)
         machine->stack[machine->depth++] = machine->context->word_size == 4 ? (uint32_t)value : value;
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct stack_machine *machine)
 {
     return machine->depth ? machine->stack[--machine->depth] : fail(machine);
 }
 
-static uint64_t pick(struct machine *machine, uint64_t index)
+static uint64_t pick(struct stack_machine *machine, uint64_t index)
 {
     return index < machine->depth ? machine->stack[machine->depth - 1 - index] : fail(machine);
 }
 
-static int64_t as_signed(const struct machine *machine, uint64_t value)
+static int64_t as_signed(const struct stack_machine *machine, uint64_t value)
 {
     return machine->context->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
-static uint64_t register_value(struct machine *machine, uint64_t number)
+static uint64_t register_value(struct stack_machine *machine, uint64_t number)
 {
     uint64_t value;
     return number < REGISTER_COUNT && registers_get(machine->context->registers, number, &value)
@@ -48,7 +49,7 @@ static uint64_t register_value(struct machine *machine, uint64_t number)
                : fail(machine);
 }
 
-static uint64_t load(struct machine *machine, uint64_t size)
+static uint64_t load(struct stack_machine *machine, uint64_t size)
 {
     uint64_t value = 0, address = pop(machine);
     bool loaded = !machine->failed && size <= sizeof value &&
@@ -56,7 +57,7 @@ static uint64_t load(struct machine *machine, uint64_t size)
     return loaded ? value : fail(machine);
 }
 
-static uint64_t combine(struct machine *machine, unsigned atom)
+static uint64_t binary_operation(struct stack_machine *machine, unsigned atom)
 {
     uint64_t right = pop(machine), left = pop(machine);
     int64_t signed_right = as_signed(machine, right), signed_left = as_signed(machine, left);
@@ -99,7 +100,7 @@ static uint64_t combine(struct machine *machine, unsigned atom)
 }
 
 /* The value that an operation leaves on top of the stack. */
-static uint64_t compute(struct machine *machine, const Dwarf_Op *operation)
+static uint64_t compute(struct stack_machine *machine, const Dwarf_Op *operation)
 {
     struct expression_context *context = machine->context;
     uint64_t value;
@@ -140,14 +141,14 @@ static uint64_t compute(struct machine *machine, const Dwarf_Op *operation)
     case DW_OP_plus:
     case DW_OP_shl ... DW_OP_xor:
     case DW_OP_eq ... DW_OP_ne:
-        return combine(machine, operation->atom);
+        return binary_operation(machine, operation->atom);
     default:
         return context->operand && context->operand(context, operation, &value) ? value : fail(machine);
     }
 }
 
 /* Moves the top value down beneath the next `count` ones. */
-static void sink(struct machine *machine, size_t count)
+static void rotate(struct stack_machine *machine, size_t count)
 {
     pick(machine, count);
     for (size_t i = 0; i < count && !machine->failed; i++) {
@@ -158,7 +159,8 @@ static void sink(struct machine *machine, size_t count)
 }
 
 /* The index of the operation that a branch leads to; `count` for the end. */
-static size_t branch_target(struct machine *machine, const Dwarf_Op *operations, size_t count, size_t branch)
+static size_t branch_target(struct stack_machine *machine, const Dwarf_Op *operations, size_t count,
+                            size_t branch)
 {
     uint64_t offset = operations[branch].offset + 3 + (uint64_t)(int16_t)operations[branch].number;
     for (size_t i = 0; i < count; i++)
@@ -171,7 +173,7 @@ bool expression_evaluate(struct expression_context *context, const Dwarf_Op *ope
                          uint64_t *result)
 {
     uint64_t stack[STACK_LIMIT]; /* not zeroed: that would cost more than most expressions */
-    struct machine machine = {context, stack};
+    struct stack_machine machine = {context, stack};
     for (size_t next = 0, steps = 0; next < count && !machine.failed; steps++) {
         const Dwarf_Op *operation = &operations[next++];
         if (steps == STEP_LIMIT)
@@ -180,7 +182,7 @@ bool expression_evaluate(struct expression_context *context, const Dwarf_Op *ope
             if (operation->atom == DW_OP_skip || pop(&machine))
                 next = branch_target(&machine, operations, count, next - 1);
         } else if (operation->atom == DW_OP_swap || operation->atom == DW_OP_rot) {
-            sink(&machine, operation->atom == DW_OP_swap ? 1 : 2);
+            rotate(&machine, operation->atom == DW_OP_swap ? 1 : 2);
         } else if (operation->atom == DW_OP_drop) {
             pop(&machine);
         } else if (operation->atom != DW_OP_nop) {
@@ -189,4 +191,10 @@ bool expression_evaluate(struct expression_context *context, const Dwarf_Op *ope
     }
     *result = pop(&machine);
     return !machine.failed;
+}
+
+bool operation_register(const Dwarf_Op *operation, unsigned *number)
+{
+    *number = operation->atom == DW_OP_regx ? operation->number : (unsigned)operation->atom - DW_OP_reg0;
+    return operation->atom == DW_OP_regx || (operation->atom >= DW_OP_reg0 && operation->atom <= DW_OP_reg31);
 }

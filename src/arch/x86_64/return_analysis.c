@@ -1,5 +1,5 @@
-/* Finds the frame of code that has neither symbols nor unwind tables, as Alpine's musl. Where its function
- * starts is unknown, so this follows the paths that lead on from the address to a return. */
+/* Finds the frame of code that has neither symbols nor unwind tables, such as Alpine's musl. Where its
+ * function starts is unknown, so this follows the paths from the address to a return. */
 #include "frame_effect.h"
 #include "hstack/base/vector.h"
 #include "x86.h"
@@ -8,31 +8,32 @@
 
 enum { MOST_INSTRUCTIONS = 4000, ENOUGH_RETURNS = 4 };
 
-/* The distances that stand for sp and the frame pointer at the start. Later ones stay near one of them. */
+/* Marker distances for sp and the frame pointer at the start. A later distance shows which it derives from.
+ */
 #define SP_ORIGIN (INT64_C(1) << 40)
 #define FP_ORIGIN (INT64_C(1) << 50)
 
-struct path {
+struct return_path {
     size_t offset;
-    struct state state;
-    int64_t shallowest_call; /* sp's distance there, of the calls passed */
+    struct x86_frame_state state;
+    int64_t shallowest_call; /* the least sp_distance at any call on the path */
     int64_t fp_popped_from;
 };
 
-struct search {
-    struct decoder decoder;
+struct return_search {
+    struct x86_decoder decoder;
     const uint8_t *code;
     size_t size, steps;
     uint8_t *seen; /* a bit for each offset */
-    VECTOR(struct path) paths;
+    VECTOR(struct return_path) paths;
     unsigned returns;
     bool disagrees;
     struct frame_layout found;
 };
 
-static void note_return(struct search *search, const struct path *path)
+static void note_return(struct return_search *search, const struct return_path *path)
 {
-    /* No call is made with the return address on top. The path has run past one that never returns. */
+    /* No call is made with sp at the return address, so such a path has passed a call that never returns. */
     const struct frame_layout *end = &path->state.layout;
     bool by_fp = end->sp_distance > FP_ORIGIN / 2;
     if (!by_fp && end->sp_distance >= path->shallowest_call)
@@ -56,7 +57,7 @@ static void note_return(struct search *search, const struct path *path)
     search->found.caller_fp_lost |= layout.caller_fp_lost || saved != search->found.saved_fp_distance;
 }
 
-static void pass_instruction(const struct decoder *decoder, struct path *path)
+static void pass_instruction(const struct x86_decoder *decoder, struct return_path *path)
 {
     const cs_insn *instruction = decoder->disassembler.instruction;
     const cs_x86_op *operand = instruction->detail->x86.operands;
@@ -72,7 +73,7 @@ static void pass_instruction(const struct decoder *decoder, struct path *path)
     x86_apply(decoder, &path->state);
 }
 
-static void follow(struct search *search, struct path path)
+static void follow(struct return_search *search, struct return_path path)
 {
     struct disassembler *disassembler = &search->decoder.disassembler;
     while (path.offset < search->size && isclr(search->seen, path.offset) &&
@@ -97,16 +98,17 @@ static void follow(struct search *search, struct path path)
     }
 }
 
-bool x86_trace_to_return(const uint8_t *code, size_t size, size_t offset, bool after_call,
-                         struct frame_layout *layout, const struct arch *arch)
+bool x86_analyze_to_return(const uint8_t *code, size_t size, size_t offset, bool after_call,
+                           struct frame_layout *layout, const struct arch *arch)
 {
-    struct search search = {.code = code, .size = size};
+    struct return_search search = {.code = code, .size = size};
     if (!x86_decoder_open(&search.decoder, arch))
         return false;
     search.seen = xcalloc(howmany(size, CHAR_BIT) + 1, 1);
     struct frame_layout origin = {
         .sp_known = true, .fp_known = true, .sp_distance = SP_ORIGIN, .fp_distance = FP_ORIGIN};
-    VECTOR_PUSH(&search.paths, (struct path){offset, {.layout = origin}, after_call ? SP_ORIGIN : INT64_MAX});
+    VECTOR_PUSH(&search.paths,
+                (struct return_path){offset, {.layout = origin}, after_call ? SP_ORIGIN : INT64_MAX});
     for (size_t i = 0; i < search.paths.count && search.returns < ENOUGH_RETURNS; i++)
         follow(&search, search.paths.items[i]);
 

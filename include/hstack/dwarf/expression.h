@@ -5,6 +5,12 @@
 
 #include <elfutils/libdw.h>
 
+struct expression {
+    Dwarf_Attribute attribute; /* libdw needs it for operands that are stored elsewhere */
+    Dwarf_Op *operations;
+    size_t count; /* 0 if there is none */
+};
+
 struct expression_context {
     unsigned word_size;
     const struct registers *registers;
@@ -19,6 +25,10 @@ struct expression_context {
 };
 
 /* The top of the stack after the last operation. False if anything that it needs is unknown, or if the
- * expression is malformed or does not end. Pieces, DW_OP_reg and DW_OP_stack_value are the caller's. */
+ * expression is malformed or does not end. The caller handles DW_OP_piece, DW_OP_reg and
+ * DW_OP_stack_value. */
 bool expression_evaluate(struct expression_context *context, const Dwarf_Op *operations, size_t count,
                          uint64_t *result);
+
+/* The register of a DW_OP_reg0 to DW_OP_reg31, or of a DW_OP_regx. False for any other operation. */
+bool operation_register(const Dwarf_Op *operation, unsigned *number);

@@ -1,9 +1,10 @@
-/* What the machine code of a function with unwind tables adds to them: above all, its frame pointer. */
-#include "cursor.h"
+/* Recovers sp from the frame pointer, or the reverse, by analysis of a function that has CFI. */
+#include "frame_pointer.h"
+
 #include "hstack/dwarf/unwind_table.h"
 #include "hstack/symbolize/debug_info.h"
 
-static bool trace_site(const struct site *site, struct frame_layout *layout)
+static bool analyze_site(const struct site *site, struct frame_layout *layout)
 {
     struct image *image = site->module->image;
     uint64_t start, end;
@@ -11,15 +12,15 @@ static bool trace_site(const struct site *site, struct frame_layout *layout)
     if (!image_is_intact(image))
         return false;
     if (unwind_table_function(image, site->address, &start, &end))
-        return image_trace_frame(image, start, end - start, site->address, layout);
+        return image_analyze_frame(image, start, end - start, site->address, layout);
     return image_find_function(image, site->address, &function) &&
-           image_trace_frame(image, function.address, function.size, site->address, layout);
+           image_analyze_frame(image, function.address, function.size, site->address, layout);
 }
 
-enum trace_end cursor_step_traced(struct cursor *cursor, const struct site *site)
+enum trace_end cursor_step_by_analysis(struct unwind_cursor *cursor, const struct site *site)
 {
     struct frame_layout layout;
-    return trace_site(site, &layout) ? cursor_try_layout(cursor, &layout, 0) : TRACE_NO_UNWIND_INFO;
+    return analyze_site(site, &layout) ? cursor_try_layout(cursor, &layout, 0) : TRACE_NO_UNWIND_INFO;
 }
 
 static struct code_part code_between(const struct image *image, uint64_t start, uint64_t end)
@@ -29,48 +30,49 @@ static struct code_part code_between(const struct image *image, uint64_t start, 
     return (struct code_part){code, code ? MIN(size, end - start) : 0, start};
 }
 
-static bool trace_cold_site(const struct site *site, struct frame_layout *layout)
+static bool analyze_cold_site(const struct site *site, struct frame_layout *layout)
 {
     struct image *image = site->module->image;
     uint64_t start, end, hot_start, hot_end;
-    return image->arch->trace_cold_frame && image_is_intact(image) &&
+    return image->arch->analyze_cold_frame && image_is_intact(image) &&
            unwind_table_function(image, site->address, &start, &end) &&
            unwind_table_function_before(image, site->address, &hot_start, &hot_end) &&
-           image->arch->trace_cold_frame(code_between(image, hot_start, hot_end),
-                                         code_between(image, start, end), site->address - start, layout,
-                                         image->arch);
+           image->arch->analyze_cold_frame(code_between(image, hot_start, hot_end),
+                                           code_between(image, start, end), site->address - start, layout,
+                                           image->arch);
 }
 
-static void trace_fp(struct site *site)
+static void analyze_fp(struct site *site)
 {
     struct unwind_rule *rule = site->rule;
     struct frame_layout layout;
-    rule->fp_state = FP_UNKNOWABLE;
-    if (!(trace_site(site, &layout) && layout.fp_known) &&
-        !(trace_cold_site(site, &layout) && layout.fp_known))
+    rule->fp_state = FP_UNKNOWN;
+    if (!(analyze_site(site, &layout) && layout.fp_known) &&
+        !(analyze_cold_site(site, &layout) && layout.fp_known))
         return;
-    rule->fp_state = layout.sp_known ? FP_AT_DISTANCE : layout.sp_slack ? FP_IN_WINDOW : FP_UNKNOWABLE;
+    rule->fp_state = layout.sp_known ? FP_AT_DISTANCE : layout.sp_slack ? FP_IN_WINDOW : FP_UNKNOWN;
     rule->fp_distance = (int32_t)(layout.sp_distance - layout.fp_distance);
     rule->fp_slack = (int32_t)layout.sp_slack;
 }
 
-void cursor_correct_sp(struct cursor *cursor, struct site *site)
+void cursor_correct_sp(struct unwind_cursor *cursor, struct site *site)
 {
     const struct arch *arch = cursor->arch;
     uint64_t fp;
     if (arch->return_address == arch->pc)
         return;
-    if (site->rule->fp_state == FP_NOT_TRACED)
-        trace_fp(site);
+    if (site->rule->fp_state == FP_NOT_ANALYZED)
+        analyze_fp(site);
     if (site->rule->fp_state == FP_AT_DISTANCE && registers_get(&cursor->registers, arch->fp, &fp))
         registers_set(&cursor->registers, arch->sp, fp - (uint64_t)site->rule->fp_distance);
     else
         cursor->registers.known &= ~REGISTER_BIT(arch->sp);
 }
 
-/* Realignment leaves a few places for the frame pointer. The others may hold what earlier calls left, or an
- * outer frame, so exactly one of them must return to a call that can have led to this function. */
-static bool find_fp_in_window(struct cursor *cursor, const struct site *site)
+/* After sp was realigned, the frame pointer has one of a few values. The wrong ones may point at stale data
+ * or at an outer frame, so exactly one must give a return address whose call can have entered this function.
+ */
+static bool find_fp_in_window(struct unwind_cursor *cursor, const struct site *site)
 {
     const struct arch *arch = cursor->arch;
     const struct unwind_rule *rule = site->rule;
@@ -79,9 +81,9 @@ static bool find_fp_in_window(struct cursor *cursor, const struct site *site)
     if (!unwind_table_function(site->module->image, site->address, &start, &end))
         return false;
     for (uint64_t fp = least, target; fp <= least + (uint64_t)rule->fp_slack; fp += arch->word_size) {
-        struct cursor trial = *cursor;
+        struct unwind_cursor trial = *cursor;
         registers_set(&trial.registers, arch->fp, fp);
-        enum trace_end step = cursor_try_places(&trial, &rule->places);
+        enum trace_end step = cursor_try_rules(&trial, &rule->registers);
         if (step == TRACE_COPY_ENDED)
             return false;
         if (step != TRACE_COMPLETE)
@@ -98,22 +100,22 @@ static bool find_fp_in_window(struct cursor *cursor, const struct site *site)
     return true;
 }
 
-bool cursor_recover_fp(struct cursor *cursor, struct site *site)
+bool cursor_recover_fp(struct unwind_cursor *cursor, struct site *site)
 {
     const struct arch *arch = cursor->arch;
     if (cursor->registers.known & REGISTER_BIT(arch->fp))
         return false;
-    if (site->rule->fp_state == FP_NOT_TRACED)
-        trace_fp(site);
+    if (site->rule->fp_state == FP_NOT_ANALYZED)
+        analyze_fp(site);
     if (site->rule->fp_state == FP_IN_WINDOW)
         return find_fp_in_window(cursor, site);
     if (site->rule->fp_state != FP_AT_DISTANCE)
         return false;
 
-    struct cursor trial = *cursor;
+    struct unwind_cursor trial = *cursor;
     uint64_t fp = cursor->registers.values[arch->sp] + (uint64_t)site->rule->fp_distance;
     registers_set(&trial.registers, arch->fp, fp);
-    enum trace_end end = cursor_try_places(&trial, &site->rule->places);
+    enum trace_end end = cursor_try_rules(&trial, &site->rule->registers);
     if (end != TRACE_COMPLETE && end != TRACE_COPY_ENDED)
         return false;
     registers_set(&cursor->registers, arch->fp, fp);
