@@ -62,11 +62,14 @@ static enum counters_shown counters_shown(const struct options *options)
         return COUNTERS_TOTALS;
     if (options->view.threads)
         return COUNTERS_TABLE;
-    if (format_has(options->format, FORMAT_NEEDS_COUNTERS))
-        return COUNTERS_THREADS;
     bool has_short_table =
-        format_has(options->format, FORMAT_SHOWS_THREADS) && request_has_overview(&options->view);
-    return options->top || options->adds_report || has_short_table ? COUNTERS_SUMMARY : COUNTERS_NONE;
+        options->top || options->adds_report ||
+        (format_has(options->format, FORMAT_SHOWS_THREADS) && request_has_overview(&options->view));
+    bool has_all = format_has(options->format, FORMAT_NEEDS_COUNTERS);
+    /* Samples of an event do not give the CPU time of exited children, so inherited counters must. */
+    if (options->sample_on && (has_all || has_short_table))
+        return COUNTERS_TABLE;
+    return has_all ? COUNTERS_THREADS : has_short_table ? COUNTERS_SUMMARY : COUNTERS_NONE;
 }
 
 /* False if there is nothing to sample. */

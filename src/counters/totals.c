@@ -37,6 +37,7 @@ struct process_account {
     struct usage of_earlier; /* processes that had this pid before */
     struct usage of_threads; /* for sum_processes */
     uint64_t sampled_cpu_ns;
+    bool has_ended_tasks; /* its samples may include children that it has reaped */
 };
 
 struct totals {
@@ -124,9 +125,11 @@ static struct process_account *account_of(struct totals *totals, const struct pr
     return TABLE_ROW(&totals->processes, (uint64_t)process->pid);
 }
 
-void totals_add_sampled_cpu(struct totals *totals, const struct process *process, uint64_t cpu_ns)
+void totals_add_sampled_cpu(struct totals *totals, const struct thread *thread, uint64_t cpu_ns)
 {
-    account_of(totals, process)->sampled_cpu_ns += cpu_ns;
+    struct process_account *account = account_of(totals, thread->process);
+    account->sampled_cpu_ns += cpu_ns;
+    account->has_ended_tasks |= thread->tid == ENDED_TASKS_TID;
 }
 
 void totals_add_thread(struct totals *totals, const struct thread_usage *entry)
@@ -198,7 +201,7 @@ static struct usage sum_processes(struct totals *totals, bool uses_samples, stru
         usage_add(&of_processes, &account->usage);
         raise_to(&sum, &of_processes);
         usage_add(&total, &sum);
-        if (!account->is_readable) {
+        if (!account->is_readable || account->has_ended_tasks) {
             exited_read_ns += sum.cpu_ns;
             exited_sampled_ns += account->sampled_cpu_ns;
         }

@@ -11,7 +11,7 @@ struct totals *totals_new(struct event_set *events, const struct selection *sele
 void totals_free(struct totals *totals);
 
 void totals_add_thread(struct totals *totals, const struct thread_usage *entry);
-void totals_add_sampled_cpu(struct totals *totals, const struct process *process, uint64_t cpu_ns);
+void totals_add_sampled_cpu(struct totals *totals, const struct thread *thread, uint64_t cpu_ns);
 
 /* Asks the kernel for its own sums. Call it before the threads are read, and totals_publish after. */
 void totals_read(struct totals *totals);

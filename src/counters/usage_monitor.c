@@ -203,7 +203,7 @@ static void sample_added(struct listener *listener, const struct sample *sample)
     if (entry && key->state != STATE_WAITING)
         mark_active(monitor, entry);
     if (key->state == STATE_RUNNING && !monitor->profile->run.sampled_event)
-        totals_add_sampled_cpu(monitor->totals, key->thread->process, sample->weight);
+        totals_add_sampled_cpu(monitor->totals, key->thread, sample->weight);
 }
 
 static void start_unread_threads(struct usage_monitor *monitor, uint64_t cpu_limit)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The table of threads and its counters, against work of known size and beside pidstat and perf stat.
+# The table of threads and its counters, against work of known size, procfs and perf stat.
 # shellcheck disable=SC2016,SC2154 # quoted scripts expand their own arguments; bats sets $stderr
 
 load helpers
@@ -30,36 +30,57 @@ has_pmu() {
 # A command that sets the target to work once hstack has attached, and ends when the work has.
 WORK=(sh -c 'kill -USR1 "$0"; until grep -q ^done target.out; do sleep 0.02; done')
 
-pidstat_of() {
-    awk -v thread="|__$1" -v title="$2" '/^#/ { for (i = 1; i <= NF; i++) if ($i == title) column = i - 1 }
-        $NF == thread { print $column }' pidstat.txt
+# A command that lets a stopped process group run for a second. Whatever measures around it sees the same work.
+RUN_A_SECOND=(sh -c 'kill -CONT "-$0"; sleep 1; kill -STOP "-$0"
+    while ps -L -o state= -s "$0" | grep -q "[RSD]"; do sleep 0.01; done')
+
+all_stopped() {
+    ! pgrep --lightweight --session "$PID" --runstates R,S,D >/dev/null
 }
 
-# The program makes up for time spent waiting for a CPU, but not always within the run.
-cpu_is_as_designed() {
-    local waited
-    waited=$(awk '{ print $2 / 2e7 }' "/proc/$PID/task/$(of "$1" .tid)/schedstat")
-    within "$(of "$1" .cpu_percent)" "$2" "$(jq -n "3 + $waited")"
+stop_target() {
+    kill -STOP -- "-$PID"
+    eventually all_stopped
 }
 
-@test "CPU and faults of each thread agree with pidstat and with the program's design, for any user" {
-    may_be_unlucky
+# procfs_figures: the nanoseconds on a CPU, minor faults and context switches of each thread of $PID, as JSON.
+procfs_figures() {
+    local task
+    for task in "/proc/$PID/task/"*; do
+        awk 'FILENAME ~ /schedstat$/ { cpu = $1; next } FILENAME ~ /stat$/ { faults = $10; next }
+            /^Name:/ { name = $2 } /ctxt_switches:/ { switches += $2 }
+            END { printf "{\"%s\": {\"cpu\": %s, \"faults\": %s, \"switches\": %d}}", name, cpu, faults, switches }' \
+            "$task"/{schedstat,stat,status}
+    done | jq -s add
+}
+
+# growth THREAD FIGURE: from ./before.json to ./after.json.
+growth() {
+    jq -s ".[1].$1.$2 - .[0].$1.$2" before.json after.json
+}
+
+@test "CPU and faults of each thread are those that the kernel counted, for any user" {
     skip_if_sanitized
     start "${ORDINARY_USER[@]}" "$(program duty)"
+    stop_target
+    procfs_figures >before.json
+    local began=$EPOCHREALTIME
     hstack --threads -o outer.json "$PID" -- "${ORDINARY_USER[@]}" hstack --threads -o ordinary.json "$PID" -- \
-        env LC_ALL=C pidstat -h -t -u -r -p "$PID" 2 1 >pidstat.txt
+        "${RUN_A_SECOND[@]}" "$PID"
+    local elapsed
+    elapsed=$(jq -n "$EPOCHREALTIME - $began")
+    procfs_figures >after.json
+    (($(growth busy60 cpu) > 10000000 && $(growth faulter faults) > 100))
     for result in outer ordinary; do
         cp $result.json t.json
-        # hstack also sees the time that pidstat takes to start and to end.
-        local beyond
-        beyond=$(total '100 * (1 - 2e9 / .wall_ns) | fabs')
         for thread in busy60 busy20 faulter sleeper; do
-            within "$(of $thread .cpu_percent)" "$(pidstat_of $thread %CPU)" "$(jq -n "3 + $beyond")"
+            within "$(of $thread .cpu_ns)" "$(growth $thread cpu)" 2000000
+            within "$(of $thread .minor_faults)" "$(growth $thread faults)" 0
+            [[ $(of $thread ".wall_ns >= 1e9 and .wall_ns <= $elapsed * 1e9") == true ]]
         done
-        close "$(of faulter .faults_per_second)" "$(pidstat_of faulter minflt/s)" "$(jq -n "3 + 3 * $beyond")"
-        cpu_is_as_designed busy60 60
-        cpu_is_as_designed busy20 20
-        [[ $(of sleeper '[.cpu_percent < 0.1, .state, .hottest_line, .verdict] | @csv') == 'true,"S",,' ]]
+        close "$(of busy60 .cpu_percent)" "$(of busy60 '100 * .cpu_ns / .wall_ns')" 10
+        close "$(of faulter .faults_per_second)" "$(of faulter '1e9 * .minor_faults / .wall_ns')" 10
+        [[ $(of sleeper '[.state, .verdict] | @csv') == '"T",' ]]
         [[ $(jq '[.threads[].cpu_ns] | . == (sort | reverse)' t.json) == true ]]
     done
 }
@@ -76,7 +97,7 @@ cpu_is_as_designed() {
     start "$(program counted)" kernel
     hstack --threads -o t.json "$PID" -- sh -c 'start=$(cut -d " " -f 1 "$0")
         until [ $(($(cut -d " " -f 1 "$0") - start)) -gt 300000000 ]; do sleep 0.05; done' "/proc/$PID/schedstat"
-    [[ $(of counted '.cpu_percent >= 11') == true ]] || skip "the machine is too busy to give the thread a CPU"
+    awk '{ exit !($1 > $2 / 5) }' "/proc/$PID/schedstat" || skip "the machine is too busy to give the thread a CPU"
     shows '^mostly in the kernel' "$(of counted .verdict)"
 }
 
@@ -96,32 +117,38 @@ cpu_is_as_designed() {
     group=$(findmnt -nfo TARGET -t cgroup -O cpu || findmnt -nfo TARGET -t cgroup2)/hstack-test-$$
     start "$(program counted)" spin
     mkdir "$group" 2>/dev/null || skip "cannot make a cgroup"
+    local has_quota=false status=0
     if { echo 3000 >"$group/cpu.cfs_quota_us" || echo 3000 >"$group/cpu.max"; } 2>/dev/null &&
         echo "$PID" >"$group/cgroup.procs"; then
-        hstack --threads -d 700ms -o t.json "$PID" || true
+        has_quota=true
+        hstack --threads -d 700ms -o t.json "$PID" || status=$?
     fi
     teardown
     eventually rmdir "$group"
-    [[ -e t.json ]] || skip "cannot set a CPU quota"
-    [[ $(of counted .verdict) == 'throttled by its cgroup' ]]
+    $has_quota || skip "cannot set a CPU quota"
+    [[ $status == 0 && $(of counted .verdict) == 'throttled by its cgroup' ]]
 }
 
 @test "threads count from the start of the run or from their birth, and keep their counts when they end" {
-    may_be_unlucky
     needs_root
     needs_perf_events kernel
     start "$(program counted)" staged
+    eventually all_asleep "$PID"
+    procfs_figures >before.json
     hstack --threads -e page-faults,cs,task-clock -o t.json "$PID" -- \
         perf stat -x , -o perf.csv -e page-faults,cs -p "$PID" -- "${WORK[@]}" "$PID"
+    procfs_figures >after.json
+    local -A switches=([early]=$(growth early switches) [late]=$(awk '/^late/ { print $2 }' target.out))
     for thread in early late; do
         close "$(of $thread '.counts["page-faults"].value')" 10000 1
         close "$(of $thread .minor_faults)" 10000 1
-        close "$(of $thread .counts.cs.value)" "$(of $thread .switches)" 2
-        within "$(of $thread .voluntary_switches)" 200 20
+        ((switches[$thread] >= 200))
+        within "$(of $thread .counts.cs.value)" "${switches[$thread]}" 10
+        within "$(of $thread '.voluntary_switches + .involuntary_switches')" "${switches[$thread]}" 10
     done
-    [[ $(of late .ended) == true && $(of early .ended) == false ]]
+    [[ $(of late .state) == X && $(of early .state) == S && $(of early .ended) == false ]]
     close "$(total '.counts["page-faults"].value')" "$(perf_count page-faults)" 2
-    close "$(total .counts.cs.value)" "$(perf_count cs)" 2
+    within "$(total .counts.cs.value)" "$(perf_count cs)" 20
 }
 
 @test "an ordinary user gets real switches, marked faults, and a reason for what needs the kernel" {
@@ -135,7 +162,6 @@ cpu_is_as_designed() {
 }
 
 @test "a command's totals agree with perf stat, with children that no tick saw" {
-    may_be_unlucky
     needs_perf_events kernel
     perf stat -x , -o perf.csv -e page-faults "$(program counted)" brood
     hstack --threads -i 1s -e page-faults -o t.json -- "$(program counted)" brood
@@ -166,18 +192,13 @@ cpu_is_as_designed() {
 }
 
 @test "the CPU of a family agrees with perf stat, short-lived children included" {
-    may_be_unlucky
     skip_if_sanitized
     needs_perf_events kernel
     start "$(program family)"
-    local workers
-    workers=$(tr ' ' '\n' <"/proc/$PID/task/$PID/children" | head -n 2 | paste -sd ,)
+    stop_target
     hstack --threads --children -o t.json "$PID" -- \
-        perf stat -x , -o perf.csv -e task-clock -p "$PID,$workers" -- sleep 1.5
-    # hstack also sees perf start and end, and a short job that was under way.
-    local beyond
-    beyond=$(total "(.wall_ns / 1e6 - 1500) * 3 + 150")
-    within "$(total '.cpu_ns / 1e6')" "$(perf_count task-clock)" "$beyond"
+        perf stat -x , -o perf.csv -e task-clock -p "$(pgrep -d , --session "$PID")" -- "${RUN_A_SECOND[@]}" "$PID"
+    close "$(total '.cpu_ns / 1e6')" "$(perf_count task-clock)" 5
     (($(jq '.threads | length' t.json) > 4))
 }
 
@@ -227,7 +248,6 @@ counters_opened() {
 }
 
 @test "with a PMU, instructions agree with perf stat" {
-    may_be_unlucky
     has_pmu || skip "this machine has no PMU"
     local loop=(awk 'BEGIN { for (i = 0; i < 5e6; i++) sum += i }')
     perf stat -x , -o perf.csv -e instructions:u "${loop[@]}"

@@ -2,7 +2,8 @@
  *
  *   counted job       one job, then it ends
  *   counted brood     20 children, each with one tenth of a job's faults; none is waited for
- *   counted staged    at SIGUSR1, "early" does a job and stays; "late" is born, does one, lingers and ends
+ *   counted staged    at SIGUSR1, "early" does a job and stays; "late" is born, does one, prints its
+ *                     context switches, sleeps and ends
  *   counted crowd N   N idle threads; at SIGUSR1, each makes CROWD_PAGES faults
  *   counted kernel    reads /dev/zero without end
  *   counted spin      computes without end
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,6 +60,9 @@ static void *late(void *unused)
 {
     pthread_setname_np(pthread_self(), "late");
     job();
+    struct rusage used;
+    getrusage(RUSAGE_THREAD, &used);
+    dprintf(1, "late %ld\n", used.ru_nvcsw + used.ru_nivcsw);
     usleep(300000);
     return unused;
 }
