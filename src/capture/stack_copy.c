@@ -2,7 +2,6 @@
 #include "hstack/capture/stack_copy.h"
 
 #include "hstack/arch/arch.h"
-#include "hstack/base/search.h"
 #include "walk_in_place.h"
 
 #include <sys/uio.h>
@@ -22,12 +21,6 @@ struct sparse_buffer {
     uint8_t innermost[LARGEST_RED_ZONE + USUAL_REACH];
     struct piece_store store;
 };
-
-const struct address_span *mapping_spans_find(const struct mapping_spans *mappings, uint64_t address)
-{
-    size_t found = SEARCH_FIRST(mappings->count, i, mappings->list[i].end > address);
-    return found < mappings->count && mappings->list[found].start <= address ? &mappings->list[found] : NULL;
-}
 
 static size_t reach_of(const struct stack_plan *plan)
 {

@@ -3,6 +3,7 @@
 #include "walk_in_place.h"
 
 #include "hstack/arch/arch.h"
+#include "hstack/base/memory.h"
 #include "hstack/elf/libunwind_search.h"
 
 #include <dwarf.h>

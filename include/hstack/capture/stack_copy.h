@@ -4,15 +4,6 @@
 #include "hstack/capture/stack_pieces.h"
 #include "hstack/model/address_space.h"
 
-/* Where a process's mappings are, sorted by address. */
-struct mapping_spans {
-    const struct address_span *list;
-    size_t count;
-};
-
-/* NULL if none holds the address. */
-const struct address_span *mapping_spans_find(const struct mapping_spans *mappings, uint64_t address);
-
 /* What to copy of one thread. All zeros is the plan to start with. */
 struct stack_plan {
     size_t reach;                                    /* above sp, if more than the usual */

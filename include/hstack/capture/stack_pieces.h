@@ -1,13 +1,10 @@
 /* Copies single pages of a big stack into the `pieces` of a snapshot. */
 #pragma once
 
+#include "hstack/capture/address_span.h"
 #include "hstack/model/snapshot.h"
 
 #include <sys/types.h>
-
-struct address_span {
-    uint64_t start, end;
-};
 
 enum {
     PIECE_SIZE = 4096, /* divides every page size, so a piece is readable as a whole or not at all */
