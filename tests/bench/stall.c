@@ -1,7 +1,7 @@
 /* Measures what a stack tool costs the process it looks at, from inside that process.
  *
  *   cc -D_GNU_SOURCE -O2 -g -pthread -o stall stall.c
- *   ./stall [-t IDLE_THREADS] [-r RUNS] [-n] -- COMMAND ... {} ...
+ *   ./stall [-t IDLE_THREADS] [-b BIG_FRAMES] [-r RUNS] [-n] -- COMMAND ... {} ...
  *
  * The target has one thread that does nothing but read the clock, and IDLE_THREADS that wait on a
  * condition variable, all 20 calls deep. {} becomes its PID. The spinner has one CPU to itself and
@@ -12,6 +12,7 @@
  *   pause_us  the spinner's longest pause      lost_pct its pauses, as a share of the wall time
  *
  * Timer ticks pause the spinner too: `sleep` for the same wall time gives the machine's own noise.
+ * With -b the spinner is also below that many frames of 10 MB, which `ulimit -s` must allow.
  * With -n there is no target, and the command is measured alone, on every CPU. */
 #include <dirent.h>
 #include <err.h>
@@ -30,14 +31,14 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { DEPTH = 20, MAX_RUNS = 200, SHORTEST_PAUSE_NS = 1000 };
+enum { DEPTH = 20, BIG_FRAME_SIZE = 10 << 20, MAX_RUNS = 200, SHORTEST_PAUSE_NS = 1000 };
 enum { WALL_MS, CPU_MS, RSS_KB, WAKEUPS, PAUSE_US, LOST_PCT, FIGURES };
 
 static struct {
     atomic_int threads_ready;
     atomic_long longest_ns;
     atomic_long lost_ns;
-} * board;
+} * shared;
 
 static long now_ns(void)
 {
@@ -48,14 +49,14 @@ static long now_ns(void)
 
 static void spin(void)
 {
-    board->threads_ready++;
+    shared->threads_ready++;
     for (long last = now_ns(), now;; last = now) {
         now = now_ns();
         if (now - last < SHORTEST_PAUSE_NS)
             continue;
-        board->lost_ns += now - last;
-        if (now - last > board->longest_ns)
-            board->longest_ns = now - last;
+        shared->lost_ns += now - last;
+        if (now - last > shared->longest_ns)
+            shared->longest_ns = now - last;
     }
 }
 
@@ -64,7 +65,7 @@ static void idle(void)
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
     pthread_mutex_lock(&lock);
-    board->threads_ready++;
+    shared->threads_ready++;
     for (;;)
         pthread_cond_wait(&never, &lock);
 }
@@ -80,6 +81,13 @@ __attribute__((noipa)) static int descend(int depth, void (*leaf)(void))
     return frame[0];
 }
 
+__attribute__((noipa)) static int spin_below_big_frames(int count)
+{
+    char frame[BIG_FRAME_SIZE];
+    explicit_bzero(frame, sizeof frame);
+    return (count > 1 ? spin_below_big_frames(count - 1) : descend(DEPTH, spin)) + *(volatile char *)frame;
+}
+
 static void *idle_thread(void *unused)
 {
     descend(DEPTH, idle);
@@ -87,7 +95,7 @@ static void *idle_thread(void *unused)
 }
 
 /* Pins the caller to the last allowed CPU, or to all the others. */
-static void take_cpus(int last_only)
+static void pin_to_cpus(int last_only)
 {
     cpu_set_t set;
     int last = CPU_SETSIZE - 1;
@@ -105,7 +113,7 @@ static void take_cpus(int last_only)
     sched_setaffinity(0, sizeof set, &set);
 }
 
-static pid_t start_target(int idle_threads)
+static pid_t start_target(int idle_threads, int big_frames)
 {
     pid_t pid = fork();
     if (pid == 0) {
@@ -115,10 +123,10 @@ static pid_t start_target(int idle_threads)
         for (int i = 0; i < idle_threads; i++)
             if (pthread_create(&thread, NULL, idle_thread, NULL))
                 errx(2, "cannot start thread %d", i);
-        take_cpus(1);
-        descend(DEPTH, spin);
+        pin_to_cpus(1);
+        _exit(big_frames ? spin_below_big_frames(big_frames) : descend(DEPTH, spin));
     }
-    while (board->threads_ready <= idle_threads) {
+    while (shared->threads_ready <= idle_threads) {
         if (waitpid(pid, NULL, WNOHANG))
             errx(2, "the target did not start");
         usleep(1000);
@@ -160,7 +168,7 @@ static void run_once(char **command, pid_t target, double figures[FIGURES][MAX_R
     struct rusage usage;
     int status;
     long switches = idle_context_switches(target), start = now_ns();
-    board->longest_ns = board->lost_ns = 0;
+    shared->longest_ns = shared->lost_ns = 0;
     pid_t pid = fork();
     if (pid == 0) {
         dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
@@ -172,8 +180,8 @@ static void run_once(char **command, pid_t target, double figures[FIGURES][MAX_R
     if (status != 0)
         errx(1, "%s failed (wait status %#x)", command[0], status);
     usleep(200);
-    figures[PAUSE_US][run] = board->longest_ns / 1e3;
-    figures[LOST_PCT][run] = 100.0 * board->lost_ns / (now_ns() - start);
+    figures[PAUSE_US][run] = shared->longest_ns / 1e3;
+    figures[LOST_PCT][run] = 100.0 * shared->lost_ns / (now_ns() - start);
     figures[WAKEUPS][run] = idle_context_switches(target) - switches;
     figures[RSS_KB][run] = usage.ru_maxrss;
     figures[CPU_MS][run] = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e3 +
@@ -184,24 +192,24 @@ int main(int argc, char **argv)
 {
     static const char *names[FIGURES] = {"wall_ms", "cpu_ms", "rss_kb", "wakeups", "pause_us", "lost_pct"};
     static double figures[FIGURES][MAX_RUNS];
-    int idle_threads = 0, runs = 9, alone = 0;
-    for (int option; (option = getopt(argc, argv, "+t:r:n")) != -1;) {
+    int idle_threads = 0, big_frames = 0, runs = 9, alone = 0;
+    for (int option; (option = getopt(argc, argv, "+t:b:r:n")) != -1;) {
         if (option == '?')
             return 2;
         if (option == 'n')
             alone = 1;
         else
-            *(option == 't' ? &idle_threads : &runs) = atoi(optarg);
+            *(option == 't' ? &idle_threads : option == 'b' ? &big_frames : &runs) = atoi(optarg);
     }
     if (optind == argc || runs < 1 || runs > MAX_RUNS)
-        errx(2, "usage: stall [-t IDLE_THREADS] [-r RUNS] [-n] -- COMMAND ... {} ...");
+        errx(2, "usage: stall [-t IDLE_THREADS] [-b BIG_FRAMES] [-r RUNS] [-n] -- COMMAND ... {} ...");
 
-    board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (board == MAP_FAILED)
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
         err(2, "mmap");
-    pid_t target = alone ? 0 : start_target(idle_threads);
+    pid_t target = alone ? 0 : start_target(idle_threads, big_frames);
     if (!alone)
-        take_cpus(0);
+        pin_to_cpus(0);
     char pid_text[16];
     snprintf(pid_text, sizeof pid_text, "%d", target);
     for (int i = optind; i < argc; i++)

@@ -1,12 +1,12 @@
-# What a live target pays, and what hstack spends, by the method of stall.c.
+# The pauses of a live target, and the time and memory that hstack uses, as stall.c measures them.
 # shellcheck shell=bash
 # shellcheck source=../helpers.bash
 source "$BENCH/helpers.bash"
 
 cc -O2 -D_GNU_SOURCE "$BENCH/floor.c" -o floor
 
-# yardstick THREADS RUNS COMMAND...
-yardstick() {
+# on_target IDLE_THREADS RUNS COMMAND...: the figures of stall.c for a command that reads its target.
+on_target() {
     local threads=$1 runs=$2
     shift 2
     stall -t "$threads" -r "$runs" -- "$@" 2>>messages.log
@@ -14,7 +14,7 @@ yardstick() {
 
 # The machine's own pauses, over the wall time of that result.
 noise_beside() {
-    yardstick 0 "$2" sleep "$(calculate "$(figure wall_ms "$1") / 1000")"
+    on_target 0 "$2" sleep "$(calculate "$(figure wall_ms "$1") / 1000")"
 }
 
 core_share() {
@@ -24,7 +24,7 @@ core_share() {
 # perf_cost HZ SECONDS: what the target loses under perf record, and the CPU of that and of its report.
 perf_cost() {
     local record report
-    record=$(yardstick 0 3 perf record -q -F "$1" --call-graph dwarf -o live.data -p {} -- sleep "$2")
+    record=$(on_target 0 3 perf record -q -F "$1" --call-graph dwarf -o live.data -p {} -- sleep "$2")
     report=$(measure 3 perf report -i live.data --stdio)
     # Its wall time includes starting and ending, when nothing is sampled.
     echo "lost_ms=$(lost_ms "$record") wall_ms=$(figure wall_ms "$record") cpu_ms=$(calculate "$(figure cpu_ms "$record") + $(figure cpu_ms "$report")")"
@@ -37,13 +37,13 @@ lost_ms() {
 declare -A wall
 for threads in 0 1000 10000; do
     runs=$((threads == 10000 ? 7 : 41))
-    floor=$(figure pause_us "$(yardstick "$threads" 41 floor {} 1 0)")
-    ours=$(yardstick "$threads" "$runs" hstack {})
+    floor=$(figure pause_us "$(on_target "$threads" 41 floor {} 1 0)")
+    ours=$(on_target "$threads" "$runs" hstack {})
     wall[$threads]=$(figure wall_ms "$ours")
     noise=$(figure pause_us "$(noise_beside "$ours" "$runs")")
     row "Longest pause, $threads idle threads (us)" "$(figure pause_us "$ours")" "$(calculate "($floor > $noise ? $floor : $noise)")" "floor.c or noise" 1.25
     if ((threads == 1000)); then
-        peer=$(yardstick 1000 3 eu-stack -i -s -p {})
+        peer=$(on_target 1000 3 eu-stack -i -s -p {})
         row "  that snapshot, 20 calls deep (ms)" "${wall[1000]}" "$(figure wall_ms "$peer")" "eu-stack -i -s" 0.05
         row "  its memory (KiB)" "$(figure rss_kb "$ours")" "$(figure rss_kb "$peer")" "eu-stack -i -s" 1
     fi
@@ -51,20 +51,20 @@ for threads in 0 1000 10000; do
 done
 row "One snapshot, 10,000 threads (ms)" "${wall[10000]}" "${wall[1000]}" "1,000 threads" 12
 
-ours=$(yardstick 1000 3 hstack -n 200 -i 10ms {})
+ours=$(on_target 1000 3 hstack -n 200 -i 10ms {})
 row "200 samples at 10 ms as stacks, 1,000 idle threads (ms)" "$(figure wall_ms "$ours")" 2000 "the 200 slots" 1.25
 row "  wake-ups of idle threads" "$(figure wakeups "$ours")" 0 "none" 0
 for seconds in 5 20; do
-    ours=$(yardstick 1000 $((seconds == 5 ? 3 : 1)) hstack -d "$seconds" -f report {})
+    ours=$(on_target 1000 $((seconds == 5 ? 3 : 1)) hstack -d "$seconds" -f report {})
     row "100 Hz for $seconds s, 1 busy and 1,000 idle threads (% CPU)" "$(core_share "$ours")" 100 "one core" 0.05
 done
 
-noise=$(figure lost_pct "$(yardstick 0 3 sleep 3)")
-ours=$(yardstick 0 3 hstack -F 100 -d 3 -f report {}) peer=$(perf_cost 100 3)
+noise=$(figure lost_pct "$(on_target 0 3 sleep 3)")
+ours=$(on_target 0 3 hstack -F 100 -d 3 -f report {}) peer=$(perf_cost 100 3)
 row "100 Hz: the target's loss (% of its time)" "$(figure lost_pct "$ours")" "$(calculate "$noise + 1")" "noise, plus 1 point" 1
 row "  CPU (ms)" "$(figure cpu_ms "$ours")" "$(figure cpu_ms "$peer")" "perf record + report" 1
 
-ours=$(yardstick 0 3 hstack -F 1000 -d 3 -f report {}) peer=$(perf_cost 1000 3)
+ours=$(on_target 0 3 hstack -F 1000 -d 3 -f report {}) peer=$(perf_cost 1000 3)
 idle_ms=$(calculate "($(figure wall_ms "$peer") - $(figure wall_ms "$ours")) * $noise / 100")
 row "1 kHz for 3 s: the target's loss, noise included (ms)" "$(lost_ms "$ours")" "$(calculate "$(figure lost_ms "$peer") - $idle_ms")" "perf record" 1.1
 row "  CPU (ms)" "$(figure cpu_ms "$ours")" "$(figure cpu_ms "$peer")" "perf record + report" 0.5

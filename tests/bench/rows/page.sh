@@ -1,5 +1,5 @@
-# shellcheck shell=bash
 # How long the page of a million samples takes to open in Chromium.
+# shellcheck shell=bash
 # shellcheck source=../helpers.bash
 source "$BENCH/helpers.bash"
 

@@ -1,4 +1,4 @@
-# Many processes, and a command.
+# What it costs to sample many processes, and a command that hstack starts.
 # shellcheck shell=bash
 # shellcheck source=../helpers.bash
 source "$BENCH/helpers.bash"
@@ -20,5 +20,4 @@ for _ in {1..9}; do
     ./fixed_work >&3
     hstack -- ./fixed_work >&4 2>>messages.log
 done 3>alone.times 4>sampled.times
-median() { sort -n "$1" | sed -n 5p; }
-row "A CPU-bound command under hstack -- (ms)" "$(median sampled.times)" "$(median alone.times)" "alone" 1.02
+row "A CPU-bound command under hstack -- (ms)" "$(median <sampled.times)" "$(median <alone.times)" "alone" 1.02

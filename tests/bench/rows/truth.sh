@@ -2,12 +2,12 @@
 # shellcheck shell=bash source=../helpers.bash
 source "$BENCH/helpers.bash"
 
-# error_of WHO METHOD INTERVAL NAME=SHARE...
+# error_of RIGHTS INTERVAL NAME=SHARE...
 error_of() {
-    local as=(env) method=$2 interval=$3
-    [[ $1 == root ]] || as=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-    shift 3
-    "${as[@]}" "$readable/hstack" -n 2000 -i "$interval" --method "$method" --on-cpu -f folded "$PID" |
+    local interval=$2
+    use_rights "$1"
+    shift 2
+    "${AS[@]}" hstack -n 2000 -i "$interval" --on-cpu -f folded "$PID" 2>>messages.log |
         grep "${ONLY:-.}" |
         awk -v truths="$*" 'BEGIN { count = split(truths, truth, /[ =]/) }
             { all += $NF; for (i = 1; i < count; i += 2) if ($0 ~ ";" truth[i] "[; ]") part[i] += $NF }
@@ -18,38 +18,26 @@ error_of() {
 
 # check NAME INTERVAL NAME=SHARE...
 check() {
-    local name=$1
-    shift
-    row "$name: root, timer (points off)" "$(error_of root auto "$@")" 3 "the goal" 1
-    row "$name: root, ptrace (points off)" "$(error_of root ptrace "$@")" 10 "the goal" 1
-    row "$name: ordinary user, ptrace (points off)" "$(error_of user ptrace "$@")" 10 "the goal" 1
+    local rights
+    local -A goal=([root]=4 [user]=6 [ptrace]=10)
+    for rights in root user ptrace; do
+        row "$1, ${RIGHTS_NAME[$rights]} (points off)" "$(error_of "$rights" "${@:2}")" "${goal[$rights]}" "the goal" 1
+    done
     end_targets
 }
 
-start_as_user() {
-    cp "$(program "$1")" "$readable"
-    start setpriv --reuid=65534 --regid=65534 --clear-groups "$readable/$1"
-}
+enter_public_folder split lockstep bursts syscall_mix
 
-if ((EUID != 0)); then
-    echo "true shares: skipped, as comparing users needs root"
-    exit
-fi
-readable=$(mktemp -d)
-trap 'end_targets; rm -r "$readable"' EXIT
-chmod 755 "$readable"
-cp "$BUILD/hstack" "$readable"
-
-start_as_user split
+start "${AS_USER[@]}" ./split
 check split 2.5ms heavy=60 medium=30 light=10
 
-start_as_user lockstep
+start "${AS_USER[@]}" ./lockstep
 check lockstep 5ms tick_work=20 other_work=80
 
-start_as_user bursts
+start "${AS_USER[@]}" ./bursts
 ONLY=_part check bursts 2.5ms first_part=33.3 second_part=33.3 third_part=33.3
 
-start_as_user syscall_mix
+start "${AS_USER[@]}" ./syscall_mix
 perf record -q -e cpu-clock -F 4001 -p "$PID" -o truth.data -- sleep 5
 in_calls=$(perf report -i truth.data --stdio --sort symbol 2>>messages.log | awk '$3 == "compute" { print 100 - $1 }')
 check syscall_mix 2.5ms "call_kernel=$in_calls"
