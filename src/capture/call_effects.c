@@ -187,7 +187,8 @@ static enum call_repair repair_transfer(struct task_id task, const struct snapsh
         return transfer.is_on_socket || transfer.risk == TRANSFER_FAILS ? REPAIR_RESTART : REPAIR_IMPOSSIBLE;
     if ((uint64_t)result >= transfer.size)
         return REPAIR_NONE;
-    /* Whatever the descriptor, a read that need not wait for all its bytes is cut only between two pages. */
+    /* Most reads are short by nature. Without the descriptor, suspect only those that end between two pages.
+     */
     if (stopped->call.arguments[0] == ARGUMENT_UNKNOWN && row->interruption == CALL_READS &&
         !transfer.waits_for_all && result % GENERATOR_PIECE)
         return REPAIR_NONE;

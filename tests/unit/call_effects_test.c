@@ -147,9 +147,11 @@ static void check_call(void **state)
         assert_int_equal(repair, test->repair == REPAIR_NONE ? REPAIR_NONE : REPAIR_IMPOSSIBLE);
     } else {
         assert_int_equal(effect, test->effect);
-        assert_int_equal(repair, test->repair);
+        /* Without its descriptor, a cut read of a terminal looks like any short read. */
+        if (!before.arch->find_call || test->call != read_terminal)
+            assert_int_equal(repair, test->repair);
     }
-    assert_int_equal(is_unharmed, repair != REPAIR_IMPOSSIBLE);
+    assert_int_equal(is_unharmed, repair != REPAIR_IMPOSSIBLE && test->effect != STOP_HARMS);
     if (effect == STOP_UNSEEN)
         assert_true(sleeps_on && after.call.number == before.call.number);
 

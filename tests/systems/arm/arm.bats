@@ -6,8 +6,8 @@ load ../../cli/helpers
 
 setup_file() {
     local here=$BATS_TEST_DIRNAME
-    "$here/boot" "$ARM" "$here/counters.sh" "$BATS_FILE_TMPDIR/counters" -cpu cortex-a57 -icount shift=0,sleep=off 3>&- &
-    "$here/boot" "$ARM" "$here/stacks.sh" "$BATS_FILE_TMPDIR/stacks" -cpu max,pauth-impdef=on,sve=off,sme=off -smp 2
+    "$here/boot" "$ARM" "$ARM/root" "$here/counters.sh" "$BATS_FILE_TMPDIR/counters" -cpu cortex-a57 -icount shift=0,sleep=off 3>&- &
+    "$here/boot" "$ARM" "$ARM/root" "$here/stacks.sh" "$BATS_FILE_TMPDIR/stacks" -cpu max,pauth-impdef=on,sve=off,sme=off -smp 2
     wait $!
 }
 
@@ -84,9 +84,9 @@ count() {
 }
 
 @test "arm: a call that a stop has failed is made again, with its first argument" {
-    for call in wait_in_epoll wait_in_recv sleep_under_seccomp; do
-        shows "^$call disturbed unaware$" "$(<counters/restart)"
-    done
+    output=$(<counters/table)
+    shows PASSED
+    lacks 'FAILED|exit status|receive_with_timeout cannot be restarted'
 }
 
 # Timer interrupts and hstack's own sampling add kernel instructions to a thread.

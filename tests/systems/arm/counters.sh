@@ -16,11 +16,9 @@ count usual.txt
 count names.json -e r08,INST_RETIRED,armv8_pmuv3/inst_retired/,instructions:u,instructions:k,cache-misses,L1D_CACHE_REFILL
 count multiplexed.json -e r08:u,r8:u,r008:u,r0008:u,r00008:u,r11:u,r011:u,r0011:u,r00011:u,r000011:u
 hstack --threads -e instructions:u,cycles:u -o command.json -- loops
-record restart restart
+record table call_effects_test
 record list hstack --list-events
 
-echo 'nobody:x:65534:65534::/:/bin/sh' >/passwd && mkdir /etc && mv /passwd /etc/
-chmod 777 .
 record forbidden.txt su nobody -c 'hstack --threads -e instructions -- loops'
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 record user.txt su nobody -c 'hstack --threads -e instructions,cycles -- loops'

@@ -1,12 +1,17 @@
 #!/bin/busybox sh
 # The first process of the emulated machine: runs /script in /results, and sends that folder to the console.
-# shellcheck shell=dash disable=SC1091,SC2034 # the script reads $PID
+# shellcheck shell=dash disable=SC1091,SC2034 # the script reads $PID and $AS_USER
 
 /bin/busybox --install -s /bin
 mount -t proc none /proc
 mount -t sysfs none /sys
 mount -t devtmpfs none /dev
+mkdir /dev/pts && mount -t devpts none /dev/pts
+ip link set lo up
 cd /results || exit
+
+# A prefix that execs a command as an ordinary user.
+AS_USER='nsenter -S 65534 -G 65534'
 
 # await WORD: waits for the latest target to print it.
 await() {
