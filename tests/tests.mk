@@ -1,5 +1,5 @@
 # The rules that test, lint, fuzz and benchmark hstack on this machine. Other systems are in systems/systems.mk.
-.PHONY: test-build sanitized test differential soak bench lint page-tools lint-page format-page \
+.PHONY: test-build sanitized check test differential soak bench lint page-tools lint-page format-page \
 	fuzz-build fuzz-saved fuzz-recording
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -20,6 +20,12 @@ $(BUILD)/scene: $(BUILD)/objects/tests/page/scene.o $(BUILD)/libhstack.a
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-build
+
+# These need no browser, no emulator and no tools from npm.
+QUICK_TESTS := $(addprefix tests/cli/,$(addsuffix .bats,usage snapshot hangs views svg core symbols))
+
+check: test-build
+	tests/run --only '$(QUICK_TESTS)' $(BUILD)
 
 test: test-build sanitized page-tools
 	tests/run $(BUILD) $(BUILD)/sanitized
