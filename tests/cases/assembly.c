@@ -1,5 +1,5 @@
-/* A function of assembly without a size reaches to the next symbol, and no further. Of a function's several
- * names, the plainest is shown. A name cannot steer the terminal.
+/* A function of assembly without a size extends to the next symbol, and no further. Of a function's several
+ * names, the plainest is shown. Control characters in a name are escaped.
  *
  * Build gcc: gcc -O2 $SRC -o $OUT && objcopy --redefine-sym "odd=$(printf 'odd\033[2J\n#9 name')" $OUT
  * Build unnamed: gcc -O2 $SRC -o $OUT && objcopy --strip-symbol=plain --strip-symbol=__plain_alias $OUT

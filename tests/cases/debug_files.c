@@ -42,7 +42,7 @@
  * Shows dwofifo: it\.dwo is missing
  * Shows dwzfifo: common\.debug is missing
  * Shows badzlib,badunit: debug information is damaged
- * Shots: 0
+ * Snapshots: 1
  */
 #include <stdio.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
-// A stop would fail epoll_wait, and /proc does not show the frame pointer. It is worked out from the code,
-// also where no path from the function's start leads, and where sp was realigned.
+// A ptrace stop would make epoll_wait fail, and /proc does not show the frame pointer. It is worked out from the
+// code, also where no path from the function's start leads, and where sp was realigned.
 //
 // Build gcc: g++ -O2 -g -fno-omit-frame-pointer -pthread $SRC -o $OUT
 // Build gcc-O0: g++ -O0 -g -fno-omit-frame-pointer -pthread $SRC -o $OUT

@@ -1,4 +1,4 @@
-// C runs on the thread's own stack, not the goroutine's. Go's .debug_frame does not tell of the switch,
+// C runs on the thread's own stack, not the goroutine's. Go's .debug_frame does not describe the switch,
 // and following it finds stale frames.
 //
 // Build normal: CGO_ENABLED=1 GOCACHE=${SUITE:-$PWD}/go-cache GOPATH=$PWD/go GOPROXY=off go build -o $OUT $SRC

@@ -1,5 +1,5 @@
 /* In optimized code a value may be in a vector register, in two registers, folded into a constant, or known
- * only from the call. A function that tail calls may have led back to cannot take its caller's word.
+ * only from the call. If tail calls may have re-entered a function, its call site's values are not used.
  *
  * Build gcc: gcc -O2 -g $SRC -o $OUT
  * Build dwarf4: gcc -O2 -gdwarf-4 -gz $SRC -o $OUT

@@ -8,7 +8,7 @@
  * Build ibt: gcc -O2 -g -shared -fPIC -DLIBRARY $SRC -o libtiny.so && gcc -O2 -g -pthread -fcf-protection -Wl,-z,ibtplt $SRC $PWD/libtiny.so -Wl,-z,lazy -o $OUT
  * Stack: ... < caller@LOOP < main@MAIN
  * Stack: endless?plt < park@PARK < worker@WORKER
- * Shots: 8
+ * Snapshots: 8
  */
 #include <pthread.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* A stack that was overwritten, or that leads in a circle, is shown as far as it is sound, and says so.
+/* A stack that was overwritten, or that leads in a circle, is shown as far as it is valid, and says so.
  *
  * Build overwritten: gcc -O0 -g $SRC -o $OUT
  * Build m32: gcc -O0 -g -m32 $SRC -o $OUT

@@ -51,7 +51,7 @@ NOINLINE void right(void)
     joined();
 }
 
-NOINLINE void fork_in_the_road(void)
+NOINLINE void left_or_right(void)
 {
     if (forever)
         left();
@@ -62,7 +62,7 @@ NOINLINE void fork_in_the_road(void)
 NOINLINE void last(int step)
 {
     after = step;
-    fork_in_the_road(); /* @LAST */
+    left_or_right(); /* @LAST */
     after++;
 }
 

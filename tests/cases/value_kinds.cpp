@@ -15,7 +15,7 @@
  * Shows: pointers \(null=0x0, element=0x\w+ <table\+8>, function=0x\w+ <spin>, pair=\.\.\., number=@0x\w+: 42, object=\.\.\.\)
  * Shows: texts \(words=0x\w+, wild=0x1, endless=0x\w+ <filler>\)
  * Shows strings: texts \(words=0x\w+ "a \\"b\\"\\n\\033 é", wild=0x1 <error: Cannot access memory at address 0x1>, endless=0x\w+ <filler> "x{200}"\.\.\.\)
- * Shots: 0
+ * Snapshots: 1
  */
 #include <limits.h>
 #include <stdio.h>

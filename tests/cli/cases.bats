@@ -15,8 +15,14 @@ passes() {
 
 @test "a case with a wrong line fails" {
     sed 's/main@MAIN/main@FATAL/' "$ROOT/tests/cases/noreturn_cold.c" >wrong.c
-    run -1 "$ROOT/tests/cases/run.py" --only gcc --patience 0 wrong.c
+    run -1 "$ROOT/tests/cases/run.py" --only gcc wrong.c
     shows 'FAIL wrong/gcc: no stack is'
+}
+
+@test "a case fails if only its first snapshot is wrong" {
+    local tool="sh -c 'mkdir used 2>/dev/null || exec hstack {}'"
+    run -1 "$ROOT/tests/cases/run.py" --only gcc --tool "$tool" "$ROOT/tests/cases/noreturn_cold.c"
+    shows 'FAIL noreturn_cold/gcc: no stack is'
 }
 
 @test "inlined calls and lines are right from every compiler, linker and form of DWARF" {
