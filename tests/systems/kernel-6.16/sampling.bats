@@ -19,7 +19,7 @@ setup() {
 # The tolerance is four standard errors of 400 samples.
 has_true_shares() {
     local output
-    output=$(grep -E ';main;(heavy|medium|light)' "$1") || fail "$(<"$1")"
+    output=$(grep -E '(^|;)main;(heavy|medium|light)' "$1") || fail "$(<"$1")"
     (($(count_of .) >= 400)) || fail "too few samples:" "$(<"$1")"
     within "$(share_of ';heavy')" 60 10
     within "$(share_of ';medium')" 30 9
@@ -36,7 +36,7 @@ samples_rightly() {
 
 @test "6.16: the machine runs to its end, and the kernel reports no fault" {
     shows '^6\.16\.' "$(<release)"
-    lacks 'lockup|self-detected stall|WARNING:.*(events|hrtimer)|BUG:' "$(<dmesg)"
+    lacks 'lockup|self-detected stall|WARNING:.*(events|hrtimer)|BUG:' "$(<kernel.log)"
 }
 
 @test "6.16: the table of system calls holds" {

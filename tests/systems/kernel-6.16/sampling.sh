@@ -21,4 +21,4 @@ echo 3 >/proc/sys/kernel/perf_event_paranoid
 sample ptrace "$AS_USER"
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
 sample yama "$AS_USER"
-dmesg >dmesg
+dmesg >kernel.log
