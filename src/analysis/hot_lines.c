@@ -1,15 +1,15 @@
 #include "hstack/analysis/hot_lines.h"
 
-#include "ballot.h"
+#include "frequent_call.h"
 #include "hstack/analysis/label.h"
 #include "hstack/analysis/walk.h"
 
-struct ranking {
+struct line_ranking {
     struct hot_lines lines;
-    ballot callees, leaves, callers;
+    call_counts callees, leaves, callers;
 };
 
-static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
+static void count_stack(struct line_ranking *ranking, const struct tally_walk *walk)
 {
     const struct call *own = walk->own, *first = walk->calls->list.items;
     const struct process *process = walk->tally->key.thread->process;
@@ -26,19 +26,19 @@ static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
     if (!own->site)
         return;
 
-    size_t post = (size_t)(row - ranking->lines.rows.items);
+    size_t group = (size_t)(row - ranking->lines.rows.items);
     const struct place none = {0};
     if (own > first) {
-        vote(&ranking->callees, post, call_function_place(own - 1), none, own - 1, walk->amount);
-        vote(&ranking->leaves, post, call_function_place(first), call_function_place(own - 1), first,
-             walk->amount);
+        call_counts_add(&ranking->callees, group, call_function_place(own - 1), none, own - 1, walk->amount);
+        call_counts_add(&ranking->leaves, group, call_function_place(first), call_function_place(own - 1),
+                        first, walk->amount);
     }
     /* Under recursion, the caller worth naming is the one that began it. */
     const struct call *caller = own + 1, *end = first + walk->calls->list.count;
     while (caller < end && own->location->function && caller->location->function == own->location->function)
         caller++;
     if (caller < end)
-        vote(&ranking->callers, post, call_place(caller), none, caller, walk->amount);
+        call_counts_add(&ranking->callers, group, call_place(caller), none, caller, walk->amount);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -49,20 +49,20 @@ static int compare_rows(const void *left, const void *right)
 
 struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states, bool names_kernel)
 {
-    struct ranking ranking = {0};
+    struct line_ranking ranking = {0};
     for (struct tally_walk walk = {profile, states, .merges_threads = true, .omits_kernel = !names_kernel};
          walk_next(&walk);)
         count_stack(&ranking, &walk);
 
     struct hot_line *rows = ranking.lines.rows.items;
     VECTOR_FOR_EACH (callee, &ranking.callees)
-        keep_heavier(&rows[callee->key.post].callee, &callee->weighted);
+        keep_most_frequent(&rows[callee->key.group].callee, &callee->weighted);
     VECTOR_FOR_EACH (caller, &ranking.callers)
-        keep_heavier(&rows[caller->key.post].caller, &caller->weighted);
+        keep_most_frequent(&rows[caller->key.group].caller, &caller->weighted);
     VECTOR_FOR_EACH (leaf, &ranking.leaves) {
-        struct place callee = call_function_place(&rows[leaf->key.post].callee.call);
+        struct place callee = call_function_place(&rows[leaf->key.group].callee.call);
         if (memcmp(&callee, &leaf->key.via, sizeof callee) == 0)
-            keep_heavier(&rows[leaf->key.post].leaf, &leaf->weighted);
+            keep_most_frequent(&rows[leaf->key.group].leaf, &leaf->weighted);
     }
     TABLE_FREE(&ranking.callees);
     TABLE_FREE(&ranking.callers);
@@ -78,15 +78,16 @@ void hot_lines_free(struct hot_lines *lines)
 
 struct weighted_call *threads_hottest_lines(const struct profile *profile)
 {
-    ballot lines = {0};
+    call_counts lines = {0};
     for (struct tally_walk walk = {profile, ON_CPU, .omits_kernel = true}; walk_next(&walk);) {
         const struct call *own = walk.own;
         if (own->site || call_is_unsampled(own))
-            vote(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own, walk.amount);
+            call_counts_add(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own,
+                            walk.amount);
     }
     struct weighted_call *hottest = xcalloc(profile->threads.count, sizeof *hottest);
     VECTOR_FOR_EACH (line, &lines)
-        keep_heavier(&hottest[line->key.post], &line->weighted);
+        keep_most_frequent(&hottest[line->key.group], &line->weighted);
     TABLE_FREE(&lines);
     return hottest;
 }

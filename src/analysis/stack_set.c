@@ -1,75 +1,58 @@
 #include "hstack/analysis/stack_set.h"
 
 #include "hstack/analysis/label.h"
-#include "hstack/analysis/walk.h"
-#include "hstack/base/text.h"
+#include "hstack/analysis/stack_table.h"
+#include "hstack/base/cleanup.h"
 
-struct known_location {
-    const struct location *key;
-    uint32_t label; /* plus 1 */
-};
-
-struct collector {
-    struct stack_set set;
+struct stack_collector {
+    struct stack_set set; /* its stacks have the numbers of the table's */
     struct stack_options options;
-    bool names_processes;
-    TABLE(struct known_location) locations;
-    struct hash_index stacks;
-    VECTOR(uint32_t) labels; /* of the stack at hand */
+    struct stack_table table;
 };
 
-static uint32_t label_number(struct stack_set *set, const char *text, const struct module *module)
+static uint32_t label_number(void *context, const struct call *call)
 {
-    struct stack_label *label = TABLE_ROW(&set->labels, text);
-    if (!label->module)
-        label->module = module;
-    return (uint32_t)(label - set->labels.items);
+    struct stack_collector *collector = context;
+    struct stack_label *label = TABLE_ROW(&collector->set.labels, call_label(call, collector->options.lines));
+    if (!label->module && call->site)
+        label->module = call->site->module;
+    return (uint32_t)(label - collector->set.labels.items);
 }
 
-static uint32_t call_number(struct collector *collector, const struct call *call)
+static void add_profile(struct stack_collector *collector, const struct profile *profile, bool is_baseline)
 {
-    struct known_location *known = TABLE_ROW(&collector->locations, call->location);
-    if (!known->label)
-        known->label = 1 + label_number(&collector->set, call_label(call, collector->options.lines),
-                                        call->site ? call->site->module : NULL);
-    return known->label - 1;
-}
-
-static void label_calls(struct collector *collector, const struct call_list *calls, const char *process)
-{
-    __auto_type labels = &collector->labels;
-    labels->count = 0;
-    VECTOR_FOR_EACH (call, &calls->list) {
-        uint32_t label = call_number(collector, call);
-        if (!collector->options.merges_recursion || labels->count == 0 ||
-            labels->items[labels->count - 1] != label)
-            VECTOR_PUSH(labels, label);
-    }
-    const struct call *placeholder = call_list_placeholder(calls);
-    if (placeholder)
-        VECTOR_PUSH(labels, call_number(collector, placeholder));
-    if (process)
-        VECTOR_PUSH(labels, label_number(&collector->set, *process ? process : text_intern("??"), NULL));
-
-    for (size_t i = 0; !collector->options.bottom_up && i < labels->count / 2; i++) {
-        uint32_t inner = labels->items[i];
-        labels->items[i] = labels->items[labels->count - 1 - i];
-        labels->items[labels->count - 1 - i] = inner;
+    struct stack_set *set = &collector->set;
+    for (struct tally_walk walk = {profile, collector->options.states, .merges_threads = true};
+         walk_next(&walk);) {
+        size_t number = stack_table_add(&collector->table, &walk);
+        if (number == set->stacks.count)
+            VECTOR_PUSH(&set->stacks, (struct label_stack){0});
+        struct label_stack *stack = &set->stacks.items[number];
+        amount_add(is_baseline ? &stack->before : &stack->amount, walk.amount);
+        amount_add(is_baseline ? &set->total_before : &set->total, walk.amount);
     }
 }
 
-/* The stack with the labels at hand. */
-static struct label_stack *find_stack(struct collector *collector)
+static void reverse(struct label_stack *stack)
 {
-    __auto_type stacks = &collector->set.stacks;
-    const uint32_t *labels = collector->labels.items;
-    size_t depth = collector->labels.count, size = depth * sizeof *labels;
-    size_t number = HASH_INDEX_FIND(
-        &collector->stacks, hash_mix(hash_words(labels, size), labels[depth - 1]), stacks->count, known,
-        stacks->items[known].depth == depth && memcmp(stacks->items[known].labels, labels, size) == 0);
-    if (number == stacks->count)
-        VECTOR_PUSH(stacks, (struct label_stack){.depth = depth, .labels = xmemdup(labels, size, size)});
-    return &stacks->items[number];
+    for (size_t low = 0, high = stack->depth - 1; low < high; low++, high--) {
+        uint32_t label = stack->labels[low];
+        stack->labels[low] = stack->labels[high];
+        stack->labels[high] = label;
+    }
+}
+
+/* The table is innermost first even for a top-down set, so a wrapper and its callee of the same name get the
+ * callee's module in both orders. */
+static void take_labels(struct stack_collector *collector)
+{
+    for (size_t i = 0; i < collector->set.stacks.count; i++) {
+        struct label_stack *stack = &collector->set.stacks.items[i];
+        stack->labels = TAKE(collector->table.stacks.items[i].frames);
+        stack->depth = collector->table.stacks.items[i].depth;
+        if (!collector->options.bottom_up)
+            reverse(stack);
+    }
 }
 
 static int compare_stacks(const void *left, const void *right, void *context)
@@ -82,38 +65,18 @@ static int compare_stacks(const void *left, const void *right, void *context)
     return COMPARE(a->depth, b->depth);
 }
 
-static void add_profile(struct collector *collector, const struct profile *profile, bool is_baseline)
-{
-    struct stack_set *set = &collector->set;
-    struct label_stack *stack = NULL;
-    const struct trace *trace = NULL;
-    const char *process = NULL;
-    for (struct tally_walk walk = {profile, collector->options.states, .merges_threads = true};
-         walk_next(&walk);) {
-        const struct tally_key *key = &walk.tally->key;
-        const char *name = collector->names_processes ? key->thread->process->name : NULL;
-        if (!stack || key->trace != trace || name != process) {
-            label_calls(collector, walk.calls, name);
-            stack = find_stack(collector);
-            trace = key->trace;
-            process = name;
-        }
-        amount_add(is_baseline ? &stack->before : &stack->amount, walk.amount);
-        amount_add(is_baseline ? &set->total_before : &set->total, walk.amount);
-    }
-}
-
 struct stack_set stack_set_collect(const struct profile *profile, struct stack_options options)
 {
-    struct collector collector = {.options = options};
-    collector.names_processes =
-        profile->processes.count > 1 || (options.baseline && options.baseline->processes.count > 1);
+    struct stack_collector collector = {.options = options};
+    collector.table =
+        (struct stack_table){label_number, &collector, stacks_need_process_names(profile, options.baseline),
+                             options.merges_recursion};
     add_profile(&collector, profile, false);
     if (options.baseline)
         add_profile(&collector, options.baseline, true);
-    TABLE_FREE(&collector.locations);
-    hash_index_free(&collector.stacks);
-    VECTOR_FREE(&collector.labels);
+    take_labels(&collector);
+    stack_table_free(&collector.table);
+
     struct stack_set set = collector.set;
     if (set.stacks.count)
         qsort_r(set.stacks.items, set.stacks.count, sizeof *set.stacks.items, compare_stacks,

@@ -1,20 +1,20 @@
 #include "hstack/analysis/waits.h"
 
-#include "ballot.h"
+#include "frequent_call.h"
 #include "hstack/analysis/walk.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/symbolize/resolve.h"
 
 /* A thread, an object, an owner or a wait that was seen in a row. */
-struct member {
+struct row_member {
     struct {
         size_t row;
-        const void *thing;
+        const void *item;
     } key;
     struct amount amount;
 };
 
-typedef TABLE(struct member) member_table;
+typedef TABLE(struct row_member) member_table;
 
 struct owner_entry {
     struct {
@@ -24,10 +24,10 @@ struct owner_entry {
     struct owner_place place;
 };
 
-struct ranking {
+struct wait_ranking {
     struct wait_rows waits;
-    member_table threads, objects, owners, wordings;
-    ballot places;
+    member_table threads, objects, owners, distinct_waits;
+    call_counts places;
     TABLE(struct owner_entry) owner_places;
 };
 
@@ -41,10 +41,10 @@ bool wait_row_is_lock(const struct wait_row *row)
     return row->wait && is_lock(row->wait->kind);
 }
 
-/* Whether the thing is new to the row. */
-static bool join(member_table *members, size_t row, const void *thing, struct amount amount)
+/* Whether the item is new to the row. */
+static bool add_member(member_table *members, size_t row, const void *item, struct amount amount)
 {
-    struct member *member = TABLE_ROW(members, {row, thing});
+    struct row_member *member = TABLE_ROW(members, {row, item});
     bool is_new = !member->amount.count;
     amount_add(&member->amount, amount);
     return is_new;
@@ -75,7 +75,8 @@ struct wait_row_key wait_row_key(const struct tally *tally, const struct call *o
     return key;
 }
 
-static void count_owner(struct ranking *ranking, size_t row, const struct trace *trace, struct amount amount)
+static void count_owner(struct wait_ranking *ranking, size_t row, const struct trace *trace,
+                        struct amount amount)
 {
     const struct call_list *calls = trace_calls(trace);
     const struct call *own = call_list_own_call(calls);
@@ -90,7 +91,7 @@ static void count_owner(struct ranking *ranking, size_t row, const struct trace 
     amount_add(&place->own.amount, amount);
 }
 
-static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
+static void count_stack(struct wait_ranking *ranking, const struct tally_walk *walk)
 {
     const struct call *own = walk->own;
     const struct wait *wait = walk->tally->key.wait;
@@ -98,25 +99,25 @@ static void count_stack(struct ranking *ranking, const struct tally_walk *walk)
     size_t number = (size_t)(row - ranking->waits.rows.items);
     amount_add(&row->amount, walk->amount);
     amount_add(&ranking->waits.total, walk->amount);
-    if (join(&ranking->threads, number, walk->tally->key.thread, walk->amount))
+    if (add_member(&ranking->threads, number, walk->tally->key.thread, walk->amount))
         VECTOR_PUSH(&row->threads, walk->tally->key.thread);
-    vote(&ranking->places, number, call_place(own), (struct place){0}, own, walk->amount);
+    call_counts_add(&ranking->places, number, call_place(own), (struct place){0}, own, walk->amount);
     if (!wait)
         return;
 
-    join(&ranking->wordings, number, wait, walk->amount);
+    add_member(&ranking->distinct_waits, number, wait, walk->amount);
     const void *object = wait->kind == WAIT_JOIN ? (const void *)wait->owner : wait->object;
-    row->object_count += object && join(&ranking->objects, number, object, walk->amount);
-    row->owner_count += wait->owner && join(&ranking->owners, number, wait->owner, walk->amount);
+    row->object_count += object && add_member(&ranking->objects, number, object, walk->amount);
+    row->owner_count += wait->owner && add_member(&ranking->owners, number, wait->owner, walk->amount);
     if (is_lock(wait->kind) && wait->owner_trace)
         count_owner(ranking, number, wait->owner_trace, walk->amount);
 }
 
 /* The longest last; but one that names an owner says more than any that does not. */
-static int compare_wordings(const void *left, const void *right)
+static int compare_waits(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
-    const struct wait *a_wait = a->key.thing, *b_wait = b->key.thing;
+    const struct row_member *a = left, *b = right;
+    const struct wait *a_wait = a->key.item, *b_wait = b->key.item;
     int order = COMPARE(a_wait->owner != NULL, b_wait->owner != NULL);
     if (!order)
         order = amount_order(b->amount, a->amount);
@@ -145,16 +146,16 @@ static int compare_rows(const void *left, const void *right)
 
 struct wait_rows wait_rows_rank(const struct profile *profile)
 {
-    struct ranking ranking = {0};
+    struct wait_ranking ranking = {0};
     for (struct tally_walk walk = {profile, OFF_CPU, .omits_kernel = true}; walk_next(&walk);)
         count_stack(&ranking, &walk);
 
     struct wait_row *rows = ranking.waits.rows.items;
     VECTOR_FOR_EACH (place, &ranking.places)
-        keep_heavier(&rows[place->key.post].where, &place->weighted);
-    VECTOR_SORT(&ranking.wordings, compare_wordings);
-    VECTOR_FOR_EACH (wording, &ranking.wordings)
-        rows[wording->key.row].wait = wording->key.thing;
+        keep_most_frequent(&rows[place->key.group].where, &place->weighted);
+    VECTOR_SORT(&ranking.distinct_waits, compare_waits);
+    VECTOR_FOR_EACH (member, &ranking.distinct_waits)
+        rows[member->key.row].wait = member->key.item;
     VECTOR_SORT(&ranking.owner_places, compare_owner_entries);
     VECTOR_FOR_EACH (entry, &ranking.owner_places)
         VECTOR_PUSH(&rows[entry->key.row].owner_places, entry->place);
@@ -165,7 +166,7 @@ struct wait_rows wait_rows_rank(const struct profile *profile)
     TABLE_FREE(&ranking.threads);
     TABLE_FREE(&ranking.objects);
     TABLE_FREE(&ranking.owners);
-    TABLE_FREE(&ranking.wordings);
+    TABLE_FREE(&ranking.distinct_waits);
     TABLE_FREE(&ranking.places);
     TABLE_FREE(&ranking.owner_places);
     return ranking.waits;
@@ -188,11 +189,11 @@ char *wait_row_describe(const struct wait_row *row)
         return xstrdup(row->key.is_brief ? "in sleeps too brief to read" : "for an unknown reason");
 
     struct wait wait = *row->wait;
-    bool changes_hands = wait_row_is_lock(row) && row->owner_count > 1;
-    if (changes_hands)
+    bool has_several_owners = wait_row_is_lock(row) && row->owner_count > 1;
+    if (has_several_owners)
         wait.owner = NULL;
     AUTO_FREE char *text = wait_describe(&wait);
-    if (changes_hands)
+    if (has_several_owners)
         return text_format("%s, held by %zu threads in turn", text, row->owner_count);
     if (row->object_count > 1)
         return text_format("%s and %zu more", text, row->object_count - 1);

@@ -1,23 +1,15 @@
 /* Samples as `perf script` prints them. The format has no quoting, and its readers split it with patterns. */
-#include "export.h"
 #include "hstack/analysis/label.h"
+#include "hstack/analysis/stack_table.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
-#include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/view/format.h"
+#include "measure.h"
 
 #include <inttypes.h>
 
-struct frame_line {
-    struct {
-        const struct location *location;
-        uint64_t pc;
-    } key;
-    char *text;
-};
-
-typedef TABLE(struct frame_line) frame_lines;
+typedef VECTOR(char *) frame_lines;
 
 /* One word that survives folding. Readers skip a line or a frame that starts with one of `reserved`. */
 static char *word(const char *text, const char *reserved)
@@ -47,18 +39,16 @@ static char *frame_text(const struct call *call)
 static uint32_t frame_number(void *context, const struct call *call)
 {
     frame_lines *lines = context;
-    struct frame_line *line = TABLE_ROW(lines, {call->location, call->pc});
-    if (!line->text)
-        line->text = frame_text(call);
-    return (uint32_t)(line - lines->items);
+    VECTOR_PUSH(lines, frame_text(call));
+    return (uint32_t)lines->count - 1;
 }
 
 static struct error *write_perf_script(FILE *out, const struct profile *profile,
                                        const struct view_options *options)
 {
     frame_lines lines = {0};
-    CLEANUP(numbered_stacks_free)
-    struct numbered_stacks stacks = numbered_stacks_collect(profile, options->states, frame_number, &lines);
+    CLEANUP(stack_table_free) struct stack_table table = {frame_number, &lines};
+    AUTO_FREE size_t *by_trace = stack_table_add_all(&table, profile, options->states);
     struct measure measure = measure_of(profile, options->states);
     AUTO_FREE char *event = word(measure.name, "");
     AUTO_FREE char **names = xcalloc(profile->threads.count, sizeof *names);
@@ -72,17 +62,17 @@ static struct error *write_perf_script(FILE *out, const struct profile *profile,
         fprintf(out, "%s  %d/%d %5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " %s:\n", names[thread->id],
                 thread->process->pid, thread->tid, sample->time / SECOND, sample->time % SECOND / MICROSECOND,
                 measure_sample(measure, sample), event);
-        const struct numbered_stack *stack = &stacks.by_trace[sample->tally->key.trace->id];
+        const struct numbered_stack *stack = &table.stacks.items[by_trace[sample->tally->key.trace->id]];
         for (size_t i = 0; i < stack->depth; i++)
-            fputs_unlocked(lines.items[stack->numbers[i]].text, out);
+            fputs_unlocked(lines.items[stack->frames[i]], out);
         fputc('\n', out);
     }
 
     for (size_t i = 0; i < profile->threads.count; i++)
         free(names[i]);
     VECTOR_FOR_EACH (line, &lines)
-        free(line->text);
-    TABLE_FREE(&lines);
+        free(*line);
+    VECTOR_FREE(&lines);
     return NULL;
 }
 

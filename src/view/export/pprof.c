@@ -1,5 +1,4 @@
 /* pprof's profile.proto, gzipped. Writing it takes two of protobuf's wire types, so it needs no library. */
-#include "export.h"
 #include "hstack/analysis/label.h"
 #include "hstack/analysis/walk.h"
 #include "hstack/base/bytes.h"
@@ -7,6 +6,7 @@
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/view/format.h"
+#include "measure.h"
 
 #include <libdeflate.h>
 

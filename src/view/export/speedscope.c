@@ -1,11 +1,11 @@
 /* Speedscope's own format: one profile for each thread, with its samples in the order of time. It is written
  * piece by piece, as a tree of a million samples would not fit in memory. */
-#include "export.h"
 #include "hstack/analysis/label.h"
+#include "hstack/analysis/stack_table.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/table.h"
 #include "hstack/view/format.h"
 #include "hstack/view/json_value.h"
+#include "measure.h"
 
 #include <inttypes.h>
 
@@ -17,15 +17,9 @@ struct shared_frame {
     const char *path;
 };
 
-struct known_location {
-    const struct location *key;
-    uint32_t frame; /* plus 1 */
-};
-
-struct frames {
+struct shared_frames {
     bool lines;
     TABLE(struct shared_frame) list;
-    TABLE(struct known_location) locations;
 };
 
 /* Snapshots in a row that found a thread with the same stack. */
@@ -39,26 +33,18 @@ struct timeline {
     uint64_t weight, cpu_weight;
 };
 
-static uint32_t add_frame(struct frames *frames, const char *label, const char *path, uint32_t line)
+static uint32_t frame_number(void *context, const struct call *call)
 {
-    struct shared_frame *frame = TABLE_ROW(&frames->list, {label, line});
+    struct shared_frames *frames = context;
+    const struct location *location = call->location;
+    uint32_t line = frames->lines ? location->line : location->function_line;
+    struct shared_frame *frame = TABLE_ROW(&frames->list, {call_label(call, frames->lines), line});
     if (!frame->path)
-        frame->path = path;
+        frame->path = location->path;
     return (uint32_t)(frame - frames->list.items);
 }
 
-static uint32_t frame_number(void *context, const struct call *call)
-{
-    struct frames *frames = context;
-    const struct location *location = call->location;
-    struct known_location *known = TABLE_ROW(&frames->locations, location);
-    if (!known->frame)
-        known->frame = 1 + add_frame(frames, call_label(call, frames->lines), location->path,
-                                     frames->lines ? location->line : location->function_line);
-    return known->frame - 1;
-}
-
-static void write_frames(FILE *out, const struct frames *frames)
+static void write_frames(FILE *out, const struct shared_frames *frames)
 {
     VECTOR_FOR_EACH (frame, &frames->list) {
         fputs(frame == frames->list.items ? "\n{\"name\":" : ",\n{\"name\":", out);
@@ -95,7 +81,7 @@ static struct timeline *gather_timelines(const struct profile *profile, enum sta
 }
 
 static void write_profile(FILE *out, const struct thread *thread, const struct timeline *timeline,
-                          const struct numbered_stacks *stacks, struct measure measure)
+                          const struct stack_table *table, const size_t *by_trace, struct measure measure)
 {
     AUTO_FREE char *name = thread_is_ended_tasks(thread)
                                ? text_format("%s (%d)", thread->name, thread->process->pid)
@@ -105,10 +91,10 @@ static void write_profile(FILE *out, const struct thread *thread, const struct t
     fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\n\"samples\":[",
             measure.is_time ? "nanoseconds" : "none", timeline->weight);
     VECTOR_FOR_EACH (stretch, &timeline->stretches) {
-        const struct numbered_stack *stack = &stacks->by_trace[stretch->trace->id];
+        const struct numbered_stack *stack = &table->stacks.items[by_trace[stretch->trace->id]];
         fputs(stretch == timeline->stretches.items ? "[" : ",[", out);
         for (size_t i = stack->depth; i-- > 0;)
-            fprintf(out, "%" PRIu32 "%c", stack->numbers[i], i ? ',' : ']');
+            fprintf(out, "%" PRIu32 "%c", stack->frames[i], i ? ',' : ']');
     }
     fputs("],\n\"weights\":[", out);
     VECTOR_FOR_EACH (stretch, &timeline->stretches)
@@ -118,7 +104,7 @@ static void write_profile(FILE *out, const struct thread *thread, const struct t
 
 /* Gives the index of the busiest, which opens first. */
 static size_t write_profiles(FILE *out, const struct profile *profile, enum state_filter states,
-                             const struct numbered_stacks *stacks)
+                             const struct stack_table *table, const size_t *by_trace)
 {
     struct measure measure = measure_of(profile, states);
     AUTO_FREE struct timeline *timelines = gather_timelines(profile, states, measure);
@@ -133,7 +119,7 @@ static size_t write_profiles(FILE *out, const struct profile *profile, enum stat
             busiest = written;
         }
         fputs(written++ ? "," : "", out);
-        write_profile(out, *thread, timeline, stacks, measure);
+        write_profile(out, *thread, timeline, table, by_trace, measure);
         VECTOR_FREE(&timeline->stretches);
     }
     return busiest;
@@ -142,9 +128,9 @@ static size_t write_profiles(FILE *out, const struct profile *profile, enum stat
 static struct error *write_speedscope(FILE *out, const struct profile *profile,
                                       const struct view_options *options)
 {
-    struct frames frames = {.lines = options->lines};
-    CLEANUP(numbered_stacks_free)
-    struct numbered_stacks stacks = numbered_stacks_collect(profile, options->states, frame_number, &frames);
+    struct shared_frames frames = {.lines = options->lines};
+    CLEANUP(stack_table_free) struct stack_table table = {frame_number, &frames};
+    AUTO_FREE size_t *by_trace = stack_table_add_all(&table, profile, options->states);
 
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
           "\"exporter\":\"hstack@" HSTACK_VERSION "\",\n\"name\":",
@@ -153,11 +139,10 @@ static struct error *write_speedscope(FILE *out, const struct profile *profile,
     fputs(",\n\"shared\":{\"frames\":[", out);
     write_frames(out, &frames);
     fputs("]},\n\"profiles\":[", out);
-    size_t busiest = write_profiles(out, profile, options->states, &stacks);
+    size_t busiest = write_profiles(out, profile, options->states, &table, by_trace);
     fprintf(out, "],\n\"activeProfileIndex\":%zu}\n", busiest);
 
     TABLE_FREE(&frames.list);
-    TABLE_FREE(&frames.locations);
     return NULL;
 }
 

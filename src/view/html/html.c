@@ -65,7 +65,7 @@ static long owner_frame(struct page_stacks *stacks, const struct wait *wait)
         return PAGE_NONE;
     CLEANUP(borrowed_calls_free) struct borrowed_calls borrowed = calls_borrow(wait->owner_trace);
     const struct call *own = call_list_own_call(borrowed.calls);
-    return own->site ? (long)page_stacks_frame(stacks, own) : PAGE_NONE;
+    return own->site ? (long)stack_table_frame(&stacks->table, own) : PAGE_NONE;
 }
 
 /* Gives the row of each tally, in a new array by id. */
@@ -172,9 +172,8 @@ static struct error *write_html(FILE *out, const struct profile *profile, const 
         return error;
 
     const struct profile *baseline = options->baseline;
-    CLEANUP(page_stacks_free)
-    struct page_stacks stacks = {.names_processes = profile->processes.count > 1 ||
-                                                    (baseline && baseline->processes.count > 1)};
+    CLEANUP(page_stacks_free) struct page_stacks stacks;
+    page_stacks_init(&stacks, stacks_need_process_names(profile, baseline));
     fwrite(page_start, 1, sizeof page_start, out);
     AUTO_FREE uint32_t *tally_rows = write_tallies(out, profile, &stacks);
     write_baseline(out, baseline, &stacks);

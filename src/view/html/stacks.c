@@ -4,12 +4,6 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
-/* Spares working out a call's place each time that it is met. */
-struct page_location {
-    const struct location *key;
-    uint32_t frame; /* plus 1 */
-};
-
 long page_stacks_text(struct page_stacks *stacks, const char *text)
 {
     if (!text)
@@ -18,54 +12,33 @@ long page_stacks_text(struct page_stacks *stacks, const char *text)
     return row - stacks->texts.items;
 }
 
-static uint32_t label_frame(struct page_stacks *stacks, const char *label)
+static uint32_t frame_number(void *context, const struct call *call)
 {
-    struct page_frame *frame = TABLE_ROW(&stacks->frames, {.function = text_intern(label)});
-    frame->name = frame->line_name = page_stacks_text(stacks, label);
-    return frame - stacks->frames.items;
-}
-
-uint32_t page_stacks_frame(struct page_stacks *stacks, const struct call *call)
-{
-    struct page_location *known = TABLE_ROW(&stacks->locations, call->location);
-    if (known->frame)
-        return known->frame - 1;
-
+    struct page_stacks *stacks = context;
     struct page_frame *frame = TABLE_ROW(&stacks->frames, call_place(call));
-    if (!frame->call.site) {
+    if (!frame->call.location) {
         frame->call = *call;
         frame->name = page_stacks_text(stacks, call_label(call, false));
         frame->line_name = page_stacks_text(stacks, call_label(call, true));
         frame->only_in_baseline = stacks->in_baseline;
     }
-    known->frame = frame - stacks->frames.items + 1;
-    return known->frame - 1;
+    return frame - stacks->frames.items;
 }
 
-static long extend(struct page_stacks *stacks, long parent, uint32_t frame)
+void page_stacks_init(struct page_stacks *stacks, bool names_processes)
 {
-    const struct page_stack *stack = TABLE_ROW(&stacks->stacks, {parent, frame});
-    return stack - stacks->stacks.items + 1;
+    *stacks = (struct page_stacks){.table = {frame_number, stacks, names_processes, .outermost_first = true}};
 }
 
-static struct page_path add_path(struct page_stacks *stacks, const struct tally_walk *walk)
+static struct page_path add_path(struct page_stacks *stacks, const struct numbered_stack *stack,
+                                 const struct tally_walk *walk)
 {
-    const struct call_list *calls = walk->calls;
-    AUTO_FREE char *ending = call_list_explain_end(calls);
-    struct page_path path = {.stack = PAGE_ROOT, .ending = page_stacks_text(stacks, ending)};
-
-    /* The outermost labels are those of stack_set_collect. */
-    const char *process = walk->tally->key.thread->process->name;
-    if (stacks->names_processes)
-        path.stack = extend(stacks, path.stack, label_frame(stacks, *process ? process : "??"));
-    const struct call *placeholder = call_list_placeholder(calls);
-    if (placeholder)
-        path.stack = extend(stacks, path.stack, label_frame(stacks, call_label(placeholder, false)));
-
-    path.lead = path.stack;
-    for (size_t i = calls->list.count; i-- > 0;) {
-        path.stack = extend(stacks, path.stack, page_stacks_frame(stacks, &calls->list.items[i]));
-        if (walk->own == &calls->list.items[i])
+    size_t below_own = walk->own->site ? (size_t)(walk->own - walk->calls->list.items) : 0;
+    struct page_path path = {.stack = PAGE_ROOT};
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct page_stack *node = TABLE_ROW(&stacks->stacks, {path.stack, stack->frames[i]});
+        path.stack = node - stacks->stacks.items + 1;
+        if (i + below_own < stack->depth)
             path.lead = path.stack;
     }
     return path;
@@ -73,12 +46,14 @@ static struct page_path add_path(struct page_stacks *stacks, const struct tally_
 
 struct page_path page_stacks_add(struct page_stacks *stacks, const struct tally_walk *walk)
 {
-    /* A walk gives the tallies of one trace in a row. */
-    const struct tally_key *key = &walk->tally->key, *last = stacks->last_key;
-    if (!last || last->trace != key->trace || last->thread->process != key->thread->process)
-        stacks->last_path = add_path(stacks, walk);
-    stacks->last_key = key;
-    return stacks->last_path;
+    AUTO_FREE char *reason = call_list_explain_end(walk->calls);
+    long ending = page_stacks_text(stacks, reason);
+    size_t number = stack_table_add(&stacks->table, walk);
+    if (number == stacks->paths.count)
+        VECTOR_PUSH(&stacks->paths, add_path(stacks, &stacks->table.stacks.items[number], walk));
+    struct page_path path = stacks->paths.items[number];
+    path.ending = ending;
+    return path;
 }
 
 void page_stacks_free(struct page_stacks *stacks)
@@ -86,5 +61,6 @@ void page_stacks_free(struct page_stacks *stacks)
     TABLE_FREE(&stacks->texts);
     TABLE_FREE(&stacks->frames);
     TABLE_FREE(&stacks->stacks);
-    TABLE_FREE(&stacks->locations);
+    stack_table_free(&stacks->table);
+    VECTOR_FREE(&stacks->paths);
 }

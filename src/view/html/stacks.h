@@ -1,9 +1,7 @@
 /* The stacks of the HTML page: one tree, in which each stack is its parent and one more frame. */
 #pragma once
 
-#include "hstack/analysis/place.h"
-#include "hstack/analysis/walk.h"
-#include "hstack/base/table.h"
+#include "hstack/analysis/stack_table.h"
 
 enum { PAGE_NONE = -1, PAGE_ROOT = 0 };
 
@@ -32,20 +30,18 @@ struct page_path {
 };
 
 struct page_stacks {
-    bool names_processes; /* each stack begins with the name of its process */
-    bool in_baseline;     /* set it after the profile's own stacks have been added */
+    bool in_baseline; /* set it after the profile's own stacks have been added */
     TABLE(struct page_text) texts;
     TABLE(struct page_frame) frames;
     TABLE(struct page_stack) stacks; /* the first is number 1, after PAGE_ROOT */
-    TABLE(struct page_location) locations;
-    const struct tally_key *last_key;
-    struct page_path last_path;
+    struct stack_table table;
+    VECTOR(struct page_path) paths; /* for each stack of the table */
 };
+
+void page_stacks_init(struct page_stacks *stacks, bool names_processes);
 
 /* Adds the stack that the walk is at. */
 struct page_path page_stacks_add(struct page_stacks *stacks, const struct tally_walk *walk);
-
-uint32_t page_stacks_frame(struct page_stacks *stacks, const struct call *call);
 
 /* The text's number, or PAGE_NONE for NULL. */
 long page_stacks_text(struct page_stacks *stacks, const char *text);
