@@ -1,3 +1,4 @@
+/* Computes shares, their margins of error, and changes between two profiles. */
 #include "hstack/analysis/amount.h"
 
 #include "hstack/base/clock.h"
@@ -45,7 +46,8 @@ static double effective_count(struct amount amount)
     return amount.weight_squares > 0 ? weight * weight / amount.weight_squares : (double)amount.count;
 }
 
-/* The far side of Wilson's interval. The textbook formula would call 3 snapshots of 3 "100% ±0". */
+/* The distance to the farther end of Wilson's interval. The normal approximation would give 3 of 3 as "100%
+ * ±0". */
 static double margin_at(double z, struct amount part, struct amount whole)
 {
     if (!whole.count)

@@ -1,3 +1,4 @@
+/* Counts a function's samples by line and by instruction. */
 #include "hstack/analysis/annotation.h"
 
 #include "function_choice.h"
@@ -30,7 +31,7 @@ static struct annotated_line *line_of(struct annotation *annotation, const struc
     return line;
 }
 
-/* Recursion passes one place many times, and counts once. */
+/* A recursive stack has the same place many times, but counts once. */
 static void count_once(struct self_and_total *amounts, const struct tally **counted,
                        const struct tally_walk *walk, bool is_self)
 {
@@ -50,7 +51,7 @@ static void count_stack(struct annotations *annotations, hit_table *hits, struct
         const char *label = TABLE_ROW(&choice->locations, call->location)->label;
         if (!label)
             continue;
-        /* What was inlined into a function is among its own instructions. */
+        /* Code that was inlined into a function counts as the function's own. */
         bool is_self = call->site == first->site && call - first < first->site->location_count;
         struct annotation *annotation = TABLE_ROW(&annotations->list, {label, call->site->module});
         count_once(&annotation->amounts, &annotation->counted, walk, is_self);
@@ -80,8 +81,8 @@ static void add_unread(struct annotation *annotation, const struct hit *hit)
 }
 
 /* The listing may be of a larger function, into which this one was inlined. */
-static void add_unsampled(struct annotation *annotation, const struct site *neighbour,
-                          struct annotated_instruction instruction)
+static void add_instruction_without_samples(struct annotation *annotation, const struct site *neighbour,
+                                            struct annotated_instruction instruction)
 {
     struct site site = {.address = instruction.address, .module = neighbour->module};
     site_resolve(&site);
@@ -95,7 +96,7 @@ static void add_unsampled(struct annotation *annotation, const struct site *neig
     free(site.locations);
 }
 
-/* Adds the code around the first hit, and gives the first hit beyond it. */
+/* Adds the code around the first hit, and returns the first hit beyond that code. */
 static const struct hit *add_code(struct annotation *annotation, const struct hit *hit, const struct hit *end)
 {
     const struct site *site = hit->key.site;
@@ -114,7 +115,7 @@ static const struct hit *add_code(struct annotation *annotation, const struct hi
         if (location)
             VECTOR_PUSH(&line_of(annotation, location)->instructions, instruction);
         else
-            add_unsampled(annotation, site, instruction);
+            add_instruction_without_samples(annotation, site, instruction);
     }
     for (; hit < end && (hit->key.site == site || hit->key.site->address < listing.end); hit++)
         add_unread(annotation, hit);

@@ -1,3 +1,4 @@
+/* Groups samples into the rows of --sort and --diff. */
 #include "hstack/analysis/breakdown.h"
 
 #include "hstack/analysis/label.h"
@@ -12,17 +13,17 @@ struct named_location {
     struct code_names names;
 };
 
-struct maker {
+struct breakdown_builder {
     struct breakdown breakdown;
     struct breakdown_keys keys;
     bool compares;
     TABLE(struct named_location) locations;
 };
 
-static struct code_names names_of(struct maker *maker, const struct call *call)
+static struct code_names names_of(struct breakdown_builder *builder, const struct call *call)
 {
-    struct breakdown_keys keys = maker->keys;
-    struct named_location *known = TABLE_ROW(&maker->locations, call->location);
+    struct breakdown_keys keys = builder->keys;
+    struct named_location *known = TABLE_ROW(&builder->locations, call->location);
     if (known->is_named)
         return known->names;
 
@@ -35,29 +36,29 @@ static struct code_names names_of(struct maker *maker, const struct call *call)
     if (keys.line) {
         const char *line = call_line_label(call);
         known->names.line = line ? line : call_label(call, false);
-        /* Two builds are seldom made in one folder. */
-        known->names.path = line && !maker->compares ? call->location->path : NULL;
+        /* A comparison ignores the folder, which often differs between two builds. */
+        known->names.path = line && !builder->compares ? call->location->path : NULL;
     }
     return known->names;
 }
 
-static void count_stack(struct maker *maker, const struct tally_walk *walk, bool is_baseline)
+static void count_stack(struct breakdown_builder *builder, const struct tally_walk *walk, bool is_baseline)
 {
     const struct thread *thread = walk->tally->key.thread;
-    struct breakdown_keys keys = maker->keys;
+    struct breakdown_keys keys = builder->keys;
     struct breakdown_key key = {.comm = keys.comm ? thread->name : NULL,
                                 .pid = keys.pid ? thread->process->pid : 0,
                                 .tid = keys.thread ? thread->tid : 0};
     /* Ids differ from run to run, so a comparison goes by the names behind them. */
-    if (maker->compares)
+    if (builder->compares)
         key = (struct breakdown_key){.comm = keys.comm || keys.thread ? thread->name : NULL,
                                      .process = keys.pid ? thread->process->name : NULL};
     size_t count = walk->calls->list.count;
     size_t steps = count && (keys.dso || keys.symbol || keys.line) ? count : 1;
     for (size_t i = 0; i < steps; i++) {
         const struct call *call = count ? &walk->calls->list.items[i] : walk->own;
-        key.code = names_of(maker, call);
-        struct breakdown_row *row = TABLE_ROW(&maker->breakdown.rows, key);
+        key.code = names_of(builder, call);
+        struct breakdown_row *row = TABLE_ROW(&builder->breakdown.rows, key);
         if (!row->thread) {
             row->thread = thread;
             row->call = *call;
@@ -69,7 +70,7 @@ static void count_stack(struct maker *maker, const struct tally_walk *walk, bool
             amount_add(&amounts->total, walk->amount);
         row->counted = walk->tally;
     }
-    amount_add(is_baseline ? &maker->breakdown.total_before : &maker->breakdown.total, walk->amount);
+    amount_add(is_baseline ? &builder->breakdown.total_before : &builder->breakdown.total, walk->amount);
 }
 
 struct change breakdown_self_change(const struct breakdown *breakdown, const struct breakdown_row *row)
@@ -111,9 +112,10 @@ static double self_shift(const struct breakdown *breakdown, const struct breakdo
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct breakdown_row *a = left, *b = right;
-    const struct maker *maker = context;
-    int order =
-        maker->compares ? COMPARE(self_shift(&maker->breakdown, b), self_shift(&maker->breakdown, a)) : 0;
+    const struct breakdown_builder *builder = context;
+    int order = builder->compares
+                    ? COMPARE(self_shift(&builder->breakdown, b), self_shift(&builder->breakdown, a))
+                    : 0;
     if (!order)
         order = amount_order(a->now.self, b->now.self);
     if (!order)
@@ -124,17 +126,17 @@ static int compare_rows(const void *left, const void *right, void *context)
 struct breakdown breakdown_make(const struct profile *profile, const struct profile *baseline,
                                 enum state_filter states, struct breakdown_keys keys)
 {
-    struct maker maker = {.keys = keys, .compares = baseline};
+    struct breakdown_builder builder = {.keys = keys, .compares = baseline};
     bool merges = !keys.comm && !keys.thread;
     for (struct tally_walk walk = {profile, states, merges}; walk_next(&walk);)
-        count_stack(&maker, &walk, false);
+        count_stack(&builder, &walk, false);
     for (struct tally_walk walk = {baseline, states, merges}; baseline && walk_next(&walk);)
-        count_stack(&maker, &walk, true);
-    TABLE_FREE(&maker.locations);
-    if (maker.breakdown.rows.count)
-        qsort_r(maker.breakdown.rows.items, maker.breakdown.rows.count, sizeof(struct breakdown_row),
-                compare_rows, &maker);
-    return maker.breakdown;
+        count_stack(&builder, &walk, true);
+    TABLE_FREE(&builder.locations);
+    if (builder.breakdown.rows.count)
+        qsort_r(builder.breakdown.rows.items, builder.breakdown.rows.count, sizeof(struct breakdown_row),
+                compare_rows, &builder);
+    return builder.breakdown;
 }
 
 void breakdown_free(struct breakdown *breakdown)

@@ -1,4 +1,5 @@
-/* The stacks are sorted, so those below one node are neighbours, and small branches are never visited. */
+/* Builds a call tree from sorted stacks. Those below one node are adjacent, so small branches are skipped
+ * whole. */
 #include "hstack/analysis/call_tree.h"
 
 struct branch {
@@ -7,7 +8,7 @@ struct branch {
     struct amount total, before;
 };
 
-struct builder {
+struct tree_builder {
     const struct stack_set *set;
     enum tree_order order;
     double least_share;
@@ -17,13 +18,13 @@ struct builder {
 static int compare_pending(const void *left, const void *right, void *context)
 {
     const struct branch *a = left, *b = right;
-    const struct builder *builder = context;
+    const struct tree_builder *builder = context;
     int order = builder->order == TREE_BY_AMOUNT ? amount_order(b->total, a->total) : 0;
     return order ? order : COMPARE(b->first, a->first);
 }
 
-/* Gives the amount that ends at the parent itself. */
-static struct amount queue_children(struct builder *builder, struct branch parent)
+/* Returns the parent's self amount. */
+static struct amount queue_children(struct tree_builder *builder, struct branch parent)
 {
     struct amount self = {0};
     const struct label_stack *stack = parent.first;
@@ -62,7 +63,7 @@ static void find_ends(struct call_tree *tree)
 struct call_tree call_tree_build(const struct stack_set *set, enum tree_order order, double least_share)
 {
     struct call_tree tree = {0};
-    struct builder builder = {set, order, least_share};
+    struct tree_builder builder = {set, order, least_share};
     const struct label_stack *stacks = set->stacks.items;
     VECTOR_PUSH(&builder.pending, (struct branch){stacks, stacks ? stacks + set->stacks.count : NULL, 0,
                                                   set->total, set->total_before});

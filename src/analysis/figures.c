@@ -1,3 +1,4 @@
+/* Derives rates, ratios and a verdict from a thread's usage and counts. */
 #include "hstack/analysis/figures.h"
 
 #include "hstack/base/cleanup.h"
@@ -30,7 +31,7 @@ static const char *modifier_if_named(const struct event *event, const char *cons
     return NULL;
 }
 
-/* Both halves must count the same side of the kernel's border. A NULL thread stands for the total. */
+/* Both events must have the same modifier, such as :u. A NULL thread stands for the total. */
 static double ratio(const struct profile *profile, const struct thread *thread, const char *const *over,
                     const char *const *under)
 {
@@ -50,7 +51,7 @@ static double ratio(const struct profile *profile, const struct thread *thread, 
     return NAN;
 }
 
-/* Threads are read one after another, so one that lived through the run goes by its own clock. */
+/* Threads are read one after another, so one that lived through the whole run uses its own elapsed time. */
 static double span_of(const struct profile *profile, const struct usage *usage)
 {
     uint64_t run = profile->total.wall_ns;
@@ -58,7 +59,7 @@ static double span_of(const struct profile *profile, const struct usage *usage)
     return usage->known && span ? (double)span : NAN;
 }
 
-static struct figures work_out(const struct profile *profile, const struct thread *thread)
+static struct figures compute_figures(const struct profile *profile, const struct thread *thread)
 {
     const struct usage *usage = thread ? &thread->usage : &profile->total;
     double span = span_of(profile, usage), percent = 100 / span, per_second = (double)SECOND / span;
@@ -79,12 +80,12 @@ static struct figures work_out(const struct profile *profile, const struct threa
 
 struct figures thread_figures(const struct profile *profile, const struct thread *thread)
 {
-    return work_out(profile, thread);
+    return compute_figures(profile, thread);
 }
 
 struct figures total_figures(const struct profile *profile)
 {
-    return work_out(profile, NULL);
+    return compute_figures(profile, NULL);
 }
 
 bool figures_are_busy(const struct figures *figures)
@@ -102,7 +103,7 @@ static const char *where_time_goes(const struct profile *profile, const struct t
         return "faulting from disk";
     if (minor_faults >= 5000 * seconds && minor_faults >= 100000 * cpu_seconds)
         return "faulting";
-    /* The kernel divides CPU time by sampling it, so it takes some to be sure. */
+    /* The kernel samples the split into user and system time, which is unreliable for little CPU time. */
     if (usage->cpu_ns < 100 * MILLISECOND || cpu_seconds < 0.1 * seconds)
         return NULL;
     if ((double)usage->system_ns >= 0.6 * (double)usage->cpu_ns)
@@ -113,7 +114,7 @@ static const char *where_time_goes(const struct profile *profile, const struct t
     return NULL;
 }
 
-static const char *what_holds_it_back(const struct usage *usage)
+static const char *why_it_is_delayed(const struct usage *usage)
 {
     bool wanted_more = usage->queued_ns >= usage->wall_ns / 10 || usage->involuntary_switches > 0;
     if (usage->throttled_ns >= usage->wall_ns / 10 && wanted_more)
@@ -128,9 +129,9 @@ const char *thread_verdict(const struct profile *profile, const struct thread *t
     struct figures figures = thread_figures(profile, thread);
     if (!figures_are_busy(&figures) || thread->usage.wall_ns < 100 * MILLISECOND)
         return NULL;
-    const char *work = where_time_goes(profile, thread), *brake = what_holds_it_back(&thread->usage);
-    AUTO_FREE char *both = work && brake ? text_format("%s, %s", work, brake) : NULL;
-    return text_intern(both ? both : work ? work : brake);
+    const char *work = where_time_goes(profile, thread), *delay = why_it_is_delayed(&thread->usage);
+    AUTO_FREE char *both = work && delay ? text_format("%s, %s", work, delay) : NULL;
+    return text_intern(both ? both : work ? work : delay);
 }
 
 bool profile_has_usage(const struct profile *profile)

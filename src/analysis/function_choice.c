@@ -1,3 +1,4 @@
+/* Matches the name given to --annotate against the functions in the stacks. */
 #include "function_choice.h"
 
 #include "hstack/analysis/label.h"
@@ -23,7 +24,8 @@ static bool is_short_for(const char *name, const char *label)
     return false;
 }
 
-static struct error *refuse(const struct function_choice *choice, enum state_filter states, const char *name)
+static struct error *no_such_function(const struct function_choice *choice, enum state_filter states,
+                                      const char *name)
 {
     struct nearest nearest = {.wanted = name};
     VECTOR_FOR_EACH (row, &choice->locations)
@@ -63,7 +65,7 @@ struct error *function_choose(const struct profile *profile, enum state_filter s
         }
     }
     if (!exact && !any)
-        return refuse(choice, states, name);
+        return no_such_function(choice, states, name);
     VECTOR_FOR_EACH (row, &choice->locations)
         if (exact ? row->label != exact : !is_short_for(bare, row->label))
             row->label = NULL;

@@ -1,3 +1,4 @@
+/* Sums up unsampled time, incomplete stacks, and modules that lack names or lines. */
 #include "hstack/analysis/gaps.h"
 
 #include "hstack/analysis/place.h"
@@ -5,7 +6,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
-/* Such a module has its debug information, and no other file would explain its _start or its stubs. */
+/* A module with any line has its debug information. No debug file would add lines for _start or stubs. */
 static bool *find_modules_with_lines(const struct profile *profile)
 {
     bool *has_lines = xcalloc(profile->modules.count, sizeof *has_lines);
@@ -18,7 +19,7 @@ static void count_module(struct gaps *gaps, const struct call *call, struct amou
 {
     const struct module *module = call->site->module;
     bool is_named = call->location->function;
-    /* No file has the lines of generated code, and those of the system are seldom missed. */
+    /* JIT code has no debug file, and users seldom need lines in system libraries. */
     bool wants_lines = module->kind == MODULE_FILE && !module->is_system;
     if (text_starts_with(module->path, "[vdso") || module->kind == MODULE_KERNEL ||
         (is_named && !wants_lines))
@@ -49,7 +50,7 @@ static void count_stack(struct gaps *gaps, const struct tally_walk *walk)
 
 static int compare_reasons(const void *left, const void *right)
 {
-    const struct cut_reason *a = left, *b = right;
+    const struct gap_reason *a = left, *b = right;
     int order = amount_order(a->amount, b->amount);
     return order ? order : strcmp(a->key, b->key);
 }

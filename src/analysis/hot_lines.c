@@ -1,3 +1,4 @@
+/* Ranks the program's own lines, each with its most frequent caller and callee. */
 #include "hstack/analysis/hot_lines.h"
 
 #include "frequent_call.h"
@@ -33,7 +34,7 @@ static void count_stack(struct line_ranking *ranking, const struct tally_walk *w
         call_counts_add(&ranking->leaves, group, call_function_place(first), call_function_place(own - 1),
                         first, walk->amount);
     }
-    /* Under recursion, the caller worth naming is the one that began it. */
+    /* Skip recursive calls, to name the caller that started the recursion. */
     const struct call *caller = own + 1, *end = first + walk->calls->list.count;
     while (caller < end && own->location->function && caller->location->function == own->location->function)
         caller++;

@@ -1,3 +1,4 @@
+/* Builds the label of a call from its function, line or offset. */
 #include "hstack/analysis/label.h"
 
 #include "hstack/base/cleanup.h"

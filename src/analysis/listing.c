@@ -1,3 +1,4 @@
+/* Disassembles the function around an address. */
 #include "listing.h"
 
 #include "hstack/arch/disassembler.h"

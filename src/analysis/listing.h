@@ -6,13 +6,13 @@
 struct listed_instruction {
     uint64_t address;
     size_t size;
-    const char *text; /* lasting */
+    const char *text; /* interned or static */
 };
 
 struct listing {
     VECTOR(struct listed_instruction) instructions;
     uint64_t end;        /* of the function; 0 if unknown */
-    const char *problem; /* lasting: why instructions are missing; or NULL */
+    const char *problem; /* interned or static: why instructions are missing; or NULL */
 };
 
 struct listing listing_around(const struct site *site);

@@ -1,3 +1,4 @@
+/* Compares calls by place, and finds the program's own call in a stack. */
 #include "hstack/analysis/place.h"
 
 #include "hstack/analysis/label.h"

@@ -1,3 +1,4 @@
+/* Finds, reads and caches source files. */
 #include "hstack/analysis/source_text.h"
 
 #include "hstack/base/cleanup.h"
@@ -14,7 +15,7 @@
 /* SQLite's amalgamation, among the largest sources in use, has 9 MB and 260,000 lines. */
 enum { SIZE_LIMIT = 32 << 20, LINE_LIMIT = 2000000, TAB_WIDTH = 8 };
 
-struct loaded_file {
+struct cached_source {
     struct source_file file;
     char *text; /* the lines point into it */
 };
@@ -24,7 +25,7 @@ struct cache_row {
         const struct module *module;
         const char *path;
     } key;
-    struct loaded_file *loaded;
+    struct cached_source *loaded;
 };
 
 struct source_cache {
@@ -57,18 +58,18 @@ static int open_in_folder(const char *folder, const char *tail, const struct mod
     if (fd >= 0 || !module->root)
         return fd;
 
-    /* A link or ".." may lead out of the folder, and there the target's user decides. */
+    /* A link or ".." may lead out of the folder. There, the rights of the target's user apply. */
     struct target_root owner = *module->root;
     owner.fd = -1;
     AUTO_FREE char *path = text_format("%s/%s", folder, tail);
     return target_root_open_as_owner(&owner, path);
 }
 
-/* The longest end of the path that one of the folders holds. */
+/* Opens the longest suffix of the path that exists in one of the folders. */
 static int open_in_folders(const struct source_options *options, const struct module *module,
                            const char *path)
 {
-    /* The program's read.c or time.h is not the system's. */
+    /* A system file must match by a folder too, or the program's own read.c would be taken for libc's. */
     bool needs_folder = module->is_system || text_starts_with(path, "/usr/include/");
     for (const char *tail = path; tail; tail = strchr(tail, '/')) {
         tail += strspn(tail, "/");
@@ -107,7 +108,7 @@ static char *from_utf16(char *bytes, size_t *length)
     return text;
 }
 
-/* Other encodings keep ASCII's line ends, and their other letters are escaped. */
+/* Only UTF-16 needs converting. Other encodings have ASCII line ends, and their other bytes are escaped. */
 static char *read_source(int fd, size_t *length)
 {
     AUTO_FREE char *bytes = file_read_rest(fd, SIZE_LIMIT, length);
@@ -136,7 +137,7 @@ static void write_line(FILE *out, char *line)
     fputc('\0', out);
 }
 
-static void split_lines(struct loaded_file *loaded, char *text, size_t length, bool lone_cr)
+static void split_lines(struct cached_source *loaded, char *text, size_t length, bool lone_cr)
 {
     for (char *at = text; (at = memchr(at, '\0', length - (size_t)(at - text)));)
         *at = ' ';
@@ -163,10 +164,10 @@ static bool is_newer(const struct stat *source, const struct module *module)
     return module->modified_at && source->st_mtime > (time_t)(module->modified_at / SECOND);
 }
 
-static struct loaded_file *load(const struct source_options *options, const struct module *module,
-                                const char *path)
+static struct cached_source *load(const struct source_options *options, const struct module *module,
+                                  const char *path)
 {
-    struct loaded_file *loaded = NEW(struct loaded_file, .file.status = SOURCE_MISSING);
+    struct cached_source *loaded = NEW(struct cached_source, .file.status = SOURCE_MISSING);
     AUTO_CLOSE int fd = path && !options->disabled ? open_source(options, module, path) : -1;
     struct stat status;
     /* The files of /proc and /sys claim to be empty, and reading some of them consumes what they hold. */

@@ -1,3 +1,4 @@
+/* Keeps the running mean and variance of a figure. */
 #include "hstack/analysis/spread.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Collects the distinct stacks of one or two profiles, with their amounts. */
 #include "hstack/analysis/stack_set.h"
 
 #include "hstack/analysis/label.h"

@@ -1,3 +1,4 @@
+/* Groups the samples that are off the CPU by what they waited for. */
 #include "hstack/analysis/waits.h"
 
 #include "frequent_call.h"
@@ -41,7 +42,7 @@ bool wait_row_is_lock(const struct wait_row *row)
     return row->wait && is_lock(row->wait->kind);
 }
 
-/* Whether the item is new to the row. */
+/* Returns whether the item is new to the row. */
 static bool add_member(member_table *members, size_t row, const void *item, struct amount amount)
 {
     struct row_member *member = TABLE_ROW(members, {row, item});
@@ -113,7 +114,7 @@ static void count_stack(struct wait_ranking *ranking, const struct tally_walk *w
         count_owner(ranking, number, wait->owner_trace, walk->amount);
 }
 
-/* The longest last; but one that names an owner says more than any that does not. */
+/* The best description of a row sorts last: a wait that names an owner, and then the longest. */
 static int compare_waits(const void *left, const void *right)
 {
     const struct row_member *a = left, *b = right;

@@ -1,10 +1,11 @@
+/* Visits tallies in the order of their traces, and expands each trace into calls once. */
 #include "hstack/analysis/walk.h"
 
 #include "hstack/analysis/place.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/symbolize/resolve.h"
 
-/* Kept for every trace, the calls would take three times the memory of the profile itself. */
+/* Caching the calls of every trace would take three times the memory of the profile. */
 struct borrowed_calls calls_borrow(const struct trace *trace)
 {
     if (trace->calls)
@@ -37,7 +38,7 @@ static struct borrowed_calls borrow_user_side(const struct trace *trace)
     return calls_borrow(rest);
 }
 
-struct entry {
+struct traced_tally {
     const struct tally *tally;
     uint32_t trace;
 };
@@ -45,11 +46,11 @@ struct entry {
 /* A counting sort. */
 static const struct tally **order_by_trace(const struct tally_walk *walk)
 {
-    VECTOR(struct entry) wanted = {0};
+    VECTOR(struct traced_tally) wanted = {0};
     uint32_t last_trace = 0;
     VECTOR_FOR_EACH (tally, &walk->profile->tallies)
         if ((*tally)->count && filter_admits(walk->states, *tally))
-            VECTOR_PUSH(&wanted, (struct entry){*tally, (*tally)->key.trace->id});
+            VECTOR_PUSH(&wanted, (struct traced_tally){*tally, (*tally)->key.trace->id});
     VECTOR_FOR_EACH (entry, &wanted)
         last_trace = MAX(last_trace, entry->trace);
 

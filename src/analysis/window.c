@@ -1,26 +1,27 @@
+/* Builds the profile of one interval by subtracting the figures at its start. */
 #include "hstack/analysis/window.h"
 
-struct thread_mark {
+struct thread_baseline {
     struct usage usage;
     struct event_count *counts;
     bool gone;           /* it ended in an earlier window */
     struct thread *copy; /* in the current window, or NULL */
 };
 
-struct tally_mark {
+struct tally_baseline {
     uint64_t count, weight;
     double weight_squares;
 };
 
-/* The marks hold the whole's figures as of the last call, by id. */
+/* The baselines hold the whole's figures as of the last call, by id. */
 struct window {
     const struct profile *whole;
     struct profile part;
     struct run_facts run;
     struct usage total;
     VECTOR(struct event_count) event_totals;
-    VECTOR(struct thread_mark) threads;
-    VECTOR(struct tally_mark) tallies;
+    VECTOR(struct thread_baseline) threads;
+    VECTOR(struct tally_baseline) tallies;
 };
 
 struct window *window_new(const struct profile *whole)
@@ -48,8 +49,8 @@ void window_free(struct window *window)
     if (!window)
         return;
     free_part(&window->part);
-    VECTOR_FOR_EACH (mark, &window->threads)
-        free(mark->counts);
+    VECTOR_FOR_EACH (baseline, &window->threads)
+        free(baseline->counts);
     VECTOR_FREE(&window->threads);
     VECTOR_FREE(&window->tallies);
     VECTOR_FREE(&window->event_totals);
@@ -87,40 +88,42 @@ static void advance_totals(struct window *window)
     }
 }
 
-static void advance_thread(struct window *window, const struct thread *thread, struct thread_mark *mark)
+static void advance_thread(struct window *window, const struct thread *thread,
+                           struct thread_baseline *baseline)
 {
-    struct thread *copy = mark->copy = xmemdup(thread, sizeof *thread, sizeof *thread);
+    struct thread *copy = baseline->copy = xmemdup(thread, sizeof *thread, sizeof *thread);
     copy->id = window->part.threads.count;
     copy->latest = NULL;
-    copy->usage = usage_since(&thread->usage, &mark->usage);
-    mark->usage = thread->usage;
-    mark->gone = thread->ended;
+    copy->usage = usage_since(&thread->usage, &baseline->usage);
+    baseline->usage = thread->usage;
+    baseline->gone = thread->ended;
     VECTOR_PUSH(&window->part.threads, copy);
 
     size_t event_count = window->whole->events.count;
     if (!thread->counts)
         return;
-    if (!mark->counts)
-        mark->counts = xcalloc(event_count, sizeof *mark->counts);
+    if (!baseline->counts)
+        baseline->counts = xcalloc(event_count, sizeof *baseline->counts);
     copy->counts = xcalloc(event_count, sizeof *copy->counts);
     for (size_t i = 0; i < event_count; i++) {
-        copy->counts[i] = event_count_since(&thread->counts[i], &mark->counts[i]);
-        mark->counts[i] = thread->counts[i];
+        copy->counts[i] = event_count_since(&thread->counts[i], &baseline->counts[i]);
+        baseline->counts[i] = thread->counts[i];
     }
 }
 
-static void advance_tally(struct window *window, const struct tally *tally, struct tally_mark *mark)
+static void advance_tally(struct window *window, const struct tally *tally, struct tally_baseline *baseline)
 {
     struct thread *thread = window->threads.items[tally->key.thread->id].copy;
-    if (!thread || tally->count == mark->count)
+    if (!thread || tally->count == baseline->count)
         return;
-    struct tally *copy = NEW(struct tally, .key = tally->key, .id = window->part.tallies.count,
-                             .count = tally->count - mark->count, .weight = tally->weight - mark->weight,
-                             .weight_squares = tally->weight_squares - mark->weight_squares);
+    struct tally *copy =
+        NEW(struct tally, .key = tally->key, .id = window->part.tallies.count,
+            .count = tally->count - baseline->count, .weight = tally->weight - baseline->weight,
+            .weight_squares = tally->weight_squares - baseline->weight_squares);
     copy->key.thread = thread;
     if (tally->key.thread->latest == tally)
         thread->latest = copy;
-    *mark = (struct tally_mark){tally->count, tally->weight, tally->weight_squares};
+    *baseline = (struct tally_baseline){tally->count, tally->weight, tally->weight_squares};
     VECTOR_PUSH(&window->part.tallies, copy);
 }
 
@@ -153,15 +156,15 @@ const struct profile *window_advance(struct window *window)
 
     for (size_t i = 0; i < whole->threads.count; i++) {
         if (i == window->threads.count)
-            VECTOR_PUSH(&window->threads, (struct thread_mark){0});
-        struct thread_mark *mark = &window->threads.items[i];
-        mark->copy = NULL;
-        if (!mark->gone)
-            advance_thread(window, whole->threads.items[i], mark);
+            VECTOR_PUSH(&window->threads, (struct thread_baseline){0});
+        struct thread_baseline *baseline = &window->threads.items[i];
+        baseline->copy = NULL;
+        if (!baseline->gone)
+            advance_thread(window, whole->threads.items[i], baseline);
     }
     for (size_t i = 0; i < whole->tallies.count; i++) {
         if (i == window->tallies.count)
-            VECTOR_PUSH(&window->tallies, (struct tally_mark){0});
+            VECTOR_PUSH(&window->tallies, (struct tally_baseline){0});
         advance_tally(window, whole->tallies.items[i], &window->tallies.items[i]);
     }
     return &window->part;

@@ -1,3 +1,4 @@
+/* Forks the command, lets it exec once counters are attached, and waits for it. */
 #include "command.h"
 
 #include "hstack/base/cleanup.h"
@@ -12,18 +13,18 @@
 
 enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
-/* A signal that was sent to hstack may have gone to its whole group. The command has this long to show it. */
+/* A signal to hstack may have gone to its whole process group, so the command gets this long to exit. */
 #define GRACE SECOND
 
-static _Noreturn void become(char **arguments, int gate)
+static _Noreturn void exec_when_told(char **arguments, int start_socket)
 {
     char go;
     process_state_restore();
-    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+    if (TEMP_FAILURE_RETRY(read(start_socket, &go, 1)) != 1)
         _exit(EXIT_FAILURE);
     execvp(arguments[0], arguments);
     int code = errno;
-    send(gate, &code, sizeof code, MSG_NOSIGNAL);
+    send(start_socket, &code, sizeof code, MSG_NOSIGNAL);
     _exit(code == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
 }
 
@@ -39,7 +40,7 @@ struct error *command_prepare(struct command *command, char **arguments)
         return error_from_errno("cannot start %s", arguments[0]);
     if (pid == 0) {
         close(ours);
-        become(arguments, theirs);
+        exec_when_told(arguments, theirs);
     }
     *command = (struct command){arguments, pid, take_fd(&ours)};
     return NULL;
@@ -47,10 +48,10 @@ struct error *command_prepare(struct command *command, char **arguments)
 
 struct error *command_start(struct command *command)
 {
-    AUTO_CLOSE int gate = take_fd(&command->gate);
+    AUTO_CLOSE int start_socket = take_fd(&command->start_socket);
     int code;
-    send(gate, "", 1, MSG_NOSIGNAL);
-    if (TEMP_FAILURE_RETRY(read(gate, &code, sizeof code)) != sizeof code)
+    send(start_socket, "", 1, MSG_NOSIGNAL);
+    if (TEMP_FAILURE_RETRY(read(start_socket, &code, sizeof code)) != sizeof code)
         return NULL;
     bool was_searched = code == ENOENT && !strchr(command->arguments[0], '/');
     return error_new(code, "cannot run %s: %s", command->arguments[0],
@@ -59,8 +60,8 @@ struct error *command_start(struct command *command)
 
 int command_wait(struct command *command)
 {
-    guard_close(&command->gate);
-    command->gate = -1;
+    guard_close(&command->start_socket);
+    command->start_socket = -1;
     for (uint64_t give_up_at = NEVER; !child_has_ended(command->pid);
          clock_sleep_until(clock_now() + GRACE / 20)) {
         if (interrupt_signal() && !interrupt_is_shared())

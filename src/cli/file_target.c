@@ -1,3 +1,4 @@
+/* Recognises a saved file by its first bytes, and hands it to its source. */
 #include "file_target.h"
 
 #include "hstack/base/cleanup.h"

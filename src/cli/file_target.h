@@ -1,4 +1,4 @@
-/* A target that is a file, known by its content. */
+/* Loads a target that is a file. */
 #pragma once
 
 #include "options.h"

@@ -1,3 +1,4 @@
+/* The entry point: parses the options, and does what they ask. */
 #include "list_events.h"
 #include "message.h"
 #include "process_state.h"

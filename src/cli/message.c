@@ -1,3 +1,4 @@
+/* Writes messages and the progress line to standard error. */
 #include "message.h"
 
 #include "hstack/base/cleanup.h"

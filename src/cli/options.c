@@ -119,7 +119,7 @@ static struct error *check_path(const char *path, bool is_folder)
         return error_new(errno, "%s", strerror(errno));
     return S_ISDIR(status.st_mode) == is_folder
                ? NULL
-               : error_new(EINVAL, is_folder ? "that is no folder" : "that is a folder");
+               : error_new(EINVAL, is_folder ? "that is not a folder" : "that is a folder");
 }
 
 static struct error *set_method(struct options *options, const char *name)

@@ -27,7 +27,7 @@ struct options {
     const char *sample_on;
     uint64_t period;
 
-    const struct format *format; /* NULL leaves it to the target and the terminal */
+    const struct format *format; /* NULL until it is chosen by the target and the terminal */
     const char *output;
     struct view_options view;
     const char *diff;
@@ -42,7 +42,7 @@ struct options {
     struct debug_search debug;
 };
 
-/* Any error is one of usage. */
+/* Every error is a usage error. */
 struct error *options_parse(int count, char **arguments, struct options *options);
 void options_free(struct options *options);
 

@@ -1,3 +1,4 @@
+/* Rejects options that contradict each other, and fills in the defaults. */
 #include "options.h"
 
 #include <errno.h>
@@ -50,7 +51,7 @@ static struct error *check_target(const struct options *options)
         {options->repeat && (!options->command || options_select_processes(options)),
          "-r repeats a command: hstack --threads -r 10 -- COMMAND"},
         {options->top && options->command,
-         "--top needs the terminal, which a command keeps for itself. Start it first, and give its PID."},
+         "--top cannot share the terminal with a command. Start the command first, and give its PID."},
     };
     return first_conflict(conflicts, ARRAY_SIZE(conflicts));
 }

@@ -1,3 +1,4 @@
+/* Writes the output to a temporary file, and renames that once it is complete. */
 #include "output.h"
 
 #include "hstack/base/cleanup.h"

@@ -1,4 +1,4 @@
-/* Where the result goes. A file is written beside its place, and takes that place only when told. */
+/* Where the result goes. A file is written under a temporary name, and renamed later. */
 #pragma once
 
 #include "hstack/base/error.h"
@@ -19,8 +19,8 @@ struct error *output_open(struct output *output, const char *name, FILE *standar
 /* Opens `stream`, unless it is open. */
 struct error *output_begin(struct output *output);
 
-/* Puts the file in its place now, and keeps an earlier one as FILE.old. */
+/* Renames the file now, and keeps an earlier one as FILE.old. */
 struct error *output_publish(struct output *output);
 
-/* If `is_complete`, and all was written, the file takes its place. */
+/* If `is_complete`, and all was written, the file gets its final name. */
 struct error *output_close(struct output *output, bool is_complete);

@@ -1,3 +1,4 @@
+/* Sets hstack's signal handlers and limits, and restores them for a command. */
 #include "process_state.h"
 
 #include "hstack/base/clock.h"
@@ -18,7 +19,7 @@ static struct {
     int timer_slack;
 } original;
 
-static volatile sig_atomic_t received, is_shared, outlives_interrupts;
+static volatile sig_atomic_t received, is_shared, waits_for_command;
 
 static void on_interrupt(int number, siginfo_t *info, void *context)
 {
@@ -29,7 +30,7 @@ static void on_interrupt(int number, siginfo_t *info, void *context)
         first_at = received ? first_at : clock_now();
         is_shared = from_terminal;
     }
-    if (received && clock_now() - first_at > SAME_REQUEST && !outlives_interrupts) {
+    if (received && clock_now() - first_at > SAME_REQUEST && !waits_for_command) {
         signal(number, SIG_DFL);
         raise(number);
     }
@@ -38,7 +39,7 @@ static void on_interrupt(int number, siginfo_t *info, void *context)
 
 static void on_child(int number)
 {
-    (void)number; /* it has ended the sampler's sleep */
+    (void)number; /* the handler only has to interrupt the sampler's sleep */
 }
 
 void process_state_init(void)
@@ -57,7 +58,7 @@ void process_state_catch_interrupts(bool has_command)
 {
     struct sigaction action = {.sa_sigaction = on_interrupt, .sa_flags = SA_SIGINFO | SA_RESTART}, hangup;
     sigfillset(&action.sa_mask);
-    outlives_interrupts = has_command;
+    waits_for_command = has_command;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */

@@ -3,17 +3,17 @@
 
 #include <stdbool.h>
 
-/* A closed pipe or a file size limit becomes an error of writing. */
+/* Turns SIGPIPE and SIGXFSZ into write errors, and raises the limit on descriptors. */
 void process_state_init(void);
 
-/* From now on Ctrl-C, and the like, ends the run instead of hstack. A second one, later, ends hstack. */
+/* From now on SIGINT, SIGTERM and SIGHUP end the run. Without a command, a second one ends hstack. */
 void process_state_catch_interrupts(bool has_command);
 
-/* In a command's child: puts back all that hstack started with. */
+/* In a command's child: restores the signal handling and limits that hstack started with. */
 void process_state_restore(void);
 
 /* The signal that asked for the end, or 0. */
 int interrupt_signal(void);
 
-/* It came from the terminal, so a command has had it too. */
+/* Whether the signal came from the terminal, so that a command got it too. */
 bool interrupt_is_shared(void);

@@ -1,3 +1,4 @@
+/* Prints notes and hints on standard error, for formats that have no place for them. */
 #include "remarks.h"
 
 #include "hstack/analysis/gaps.h"
@@ -31,7 +32,7 @@ static void explain_emptiness(const struct profile *profile, const struct option
         message("no snapshot was taken. A longer run may catch some.");
 }
 
-/* A little is usual, as when the kernel wakes an idle CPU. */
+/* A small share is normal, as when the kernel wakes an idle CPU. */
 static void explain_unsampled(const struct profile *profile, const struct options *options)
 {
     if (options->quiet || options->every || options->view.states == OFF_CPU)

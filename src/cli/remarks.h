@@ -1,4 +1,4 @@
-/* What standard error says beside a result. */
+/* The notes and hints that go to standard error after a result. */
 #pragma once
 
 #include "options.h"

@@ -1,3 +1,4 @@
+/* Fills a profile from the target, and writes it in the chosen format. */
 #include "show.h"
 
 #include "file_target.h"
@@ -144,7 +145,7 @@ static struct error *write_view(struct showing *showing)
 
 static void close_stream(struct showing *showing)
 {
-    /* An error of writing has ended the run, and was printed then. */
+    /* A write error has ended the run, and was printed then. */
     showing->output_failed |= ferror(showing->output.stream) != 0;
     fail(showing, showing->stream->close(showing->stream));
     if (showing->has_result && !showing->output_failed &&

@@ -1,7 +1,7 @@
-/* Joins a target to a view. */
+/* Shows a target in the chosen format. */
 #pragma once
 
 #include "options.h"
 
-/* Gives the exit status. */
+/* Returns the exit status. */
 int show(struct options *options);

@@ -1,3 +1,4 @@
+/* Parses the values of options: times, rates, counts, ids and sort keys. */
 #include "values.h"
 
 #include "hstack/base/cleanup.h"
@@ -13,7 +14,7 @@
 #define SEPARATORS "," SPACE
 #define YEAR (SECOND * 3600 * 24 * 366)
 
-struct unit {
+struct value_unit {
     const char *name;
     double factor;
 };
@@ -36,7 +37,7 @@ static struct error *split_amount(const char *text, double *amount, char **unit)
     return *amount > 0 ? NULL : error_new(EINVAL, "expected a number above 0");
 }
 
-static const struct unit *find_unit(const struct unit *units, size_t count, const char *name)
+static const struct value_unit *find_unit(const struct value_unit *units, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)
         if (strcasecmp(units[i].name, name) == 0)
@@ -52,14 +53,15 @@ static struct error *to_nanoseconds(double amount, uint64_t *nanoseconds)
 
 struct error *parse_time(const char *text, bool may_be_bare, uint64_t *nanoseconds)
 {
-    static const struct unit units[] = {{"us", 1e3},  {"µs", 1e3}, {"μs", 1e3}, {"ms", 1e6},   {"s", 1e9},
-                                        {"sec", 1e9}, {"", 1e9},   {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    static const struct value_unit units[] = {{"us", 1e3},   {"µs", 1e3},  {"μs", 1e3}, {"ms", 1e6},
+                                              {"s", 1e9},    {"sec", 1e9}, {"", 1e9},   {"m", 60e9},
+                                              {"min", 60e9}, {"h", 3600e9}};
     double amount;
     AUTO_FREE char *name = NULL;
     struct error *error = split_amount(text, &amount, &name);
     if (error)
         return error;
-    const struct unit *unit = find_unit(units, ARRAY_SIZE(units), name);
+    const struct value_unit *unit = find_unit(units, ARRAY_SIZE(units), name);
     if (!*name && !may_be_bare)
         return error_new(EINVAL, "the unit is missing (use us, ms, s or m)");
     return unit ? to_nanoseconds(amount * unit->factor, nanoseconds)
@@ -68,13 +70,13 @@ struct error *parse_time(const char *text, bool may_be_bare, uint64_t *nanosecon
 
 struct error *parse_frequency(const char *text, uint64_t *nanoseconds)
 {
-    static const struct unit units[] = {{"", 1}, {"Hz", 1}, {"k", 1e3}, {"kHz", 1e3}};
+    static const struct value_unit units[] = {{"", 1}, {"Hz", 1}, {"k", 1e3}, {"kHz", 1e3}};
     double amount;
     AUTO_FREE char *name = NULL;
     struct error *error = split_amount(text, &amount, &name);
     if (error)
         return error;
-    const struct unit *unit = find_unit(units, ARRAY_SIZE(units), name);
+    const struct value_unit *unit = find_unit(units, ARRAY_SIZE(units), name);
     return unit ? to_nanoseconds(1e9 / (amount * unit->factor), nanoseconds)
                 : error_new(EINVAL, "unknown unit \"%s\" (use Hz or kHz, or -i for a time)", name);
 }

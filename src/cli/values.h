@@ -6,7 +6,7 @@
 /* "500us", "10ms", "1.5s", "2m"; and a bare number of seconds if `may_be_bare`. */
 struct error *parse_time(const char *text, bool may_be_bare, uint64_t *nanoseconds);
 
-/* "99", "99Hz", "1kHz". Gives the interval. */
+/* "99", "99Hz", "1kHz". Returns the interval. */
 struct error *parse_frequency(const char *text, uint64_t *nanoseconds);
 
 /* At least 1. */

@@ -1,10 +1,11 @@
+/* Compares the profile with what has been written, and encodes the differences. */
 #include "changes.h"
 
 #include "hstack/base/clock.h"
 #include "hstack/symbolize/resolve.h"
 #include "naming_budget.h"
 
-/* Objects of one kind as they were last written, side by side. */
+/* An array of the objects of one kind, as they were last written. */
 typedef struct bytes copies;
 
 struct written_thread {
@@ -17,7 +18,7 @@ struct written_site {
     uint64_t pc; /* of its latest frame */
     uint64_t frame_count;
     uint32_t location_count; /* 0 until it is named */
-    bool is_settled;
+    bool is_final;
 };
 
 struct changes {
@@ -56,7 +57,7 @@ void changes_free(struct changes *changes)
 }
 
 /* Whether the object is new or differs from its copy, which is then brought up to date. */
-static bool has_changed(copies *known, const struct layout *layout, size_t id, const void *object)
+static bool has_changed(copies *known, const struct record_layout *layout, size_t id, const void *object)
 {
     size_t offset = id * layout->size;
     if (offset == known->count)
@@ -68,8 +69,8 @@ static bool has_changed(copies *known, const struct layout *layout, size_t id, c
     return true;
 }
 
-static void end_with_fields(struct encoder *encoder, enum record_kind kind, const struct layout *layout,
-                            const void *object)
+static void end_with_fields(struct encoder *encoder, enum record_kind kind,
+                            const struct record_layout *layout, const void *object)
 {
     encoder_fields(encoder, layout, object);
     encoder_end_record(encoder, kind);
@@ -81,8 +82,8 @@ static void write_usage(struct encoder *encoder, const struct thread *thread, co
     if (fields_equal(&usage_layout, usage, written))
         return;
     encoder_number(encoder, OPTIONAL(thread));
-    for (const struct field *field = usage_layout.fields; field < usage_layout.fields + usage_layout.count;
-         field++)
+    for (const struct record_field *field = usage_layout.fields;
+         field < usage_layout.fields + usage_layout.count; field++)
         encoder_number(encoder, zigzag(field_get(field, usage) - field_get(field, written)));
     encoder_end_record(encoder, RECORD_USAGE);
     *written = *usage;
@@ -116,7 +117,7 @@ static void write_threads(struct changes *changes, bool last)
         }
     while (changes->written_threads.count < profile->threads.count)
         VECTOR_PUSH(&changes->written_threads, (struct written_thread){0});
-    /* A server may end a million threads in one run. */
+    /* Ended threads are skipped, as a run may have a million of them. */
     for (size_t i = 0; i < profile->threads.count; i++)
         if (last || !changes->written_threads.items[i].ended)
             write_thread(changes, profile->threads.items[i], &changes->written_threads.items[i]);
@@ -158,12 +159,12 @@ static void write_site(struct changes *changes, const struct site *site)
     encoder_end_definition(changes->encoder, RECORD_SITE);
 }
 
-static void write_names(struct changes *changes, const struct site *site, bool is_settled)
+static void write_names(struct changes *changes, const struct site *site, bool is_final)
 {
     struct encoder *encoder = changes->encoder;
     struct written_site *written = &changes->sites.items[site->id];
     written->location_count = site->location_count;
-    written->is_settled = is_settled;
+    written->is_final = is_final;
     encoder_number(encoder, site->id);
     encoder_number(encoder, site->function_start);
     encoder_number(encoder, site->location_count);
@@ -276,7 +277,7 @@ void changes_write_affordable_names(struct changes *changes)
     for (size_t i = 0; i < changes->sites.count; i++) {
         if (changes->sites.items[i].location_count)
             continue;
-        /* A JIT may name its code later. Resolving a copy leaves the site itself open until the end. */
+        /* A JIT may name its code later. Resolve a copy, so that the site is looked up again at the end. */
         struct site *site = changes->profile->sites.items[i], copy = *site;
         bool may_change = site->module->kind == MODULE_ANONYMOUS && !site->location_count;
         if (!naming_budget_resolve(&changes->budget, may_change ? &copy : site, now))
@@ -294,7 +295,7 @@ void changes_write_last(struct changes *changes)
         site_resolve(*site);
     write_changes(changes, true);
     VECTOR_FOR_EACH (site, &changes->profile->sites)
-        if (!changes->sites.items[(*site)->id].is_settled)
+        if (!changes->sites.items[(*site)->id].is_final)
             write_names(changes, *site, true);
     VECTOR_FOR_EACH (thread, &changes->profile->threads)
         if ((*thread)->detail)

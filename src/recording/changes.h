@@ -1,4 +1,4 @@
-/* Writes what is new or has changed in a profile since the last time, samples apart. */
+/* Writes what is new or has changed in a profile since the last call, except for samples. */
 #pragma once
 
 #include "encoder.h"
@@ -14,5 +14,5 @@ void changes_write(struct changes *changes);
 /* Names as many of the sites written so far as a live run has time for. */
 void changes_write_affordable_names(struct changes *changes);
 
-/* Everything, with what is only settled once the run is over. */
+/* Everything, including what is only known once the run is over. */
 void changes_write_last(struct changes *changes);

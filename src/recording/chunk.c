@@ -1,3 +1,4 @@
+/* Writes and reads the file header and the compressed chunks. */
 #include "hstack/recording/chunk.h"
 
 #include <endian.h>

@@ -1,3 +1,4 @@
+/* Encodes numbers, texts and fields into records, and records into chunks. */
 #include "encoder.h"
 
 enum { USUAL_CHUNK = 1 << 20 };
@@ -44,22 +45,22 @@ void encoder_text(struct encoder *encoder, const char *text)
     encoder_number(encoder, text_number(encoder, text));
 }
 
-static void append_fields(struct encoder *encoder, struct bytes *bytes, const struct layout *layout,
+static void append_fields(struct encoder *encoder, struct bytes *bytes, const struct record_layout *layout,
                           const void *object)
 {
-    for (const struct field *field = layout->fields; field < layout->fields + layout->count; field++) {
+    for (const struct record_field *field = layout->fields; field < layout->fields + layout->count; field++) {
         uint64_t value = field_get(field, object);
         bytes_append_varint(bytes,
                             field->type == FIELD_TEXT ? text_number(encoder, (const char *)value) : value);
     }
 }
 
-void encoder_fields(struct encoder *encoder, const struct layout *layout, const void *object)
+void encoder_fields(struct encoder *encoder, const struct record_layout *layout, const void *object)
 {
     append_fields(encoder, &encoder->record, layout, object);
 }
 
-void encoder_fields_block(struct encoder *encoder, const struct layout *layout, const void *object)
+void encoder_fields_block(struct encoder *encoder, const struct record_layout *layout, const void *object)
 {
     struct bytes block = {0};
     bytes_reserve(&block, layout->count * LONGEST_VARINT);

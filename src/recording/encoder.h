@@ -20,15 +20,15 @@ struct encoder {
 
 void encoder_number(struct encoder *encoder, uint64_t number);
 
-/* The text must be a lasting one, or NULL. */
+/* The text must be interned, static or NULL. */
 void encoder_text(struct encoder *encoder, const char *text);
 
-void encoder_fields(struct encoder *encoder, const struct layout *layout, const void *object);
+void encoder_fields(struct encoder *encoder, const struct record_layout *layout, const void *object);
 
 /* The same as a block, so that other fields can follow even if the layout grows. */
-void encoder_fields_block(struct encoder *encoder, const struct layout *layout, const void *object);
+void encoder_fields_block(struct encoder *encoder, const struct record_layout *layout, const void *object);
 
-/* What was given since the last record becomes one. */
+/* Makes a record of all that was encoded since the last one. */
 void encoder_end_record(struct encoder *encoder, enum record_kind kind);
 
 /* The same, for a record that adds one of the footprint's `objects`. */

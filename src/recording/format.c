@@ -1,3 +1,4 @@
+/* Lists the fields of each record, in the order of the format. */
 #include "hstack/recording/format.h"
 
 #define MEMBER(type, member) (((type *)NULL)->member)
@@ -7,11 +8,11 @@
         TYPE_OF(MEMBER(type, member)), offsetof(type, member), sizeof MEMBER(type, member) \
     }
 #define LAYOUT(name, type) \
-    const struct layout name##_layout = {name##_fields, ARRAY_SIZE(name##_fields), sizeof(type)}
+    const struct record_layout name##_layout = {name##_fields, ARRAY_SIZE(name##_fields), sizeof(type)}
 
 /* The order of the rows is the format: new ones go at the end of their table. */
 /* clang-format off */
-static const struct field run_fields[] = {
+static const struct record_field run_fields[] = {
     FIELD(struct run_facts, single),
     FIELD(struct run_facts, sampled_event),
     FIELD(struct run_facts, started_at),
@@ -31,7 +32,7 @@ static const struct field run_fields[] = {
 };
 LAYOUT(run, struct run_facts);
 
-static const struct field event_fields[] = {
+static const struct record_field event_fields[] = {
     FIELD(struct event, name),
     FIELD(struct event, unavailable),
     FIELD(struct event, gap),
@@ -45,13 +46,13 @@ static const struct field event_fields[] = {
 };
 LAYOUT(event, struct event);
 
-static const struct field process_fields[] = {
+static const struct record_field process_fields[] = {
     FIELD(struct process, pid),
     FIELD(struct process, name),
 };
 LAYOUT(process, struct process);
 
-static const struct field thread_fields[] = {
+static const struct record_field thread_fields[] = {
     FIELD(struct thread, tid),
     FIELD(struct thread, number),
     FIELD(struct thread, name),
@@ -62,7 +63,7 @@ static const struct field thread_fields[] = {
 LAYOUT(thread, struct thread);
 
 /* Stored as differences, so it can hold no text. */
-static const struct field usage_fields[] = {
+static const struct record_field usage_fields[] = {
     FIELD(struct usage, known),
     FIELD(struct usage, queued_known),
     FIELD(struct usage, wall_ns),
@@ -79,7 +80,7 @@ static const struct field usage_fields[] = {
 };
 LAYOUT(usage, struct usage);
 
-static const struct field count_fields[] = {
+static const struct record_field count_fields[] = {
     FIELD(struct event_count, known),
     FIELD(struct event_count, partial),
     FIELD(struct event_count, value),
@@ -87,7 +88,7 @@ static const struct field count_fields[] = {
 };
 LAYOUT(count, struct event_count);
 
-static const struct field module_fields[] = {
+static const struct record_field module_fields[] = {
     FIELD(struct module, kind),
     FIELD(struct module, path),
     FIELD(struct module, is_system),
@@ -98,7 +99,7 @@ static const struct field module_fields[] = {
 };
 LAYOUT(module, struct module);
 
-static const struct field location_fields[] = {
+static const struct record_field location_fields[] = {
     FIELD(struct location, function),
     FIELD(struct location, file),
     FIELD(struct location, path),
@@ -107,7 +108,7 @@ static const struct field location_fields[] = {
 };
 LAYOUT(location, struct location);
 
-static const struct field wait_fields[] = {
+static const struct record_field wait_fields[] = {
     FIELD(struct wait, kind),
     FIELD(struct wait, call),
     FIELD(struct wait, object),
@@ -121,14 +122,14 @@ LAYOUT(wait, struct wait);
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a field's bytes are the first ones of its number");
 
-uint64_t field_get(const struct field *field, const void *object)
+uint64_t field_get(const struct record_field *field, const void *object)
 {
     uint64_t value = 0;
     memcpy(&value, (const char *)object + field->offset, field->size);
     return value;
 }
 
-bool field_set(const struct field *field, void *object, uint64_t value)
+bool field_set(const struct record_field *field, void *object, uint64_t value)
 {
     uint64_t largest = field->type == FIELD_FLAG ? 1 : UINT64_MAX >> (64 - 8 * field->size);
     if (value <= largest)
@@ -136,17 +137,17 @@ bool field_set(const struct field *field, void *object, uint64_t value)
     return value <= largest;
 }
 
-bool fields_equal(const struct layout *layout, const void *a, const void *b)
+bool fields_equal(const struct record_layout *layout, const void *a, const void *b)
 {
-    for (const struct field *field = layout->fields; field < layout->fields + layout->count; field++)
+    for (const struct record_field *field = layout->fields; field < layout->fields + layout->count; field++)
         if (field_get(field, a) != field_get(field, b))
             return false;
     return true;
 }
 
-void fields_copy(const struct layout *layout, void *to, const void *from)
+void fields_copy(const struct record_layout *layout, void *to, const void *from)
 {
-    for (const struct field *field = layout->fields; field < layout->fields + layout->count; field++)
+    for (const struct record_field *field = layout->fields; field < layout->fields + layout->count; field++)
         field_set(field, to, field_get(field, from));
 }
 

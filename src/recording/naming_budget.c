@@ -1,3 +1,4 @@
+/* Decides whether a live run can afford to symbolize a site now. */
 #include "naming_budget.h"
 
 #include "hstack/base/clock.h"

@@ -1,12 +1,12 @@
-/* The sampler waits while sites are named, and a module's first one can take seconds. So during a run naming
- * gets a hundredth of the time, and a costly module waits until that has been saved up. */
+/* Limits symbolizing to 1% of a live run's time. The sampler waits meanwhile, and a module's first site can
+ * take seconds, so such a module waits until enough time has accrued. */
 #pragma once
 
 #include "hstack/model/code.h"
 
 struct naming_budget {
     uint64_t started_at, spent;
-    VECTOR(bool) is_open; /* by module: its first site has been paid for */
+    VECTOR(bool) is_open; /* by module: one of its sites has been resolved */
 };
 
 /* Resolves the site, unless that would cost too much yet. */

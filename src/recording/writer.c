@@ -24,7 +24,7 @@ struct recording_writer {
     uint64_t measured_ns; /* how much of the run the usage figures covered then */
     size_t deadlocks;     /* how many were known then */
     bool has_ticks;
-    bool failure_told;
+    bool failure_returned;
 };
 
 static void write_batch(struct encoder *encoder, struct bytes *batch)
@@ -50,14 +50,14 @@ static void flush(struct recording_writer *writer)
     writer->measured_ns = writer->profile->total.wall_ns;
     writer->deadlocks = writer->profile->deadlocks.count;
     changes_write(writer->changes);
-    /* A file's names may be further on in it. */
+    /* A saved source has no ticks, and may give its names only later in its file. */
     if (writer->has_ticks)
         changes_write_affordable_names(writer->changes);
     write_samples(writer);
     encoder_flush(&writer->encoder);
 }
 
-/* A tick goes through the threads in order, so one that has not moved takes a single zero byte. */
+/* A tick goes through the threads in order, so a thread whose tally is unchanged takes one zero byte. */
 static void encode_sample(struct recording_writer *writer, const struct sample *sample)
 {
     uint64_t thread = sample->tally->key.thread->id;
@@ -86,17 +86,17 @@ static void sample_added(struct listener *listener, const struct sample *sample)
         return;
     VECTOR_PUSH(&writer->full_batches, writer->batch);
     writer->batch = (struct bytes){0};
-    /* A file's samples come without ticks. In a live run a thread may be held now. */
+    /* A saved source has no ticks, so flush here. A live run must not: a thread may be stopped now. */
     if (!writer->has_ticks && writer->full_batches.count >= MOST_BATCHES)
         flush(writer);
 }
 
-static struct error *untold_failure(struct recording_writer *writer)
+static struct error *take_new_failure(struct recording_writer *writer)
 {
     const struct error *error = writer->encoder.error;
-    if (!error || writer->failure_told)
+    if (!error || writer->failure_returned)
         return NULL;
-    writer->failure_told = true;
+    writer->failure_returned = true;
     return error_new(error->code, "%s. What was written before can be read.", error->message);
 }
 
@@ -111,7 +111,7 @@ static struct error *tick_ended(struct listener *listener)
     if (has_fresh_usage || has_new_deadlock || next_chance - writer->written_at >= LONGEST_UNWRITTEN ||
         writer->full_batches.count >= MOST_BATCHES)
         flush(writer);
-    return untold_failure(writer);
+    return take_new_failure(writer);
 }
 
 struct error *recording_writer_open(struct profile *profile, int fd, struct recording_writer **out)
@@ -132,12 +132,12 @@ struct error *recording_writer_open(struct profile *profile, int fd, struct reco
 struct error *recording_writer_close(struct recording_writer *writer)
 {
     profile_remove_listener(writer->profile, &writer->listener);
-    /* The remaining names may take long enough for a kill to come. */
+    /* Flush first, as hstack may be killed while it resolves the remaining names. */
     flush(writer);
     changes_write_last(writer->changes);
     encoder_end_record(&writer->encoder, RECORD_END);
     encoder_flush(&writer->encoder);
-    struct error *error = untold_failure(writer);
+    struct error *error = take_new_failure(writer);
 
     changes_free(writer->changes);
     encoder_free(&writer->encoder);

@@ -1,3 +1,4 @@
+/* Measures, truncates and writes columns of text. */
 #include "grid.h"
 
 #include "hstack/base/cleanup.h"
@@ -8,16 +9,15 @@
 #include <wchar.h>
 
 enum {
-
     GAP = 2,
-    ASIDE_INDENT = 10,
+    NOTE_INDENT = 10,
     NARROWEST = 6,
     SHORT_TAIL = 18,
     WIDEST_PADDING = 48, /* one long C++ name must not push every row apart */
     LONGEST_TAIL = 200,  /* generated source may be one line of a megabyte */
 };
 
-/* Steps over one letter of escaped text, and gives the columns that it takes. */
+/* Steps over one letter of escaped text, and returns the columns that it takes. */
 static unsigned next_letter(const char **text)
 {
     if ((unsigned char)**text < 0x80) {
@@ -56,14 +56,15 @@ static const char *fitting_end(const char *text, unsigned room)
     return text;
 }
 
-static void write_inked(const struct paper *paper, enum ink ink, const char *text, size_t length)
+static void write_styled(const struct text_output *output, enum text_style style, const char *text,
+                         size_t length)
 {
-    static const char *const codes[] = {[INK_BOLD] = "1",    [INK_FAINT] = "2",  [INK_RED] = "1;31",
-                                        [INK_YELLOW] = "33", [INK_GREEN] = "32", [INK_CYAN] = "36"};
-    if (paper->color && codes[ink])
-        fprintf(paper->out, "\033[%sm%.*s\033[0m", codes[ink], (int)length, text);
+    static const char *const codes[] = {[STYLE_BOLD] = "1",    [STYLE_FAINT] = "2",  [STYLE_RED] = "1;31",
+                                        [STYLE_YELLOW] = "33", [STYLE_GREEN] = "32", [STYLE_CYAN] = "36"};
+    if (output->color && codes[style])
+        fprintf(output->out, "\033[%sm%.*s\033[0m", codes[style], (int)length, text);
     else
-        fwrite(text, 1, length, paper->out);
+        fwrite(text, 1, length, output->out);
 }
 
 /* At the last space that fits, or else within the word. */
@@ -74,26 +75,27 @@ static const char *line_end(const char *text, unsigned room)
     return space && space > text ? space : end;
 }
 
-void paper_line(const struct paper *paper, unsigned indent, enum ink ink, const char *format, ...)
+void text_output_line(const struct text_output *output, unsigned indent, enum text_style style,
+                      const char *format, ...)
 {
     AUTO_FREE char *raw = FORMATTED(format);
     AUTO_FREE char *escaped = text_escape(raw);
     for (const char *text = escaped; *text;) {
         unsigned margin = text == escaped ? indent : indent + GAP;
         const char *end =
-            line_end(text, paper->width ? MAX(paper->width, margin + NARROWEST) - margin : UINT_MAX);
-        fprintf(paper->out, "%*s", (int)margin, "");
-        write_inked(paper, ink, text, (size_t)(end - text));
-        fputc('\n', paper->out);
+            line_end(text, output->width ? MAX(output->width, margin + NARROWEST) - margin : UINT_MAX);
+        fprintf(output->out, "%*s", (int)margin, "");
+        write_styled(output, style, text, (size_t)(end - text));
+        fputc('\n', output->out);
         text = end + strspn(end, " ");
     }
 }
 
-void grid_cell(struct grid *grid, enum ink ink, const char *format, ...)
+void grid_cell(struct grid *grid, enum text_style style, const char *format, ...)
 {
     AUTO_FREE char *raw = FORMATTED(format);
     char *text = text_escape(raw);
-    VECTOR_PUSH(&grid->cells, (struct grid_cell){text, width_of(text), ink});
+    VECTOR_PUSH(&grid->cells, (struct grid_cell){text, width_of(text), style});
 }
 
 void grid_skip(struct grid *grid, size_t cells)
@@ -102,10 +104,10 @@ void grid_skip(struct grid *grid, size_t cells)
         VECTOR_PUSH(&grid->cells, (struct grid_cell){0});
 }
 
-void grid_aside(struct grid *grid, enum ink ink, const char *format, ...)
+void grid_note(struct grid *grid, enum text_style style, const char *format, ...)
 {
     char *text = FORMATTED(format);
-    VECTOR_PUSH(&grid->asides, (struct grid_aside){grid->cells.count / strlen(grid->columns) - 1, ink, text});
+    VECTOR_PUSH(&grid->notes, (struct grid_note){grid->cells.count / strlen(grid->columns) - 1, style, text});
 }
 
 static void cut(struct grid_cell *cell, unsigned room, bool at_end)
@@ -121,8 +123,8 @@ static void cut(struct grid_cell *cell, unsigned room, bool at_end)
     cell->width = width_of(cell->text);
 }
 
-/* The column with the highest figure is narrowed next. Names and lines matter more than the text after them,
- * as long as some of that is left; and text that can move to its own line loses nothing. */
+/* The column with the highest result is narrowed next. Text that can wrap goes first, then trailing text down
+ * to SHORT_TAIL, then names and lines. */
 static unsigned spare_room(char kind, unsigned width)
 {
     if (kind == 'r' || width <= NARROWEST)
@@ -147,7 +149,7 @@ static size_t column_to_narrow(const char *columns, const unsigned *widths)
     return chosen;
 }
 
-static void measure(const struct grid *grid, unsigned paper_width, unsigned *widths)
+static void measure(const struct grid *grid, unsigned output_width, unsigned *widths)
 {
     size_t count = strlen(grid->columns);
     for (size_t i = grid->cells.count; i-- > 0;)
@@ -155,16 +157,17 @@ static void measure(const struct grid *grid, unsigned paper_width, unsigned *wid
             widths[i % count] = MAX(widths[i % count], grid->cells.items[i].width);
     unsigned total = 0;
     for (size_t i = 0; i < count; i++) {
-        unsigned most = !paper_width && grid->columns[i] == 'l' ? WIDEST_PADDING : LONGEST_TAIL;
+        unsigned most = !output_width && grid->columns[i] == 'l' ? WIDEST_PADDING : LONGEST_TAIL;
         widths[i] = MIN(widths[i], most);
         total += widths[i] ? GAP + widths[i] : 0;
     }
     for (size_t i;
-         paper_width && total > paper_width && (i = column_to_narrow(grid->columns, widths)) < count; total--)
+         output_width && total > output_width && (i = column_to_narrow(grid->columns, widths)) < count;
+         total--)
         widths[i]--;
 }
 
-static void write_row(const struct paper *paper, const char *columns, struct grid_cell *cells,
+static void write_row(const struct text_output *output, const char *columns, struct grid_cell *cells,
                       const unsigned *widths)
 {
     unsigned written = 0, start = 0;
@@ -172,38 +175,38 @@ static void write_row(const struct paper *paper, const char *columns, struct gri
         struct grid_cell *cell = &cells[i];
         if (!cell->width || !widths[i])
             continue;
-        if (columns[i] == 'w' && paper->width && start + GAP + cell->width > paper->width) {
-            fputc('\n', paper->out);
-            paper_line(paper, ASIDE_INDENT, cell->ink, "%s", cell->text);
+        if (columns[i] == 'w' && output->width && start + GAP + cell->width > output->width) {
+            fputc('\n', output->out);
+            text_output_line(output, NOTE_INDENT, cell->style, "%s", cell->text);
             return;
         }
-        if (columns[i] == 't' || (columns[i] == 'l' && paper->width))
+        if (columns[i] == 't' || (columns[i] == 'l' && output->width))
             cut(cell, widths[i], columns[i] == 't');
         unsigned at = MAX(written, start + (columns[i] == 'r' ? widths[i] - cell->width : 0)) + GAP;
-        fprintf(paper->out, "%*s", (int)(at - written), "");
-        write_inked(paper, cell->ink, cell->text, strlen(cell->text));
+        fprintf(output->out, "%*s", (int)(at - written), "");
+        write_styled(output, cell->style, cell->text, strlen(cell->text));
         written = at + cell->width;
     }
-    fputc('\n', paper->out);
+    fputc('\n', output->out);
 }
 
-void grid_write(struct grid *grid, const struct paper *paper)
+void grid_write(struct grid *grid, const struct text_output *output)
 {
     AUTO_FREE unsigned *widths = xcalloc(strlen(grid->columns), sizeof *widths);
-    measure(grid, paper->width, widths);
-    size_t count = strlen(grid->columns), next_aside = 0;
+    measure(grid, output->width, widths);
+    size_t count = strlen(grid->columns), next_note = 0;
     size_t rows = grid->has_titles && grid->cells.count == count ? 0 : grid->cells.count / count;
     for (size_t row = 0; row < rows; row++) {
-        write_row(paper, grid->columns, &grid->cells.items[row * count], widths);
-        for (; next_aside < grid->asides.count && grid->asides.items[next_aside].row == row; next_aside++) {
-            const struct grid_aside *aside = &grid->asides.items[next_aside];
-            paper_line(paper, ASIDE_INDENT, aside->ink, "%s", aside->text);
+        write_row(output, grid->columns, &grid->cells.items[row * count], widths);
+        for (; next_note < grid->notes.count && grid->notes.items[next_note].row == row; next_note++) {
+            const struct grid_note *note = &grid->notes.items[next_note];
+            text_output_line(output, NOTE_INDENT, note->style, "%s", note->text);
         }
     }
     VECTOR_FOR_EACH (cell, &grid->cells)
         free(cell->text);
-    VECTOR_FOR_EACH (aside, &grid->asides)
-        free(aside->text);
+    VECTOR_FOR_EACH (note, &grid->notes)
+        free(note->text);
     VECTOR_FREE(&grid->cells);
-    VECTOR_FREE(&grid->asides);
+    VECTOR_FREE(&grid->notes);
 }

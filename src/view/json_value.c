@@ -1,3 +1,4 @@
+/* Builds JSON values with json-c, and escapes all text. */
 #include "hstack/view/json_value.h"
 
 #include "hstack/base/cleanup.h"

@@ -1,3 +1,4 @@
+/* Turns the view options into the analyses that the report and JSON share. */
 #include "request.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* What the options ask for, read in one way for the report and for JSON. */
+/* Interprets the view options, in the same way for the report and for JSON. */
 #pragma once
 
 #include "hstack/analysis/annotation.h"
@@ -10,7 +10,7 @@
 
 bool request_has_breakdown(const struct view_options *options);
 
-/* All that can fail, before anything is written: checks the baseline, and makes the annotations. */
+/* Checks the baseline and makes the annotations, so that a view fails before it writes anything. */
 struct error *request_prepare(const struct profile *profile, const struct view_options *options,
                               struct annotations *annotations);
 

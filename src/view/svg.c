@@ -36,7 +36,7 @@ struct graph {
     int bottom; /* of the root's row */
 };
 
-/* Cuts the text to `limit` letters. A letter beyond the alphabets takes the room of two. */
+/* Cuts the text to `limit` letters. CJK characters and emoji count as two. */
 static void write_xml_text(FILE *out, const char *raw, size_t limit)
 {
     AUTO_FREE char *text = text_escape(raw);
@@ -75,7 +75,7 @@ static struct change node_change(const struct graph *graph, const struct call_no
     return amount_change(node->before, graph->root->before, node->total, graph->root->total);
 }
 
-/* The same for a function wherever it appears, and on each of its lines. */
+/* A function has the same shade wherever it appears, and on each of its lines. */
 static unsigned name_shade(const char *label)
 {
     return xcrc32((const unsigned char *)label, (int)strcspn(label, " "), 0) % SHADES;

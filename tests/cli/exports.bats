@@ -5,20 +5,22 @@ load helpers
 
 MODULES=$ROOT/tests/page/node_modules
 
-# On a busy machine, a few ticks may never find the thread on a CPU.
-record_some_cpu() {
-    hstack -q -n 50 -i 2ms --method ptrace -o run.hstack "$PID"
-    [[ $(hstack -f folded run.hstack | grep -c .) == 2 && -n $(hstack --on-cpu -f folded run.hstack) ]]
-}
-
-# 50 ticks of two_threads, one thread in its loop and one waiting, made once.
+# $RUN is a recording of two_threads, with one thread in its loop and one waiting. $SCENE is a made-up one, whose
+# samples have equal weights.
 setup_file() {
     setup
     start "$(program two_threads)"
     eventually grep -q '^State:.S' "/proc/$PID/status"
-    eventually record_some_cpu
-    export RUN=$PWD/run.hstack MAIN_THREAD=$PID
+    record_cpu_time run.hstack -i 2ms
+    printf '%s\n' '1 app run 30 main work' '1 app run 5 !' '1 app queue 15 main work' '2 idle wait 50 ? rest' |
+        tr ' ' '\t' | "$BUILD/scene" >scene.hstack
+    export RUN=$PWD/run.hstack SCENE=$PWD/scene.hstack MAIN_THREAD=$PID
     teardown
+}
+
+# snapshots_in FUNCTION: how many stacks of $RUN pass through it.
+snapshots_in() {
+    output=$(hstack -f folded "$RUN") count_of "(^|;)$1[; ]"
 }
 
 # pprof FILE OPTION...
@@ -46,7 +48,7 @@ speedscope_stacks() {
 
 # It writes "thread`a,thread`b 3"; this gives "a;b 3".
 collapse_perf_script() {
-    "$MODULES/.bin/stackcollapse-perf" | sed -E 's/(^|,)[a-z_]+`/\1/g; s/,/;/g' | sort
+    "$MODULES/.bin/stackcollapse-perf" | sed -E 's/(^|,)[][a-z_]+`/\1/g; s/,/;/g' | sort
 }
 
 sum_of_last_column() {
@@ -58,8 +60,8 @@ sum_of_last_column() {
     run -0 pprof run.pb.gz -top -sample_index=samples
     shows '^File: two_threads$'
     shows "^Build ID: $(readelf -n "$(program two_threads)" | awk '/Build ID/ { print $3 }')$"
-    shows ' 50 +50(.00)?%  turn \(inline\)$'
-    shows ' 50 +50(.00)?%  main$'
+    shows " $(snapshots_in turn) +[0-9.]+%  turn \(inline\)$"
+    shows " $(snapshots_in main) +[0-9.]+%  main$"
     run -0 pprof run.pb.gz -top
     shows '^Type: wall$'
     run -0 pprof run.pb.gz -top -sample_index=cpu
@@ -72,8 +74,8 @@ sum_of_last_column() {
 @test "pprof -list shows the hot line, and labels pick threads" {
     hstack "$RUN" -o run.pb.gz
     run -0 pprof run.pb.gz -list '^(turn|spin)$' -sample_index=samples
-    shows " 50 +$(line_of two_threads TURN): +while \(forever\)"
-    shows "\. +50 +$(line_of two_threads SPIN): +turn\(\);"
+    shows " $(snapshots_in turn) +$(line_of two_threads TURN): +while \(forever\)"
+    shows "\. +$(snapshots_in turn) +$(line_of two_threads SPIN): +turn\(\);"
     run -0 pprof run.pb.gz -top -tagfocus=thread=spinner
     shows ' spin$'
     lacks ' main$'
@@ -109,7 +111,7 @@ sum_of_last_column() {
 }
 
 @test "perf-script folds to the stacks of folded" {
-    diff <(hstack -f perf-script "$RUN" | collapse_perf_script) <(hstack -f folded "$RUN" | sort)
+    diff <(hstack -f perf-script "$SCENE" | collapse_perf_script) <(hstack -f folded "$SCENE" | sort)
     run -0 hstack -f perf-script "$RUN"
     shows "^spinner +$MAIN_THREAD/[0-9]+ +0\.[0-9]{6}: +[0-9]+ wall-clock:$"
 }
@@ -127,7 +129,7 @@ sum_of_last_column() {
     skip_if_sanitized
     counts=()
     for states in --on-cpu --off-cpu ''; do
-        show() { hstack $states "$RUN" -f "$1"; }
+        show() { hstack $states "$SCENE" -f "$1"; }
         count=$(show folded | sum_of_last_column)
         counts+=("$count")
         show pprof >run.pb.gz
@@ -143,7 +145,7 @@ sum_of_last_column() {
         shows ">$count snapshots? in " "$(show svg)"
         show html >"page$states.html"
     done
-    ((counts[0] > 0 && counts[1] >= 50 && counts[0] + counts[1] == 100 && counts[2] == 100))
+    [[ ${counts[*]} == '35 65 100' ]]
     run -0 node "$ROOT/tests/page/totals.js" page--on-cpu.html page--off-cpu.html page.html 3>&-
     [[ $(grep -oP '\(\K\d+(?= snapshot)' <<<"$output" | xargs) == "${counts[*]}" ]]
 }

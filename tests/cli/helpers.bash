@@ -140,6 +140,15 @@ all_asleep() {
     [[ $(states_of "$1") == S ]]
 }
 
+# record_cpu_time FILE OPTION...: records $PID until it has used another 200 ms of CPU time, however busy the
+# machine is.
+record_cpu_time() {
+    # shellcheck disable=SC2016 # the inner shell expands these
+    hstack -q -o "$@" "$PID" -- bash -c 'used() { sed "s/.*) //" "/proc/$0/stat" | awk "{ print \$12 + \$13 }"; }
+        goal=$(($(used) + $(getconf CLK_TCK) / 5))
+        while (($(used) < goal)); do sleep 0.02; done' "$PID"
+}
+
 # stack_of NAME: the lines of $output that belong to the threads with this name.
 stack_of() {
     awk -v RS= -v name="\"$1\"):" 'index($0, name)' <<<"$output"

@@ -12,11 +12,6 @@ three_threads_pause() {
     (($(hstack "$PID" | grep -c '^#0 .*pause') == 3))
 }
 
-# On a busy machine, a short run may never find the thread on a CPU.
-record_on_cpu() {
-    hstack -n 150 -i 2ms -o "$1" "$PID" && [[ $(hstack --on-cpu -f folded "$1") == *"$2"* ]]
-}
-
 has_deadlocked() {
     [[ $(hstack "$PID") == *'deadlock of'* ]]
 }
@@ -37,7 +32,7 @@ has_deadlocked() {
     start ./split
     eventually three_threads_pause
     hstack -n 150 -i 2ms -e page-faults -o split.html "$PID"
-    eventually record_on_cpu split.hstack heavy
+    record_cpu_time split.hstack -i 2ms
     kill "$PID"
 
     start "$(program deadlock)"

@@ -85,14 +85,17 @@ main_thread_sleeps() {
     hstack -f json copy.hstack | diff file.json -
 }
 
-@test "a perf.data and a core file convert to recordings that read the same" {
+@test "a perf.data converts to a recording that reads the same" {
+    needs_perf_events user
     start "$(program two_threads)"
-    perf record -q -N -e cpu-clock -F 500 --call-graph dwarf -o perf.data -p "$PID" -- sleep 0.2 ||
-        skip "perf cannot record here"
+    perf record -q -N -e cpu-clock -F 500 --call-graph dwarf -o perf.data -p "$PID" -- sleep 0.2
     hstack perf.data -o perf.hstack
     diff <(hstack -f json perf.data) <(hstack -f json perf.hstack)
     diff <(hstack -f perf-script perf.data) <(hstack -f perf-script perf.hstack)
+}
 
+@test "a core file converts to a recording that reads the same" {
+    start "$(program two_threads)"
     gdb -nx -batch -iex 'set auto-solib-add off' -p "$PID" -ex 'gcore core' >/dev/null 2>&1 ||
         skip "gdb cannot attach here"
     hstack core -o core.hstack

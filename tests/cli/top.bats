@@ -46,7 +46,7 @@ see() {
     see "^Stack of [0-9]+ .* waiting in pause"
     see "#[0-9] +idle_worker +split.c:[0-9]+ +pause\(\);"
     terminal send-keys Left Tab
-    # On a busy machine, a stretch may have no line to open.
+    # On a busy machine, an interval may have no line to open.
     eventually eval 'terminal send-keys Enter && screen_shows "^Source of .*split.c"'
     see "^[> ] +[0-9]+% +[0-9]+ +x = x \* x \+ 1"
 

@@ -24,7 +24,9 @@ refuses() {
     refuses 2 '--thraeds: unknown option \(nearest: .*threads' hstack --thraeds 1
     refuses 2 'unknown option -z' hstack -z 1
     refuses 2 '-n needs a value' hstack 1 -n
-    refuses 2 'unknown format' hstack -f flame 1
+    refuses 2 'unknown format \(use stacks, report, .* or recording\)' hstack -f flame 1
+    refuses 2 '-f svg cannot show --tree.*: use report, json or html$' hstack --tree -o out.svg 1
+    refuses 2 '-f speedscope cannot show --diff' hstack --diff before.hstack -o out.speedscope.json 1
     refuses 2 'unknown key "cpu"' hstack --sort comm,cpu 1
     refuses 2 'exclude each other' hstack --on-cpu --off-cpu 1
     refuses 2 'the target is empty' hstack ""

@@ -132,6 +132,7 @@ test('the end of a stack of 5,000 frames can be reached', async () => {
     const page = await open(writePage(record('deep.hstack', [[1, 'a', 'run', 9, ...chain, 'last']])));
     await everyTab();
     await page.keyboard.press('2');
+    await page.waitForFunction(() => document.querySelector('.flame').offsetHeight > 5000);
     await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
     const box = await page.locator('.flame').boundingBox();
     await page.mouse.move(300, box.y + box.height - 10);

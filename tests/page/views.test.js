@@ -61,7 +61,7 @@ test('the summary leads with the program’s own hot lines', async () => {
     ]);
     assert.match(
         (await textsOf('#panel dl'))[0],
-        /10\.0% are incomplete.*bytes that could be copied.*every 10 ms/,
+        /10\.0% are incomplete.*part that was copied.*every 10 ms/,
     );
 });
 

@@ -1,3 +1,4 @@
+/* Tests the rates, ratios and verdicts that are derived from a thread's usage. */
 #include "hstack/analysis/figures.h"
 #include "hstack/analysis/spread.h"
 #include "hstack/analysis/window.h"

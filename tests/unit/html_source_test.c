@@ -1,3 +1,4 @@
+/* Tests how the page finds the end of a function in its source. */
 #include "../../src/view/html/source.h"
 
 #include <setjmp.h>

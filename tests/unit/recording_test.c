@@ -1,3 +1,4 @@
+/* Tests that recordings read back as they were written, and that damaged ones fail cleanly. */
 #include "../recording/everything.h"
 #include "../recording/harness.h"
 #include "hstack/base/file.h"
@@ -184,8 +185,8 @@ static void a_live_run_reads_the_same_in_every_view(void **state)
 static void the_layouts_leave_out_no_word_of_the_plain_structs(void **state)
 {
     (void)state;
-    const struct layout *layouts[] = {&run_layout, &event_layout, &usage_layout, &count_layout,
-                                      &location_layout};
+    const struct record_layout *layouts[] = {&run_layout, &event_layout, &usage_layout, &count_layout,
+                                             &location_layout};
     for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
         uint64_t words = 0;
         for (size_t j = 0; j < layouts[i]->count; j++)
@@ -305,7 +306,7 @@ static void mutated_records_load_or_fail_cleanly_and_show_in_every_view(void **s
 }
 
 struct part {
-    const struct layout *layout;
+    const struct record_layout *layout;
     void *object;
 };
 
@@ -336,7 +337,7 @@ static bool show_with_extreme(size_t part_index, size_t field_index, bool is_gre
     struct part part = part_of(profile, part_index);
     if (field_index == part.layout->count)
         return false;
-    const struct field *field = &part.layout->fields[field_index];
+    const struct record_field *field = &part.layout->fields[field_index];
     uint64_t greatest =
         field->type == FIELD_TEXT ? (uintptr_t)TEXT("") : UINT64_MAX >> (64 - 8 * field->size);
     field_set(field, part.object, is_greatest ? greatest : 0);

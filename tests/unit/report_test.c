@@ -1,3 +1,4 @@
+/* Tests the report and the JSON view on made-up profiles. */
 #include "made_profile.h"
 
 #include "hstack/analysis/amount.h"

@@ -1,3 +1,4 @@
+/* Tests how source files are found, decoded and split into lines. */
 #include "made_profile.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* How much of a profile something is, and how sure that figure is. */
+/* An amount of samples, its share of a profile, and the margin of error of that share. */
 #pragma once
 
 #include "hstack/analysis/filter.h"
@@ -29,7 +29,7 @@ static inline int amount_order(struct amount a, struct amount b)
 
 struct amount profile_amount(const struct profile *profile, enum state_filter states);
 
-/* What is counted: a "snapshot"; a "thread" of a single one; a "sample" of an event. */
+/* The word for what is counted: "snapshot", "thread" in a single snapshot, or "sample" for an event. */
 const char *count_noun(const struct run_facts *run);
 
 /* Whether the sampled event is a clock, so that its weights are nanoseconds. */
@@ -41,12 +41,12 @@ char *event_weight_describe(const char *event, uint64_t weight);
 /* In percent: by weight, or by count where nothing has a weight. */
 double amount_share(struct amount part, struct amount whole);
 
-/* In points: 19 times in 20, the true share is no further than this from the one measured. */
+/* The 95% margin of error of the share, in percentage points. */
 double amount_margin(struct amount part, struct amount whole);
 
 struct change {
     double points;
-    double margin; /* chance alone may explain a change that is no larger */
+    double margin; /* a change up to this size may be due to chance */
     bool is_real;  /* larger than its margin */
 };
 

@@ -3,10 +3,10 @@
 
 #include "hstack/analysis/breakdown.h"
 
-/* Its self amount is of the threads that were at this very instruction; its total adds what it calls. */
+/* Its self amount counts samples at this instruction. Its total adds those in what it calls. */
 struct annotated_instruction {
-    uint64_t address; /* as the file numbers it */
-    const char *text; /* lasting; NULL if it could not be read */
+    uint64_t address; /* the ELF virtual address */
+    const char *text; /* interned or static; NULL if it could not be read */
     struct self_and_total amounts;
 };
 
@@ -18,10 +18,10 @@ struct annotated_line {
     struct location location;
     struct self_and_total amounts;
     VECTOR(struct annotated_instruction) instructions; /* by address */
-    const struct tally *counted;                       /* the latest one in its total */
+    const struct tally *counted;                       /* the last one added, so that recursion counts once */
 };
 
-/* A function as one module has it, with its inlined copies. */
+/* One function in one module, with its inlined copies. */
 struct annotation {
     struct {
         const char *function;
@@ -29,7 +29,7 @@ struct annotation {
     } key;
     struct self_and_total amounts;
     TABLE(struct annotated_line) lines; /* by file and line */
-    const char *problem;                /* lasting: why instructions are missing; or NULL */
+    const char *problem;                /* interned or static: why instructions are missing; or NULL */
     const struct tally *counted;
 };
 
@@ -38,8 +38,8 @@ struct annotations {
     struct amount total;           /* of the profile */
 };
 
-/* Takes the function of exactly this name, else all that it names without their scope, template arguments or
- * a clone's suffix. If no stack has one, the error offers the nearest names. */
+/* Annotates the function with exactly this name. Failing that, all functions that match once their scope,
+ * template arguments and clone suffix are dropped. If none does, the error offers the nearest names. */
 struct error *annotations_make(const struct profile *profile, enum state_filter states, const char *name,
                                struct annotations *out);
 void annotations_free(struct annotations *annotations);

@@ -4,7 +4,7 @@
 #include "hstack/analysis/amount.h"
 #include "hstack/base/table.h"
 
-/* What tells rows apart. */
+/* The keys that rows are grouped by. */
 struct breakdown_keys {
     bool comm, pid, thread, dso, symbol, line;
 };
@@ -28,10 +28,10 @@ struct breakdown_row {
     } key;
     struct self_and_total now, before;
 
-    /* One of its members, from the newer profile if that has any. The call may be a placeholder. */
+    /* One example from the row, taken from the newer profile if possible. The call may be a placeholder. */
     const struct thread *thread;
     struct call call;
-    const struct tally *counted; /* the latest one in its total */
+    const struct tally *counted; /* the last one added, so that recursion counts once */
 };
 
 struct breakdown {

@@ -1,4 +1,4 @@
-/* Stacks merged by their common beginnings. */
+/* Stacks merged by their common prefixes. */
 #pragma once
 
 #include "hstack/analysis/stack_set.h"

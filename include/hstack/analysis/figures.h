@@ -1,4 +1,4 @@
-/* What follows from a thread's usage and counts: rates, ratios and a verdict. */
+/* The rates, ratios and verdict that are derived from a thread's usage and counts. */
 #pragma once
 
 #include "hstack/model/profile.h"
@@ -14,7 +14,7 @@ struct figures {
 struct figures thread_figures(const struct profile *profile, const struct thread *thread);
 struct figures total_figures(const struct profile *profile);
 
-/* Whether it used, or waited for, a CPU to a degree worth a row. */
+/* Whether the thread used or waited for a CPU enough to be listed. */
 bool figures_are_busy(const struct figures *figures);
 
 /* A few words, interned, such as "mostly in the kernel"; NULL unless the figures support them. */

@@ -1,11 +1,10 @@
-/* What a profile does not know: unsampled time, stacks that are cut short, and code without names or lines.
- */
+/* What a profile lacks: unsampled time, the rest of incomplete stacks, names and lines. */
 #pragma once
 
 #include "hstack/analysis/amount.h"
 #include "hstack/base/table.h"
 
-struct cut_reason {
+struct gap_reason {
     const char *key; /* interned, from call_list_explain_end */
     struct amount amount;
 };
@@ -20,7 +19,7 @@ struct bare_module {
 /* Each table has its largest row first. */
 struct gaps {
     struct amount total, incomplete; /* unsampled time has no stack, and is in neither */
-    TABLE(struct cut_reason) reasons;
+    TABLE(struct gap_reason) reasons;
     TABLE(struct bare_module) modules;
 };
 
@@ -31,7 +30,7 @@ void gaps_free(struct gaps *gaps);
 struct unsampled {
     struct amount amount;
     struct amount on_cpu;            /* all of it, sampled or not */
-    TABLE(struct cut_reason) causes; /* the largest first */
+    TABLE(struct gap_reason) causes; /* the largest first */
 };
 
 struct unsampled unsampled_find(const struct profile *profile);

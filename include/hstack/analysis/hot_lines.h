@@ -29,7 +29,8 @@ struct hot_lines {
     struct amount total;
 };
 
-/* Naming the kernel is slow. Without it the rows are the same, but callees and leaves are of user code. */
+/* Reading kernel symbols is slow. Without `names_kernel` the rows are the same, but their callees and leaves
+ * are in user code. */
 struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter states, bool names_kernel);
 void hot_lines_free(struct hot_lines *lines);
 

@@ -14,7 +14,7 @@ struct place call_place(const struct call *call);
 /* Equal for all calls of one function. */
 struct place call_function_place(const struct call *call);
 
-/* For equal ranks, so that the order of rows never depends on the order of samples. */
+/* Breaks ties, so that the order of rows never depends on the order of samples. */
 int call_order(const struct call *a, const struct call *b);
 
 /* The innermost call outside the kernel, system libraries and their inlined headers. If the stack has no

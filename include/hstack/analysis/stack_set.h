@@ -1,5 +1,4 @@
-/* The distinct stacks of a profile as lists of labels: what folded text, trees and flame graphs are made of.
- */
+/* The distinct stacks of a profile as lists of labels, for folded text, trees and flame graphs. */
 #pragma once
 
 #include "hstack/analysis/amount.h"

@@ -10,7 +10,7 @@ struct owner_place {
 };
 
 /* One kind of wait at one line. Each lock has its own row. Runnable threads share one for each process
- * name, as it is chance where they lose the CPU. */
+ * name, as the place where they were preempted is random. */
 struct wait_row_key {
     const char *process; /* its name */
     struct place place;
@@ -48,5 +48,5 @@ bool wait_row_is_lock(const struct wait_row *row);
 /* As wait_describe, for any tally that is off the CPU. */
 char *tally_describe_wait(const struct tally *tally);
 
-/* As wait_describe, but true of the whole row. */
+/* As wait_describe, for all the waits of the row together. */
 char *wait_row_describe(const struct wait_row *row);

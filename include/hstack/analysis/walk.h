@@ -4,7 +4,7 @@
 #include "hstack/analysis/amount.h"
 #include "hstack/analysis/place.h"
 
-/* The calls of a trace, which are freed again unless the trace kept them before. */
+/* The calls of a trace. They are freed after use, unless the trace had them cached already. */
 struct borrowed_calls {
     const struct call_list *calls;
     struct call_list *owned;
@@ -22,12 +22,11 @@ struct tally_walk {
     const struct profile *profile;
     enum state_filter states;
     bool merges_threads; /* one step may stand for several tallies of one trace, process and state */
-    bool omits_kernel;   /* where a stack has a user side. Reading the kernel's names takes longer than a
-                            report. */
+    bool omits_kernel;   /* drops kernel frames above user frames, as kallsyms is slow to read */
 
     const struct tally *tally;
     struct amount amount;
-    const struct call_list *calls; /* valid for this step; its sites and locations last */
+    const struct call_list *calls; /* valid for this step; its sites and locations stay valid */
     const struct call *own;        /* from call_list_own_call */
     bool is_in_kernel;
 

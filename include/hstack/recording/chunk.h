@@ -1,4 +1,4 @@
-/* The outside of a recording: its header, then compressed chunks with checksums. */
+/* The container format of a recording: a header, then compressed chunks with checksums. */
 #pragma once
 
 #include "hstack/base/bytes.h"
@@ -28,7 +28,7 @@ struct error *chunk_stream_write_header(struct chunk_stream *stream);
 struct error *chunk_stream_write(struct chunk_stream *stream, const struct bytes *content,
                                  uint64_t least_file_size);
 
-/* The magic bytes have been read. Errors of reading have the code ENODATA where the file ends too soon. */
+/* The magic bytes have been read. A file that ends too soon gives ENODATA. */
 struct error *chunk_stream_read_header(struct chunk_stream *stream);
 struct error *chunk_stream_read(struct chunk_stream *stream, struct bytes *content);
 bool chunk_stream_has_more(struct chunk_stream *stream);

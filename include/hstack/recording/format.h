@@ -29,7 +29,7 @@ enum record_kind {
 /* The low bits of a sample's first number. */
 enum { SAMPLE_HAS_TALLY = 1, SAMPLE_HAS_TIME = 2, SAMPLE_HAS_WEIGHT = 4, SAMPLE_FLAG_BITS = 3 };
 
-/* A sample is stored as what sets it apart from the one before. */
+/* A sample is stored as its difference from the one before. */
 struct last_sample {
     uint64_t thread, time, weight;
 };
@@ -49,32 +49,32 @@ static inline uint64_t unzigzag(uint64_t number)
 
 enum field_type { FIELD_NUMBER, FIELD_FLAG, FIELD_TEXT };
 
-struct field {
+struct record_field {
     enum field_type type;
     size_t offset, size;
 };
 
-/* The members of a struct of the model that a record ends with, in their order there. */
-struct layout {
-    const struct field *fields;
+/* The members of a model struct that form the last fields of a record, in the order of the record. */
+struct record_layout {
+    const struct record_field *fields;
     size_t count;
     size_t size; /* of the struct */
 };
 
-extern const struct layout run_layout, event_layout, process_layout, thread_layout, usage_layout,
+extern const struct record_layout run_layout, event_layout, process_layout, thread_layout, usage_layout,
     count_layout, module_layout, location_layout, wait_layout;
 
 /* Any field as a number: a text as its address, and a double as its bits. */
-uint64_t field_get(const struct field *field, const void *object);
+uint64_t field_get(const struct record_field *field, const void *object);
 
 /* False, with nothing changed, if the value does not fit. */
-bool field_set(const struct field *field, void *object, uint64_t value);
+bool field_set(const struct record_field *field, void *object, uint64_t value);
 
-bool fields_equal(const struct layout *layout, const void *a, const void *b);
-void fields_copy(const struct layout *layout, void *to, const void *from);
+bool fields_equal(const struct record_layout *layout, const void *a, const void *b);
+void fields_copy(const struct record_layout *layout, void *to, const void *from);
 
-/* The memory that the records so far ask of a reader. A file must be large enough to answer for it, so that
- * a small one cannot unpack into gigabytes; the writer pads one that would be too small. */
+/* Estimates the memory that a reader needs for the records so far. The file must have a proportional size, so
+ * that a small one cannot unpack into gigabytes. The writer pads a file that would be too small. */
 struct footprint {
     uint64_t events, processes, threads, modules;
     uint64_t objects; /* of all other kinds */

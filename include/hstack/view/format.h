@@ -27,7 +27,7 @@ struct view_stream {
     struct error *(*close)(struct view_stream *stream);
 };
 
-/* Errors of writing to `out` are left to the caller. */
+/* Write errors on `out` are left to the caller. */
 struct format {
     const char *name;
     const char *extensions[2];

@@ -19,7 +19,7 @@ void json_line_write(FILE *out, struct json_object *line);
 /* Escaped as by text_escape. */
 struct json_object *new_text(const char *text);
 
-/* Gives the value. */
+/* Returns the value. */
 struct json_object *list_append(struct json_object *list, struct json_object *value);
 
 /* Only this one copies the name, and escapes it. For the others it must outlive the object. */

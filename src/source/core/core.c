@@ -54,7 +54,7 @@ static void add_threads(struct core_loader *loader, const struct selection *sele
     VECTOR_SORT(&loader->members, compare_members);
 }
 
-/* The whole of what was dumped of the mapping at `address`, as it costs nothing until it is read. */
+/* Adds the whole dumped segment at `address`. It is mapped, so it costs nothing until it is read. */
 static bool add_range(const struct core_file *core, struct snapshot *snapshot, uint64_t address)
 {
     uint8_t byte;
@@ -70,7 +70,7 @@ static void walk_stack(struct core_loader *loader, struct snapshot *snapshot)
 {
     struct walk *walk = &loader->walk;
     add_range(loader->core, snapshot, snapshot->registers.values[snapshot->arch->sp]);
-    /* A signal stack leads to another, and after an overflow sp lies just outside its own. */
+    /* Unwinding may need more segments: beyond a signal stack, or when sp has overflowed its stack. */
     do
         unwind(loader->map, snapshot, walk);
     while (walk->end == TRACE_COPY_ENDED && add_range(loader->core, snapshot, walk->missing_address));
@@ -80,7 +80,8 @@ static void walk_stack(struct core_loader *loader, struct snapshot *snapshot)
     }
 }
 
-/* The dump cut a sleeper's call short. A call with a result of its own had ended, as abort's tgkill has. */
+/* The dump interrupts a blocked system call. A call with any other result had returned, like tgkill in abort.
+ */
 static bool was_waiting(const struct snapshot *snapshot)
 {
     enum { FIRST_RESTART_CODE = 512, LAST_RESTART_CODE = 516 };
@@ -133,7 +134,7 @@ static struct error *read_threads(struct profile *profile, struct image_store *s
                                  .map = code_map_new(store, space),
                                  .walk.keeps_states = true};
     add_threads(&loader, options->selection);
-    /* Debug files are inflated only as far as the addresses that are known at the first look. */
+    /* Unwind every stack first: debug files are decompressed only as far as the addresses known by then. */
     VECTOR_FOR_EACH (member, &loader.members) {
         struct snapshot snapshot = member->saved->snapshot;
         walk_stack(&loader, &snapshot);

@@ -69,7 +69,7 @@ static bool has_same_layout(const struct core_space *self, const struct mapped_f
     return same && end && maps_find(&self->space.maps, end - 1)->end - end < (uint64_t)getpagesize();
 }
 
-static enum file_verdict judge(const struct wanted_file *wanted, int fd)
+static enum file_verdict compare_with_core(const struct wanted_file *wanted, int fd)
 {
     const struct core_space *self = wanted->context;
     const struct mapped_file *file = file_of(self, wanted->mapping);
@@ -79,7 +79,7 @@ static enum file_verdict judge(const struct wanted_file *wanted, int fd)
     if (file->page.size ? memcmp(page, file->page.bytes, file->page.size) != 0
                         : !has_same_layout(self, file, fd))
         return FILE_IS_OTHER;
-    /* A layout says little, so then the file must not even have been moved into place since. */
+    /* A matching layout is weak evidence, so then the ctime counts, which a rename changes too. */
     struct file_history history = file_history_of(fd);
     bool is_old = (file->page.size ? history.written : history.changed) <= self->finder->saved_at;
     return is_old && !file->first.deleted ? FILE_IS_SAME : FILE_IS_UNSURE;
@@ -89,7 +89,7 @@ static int descriptor_of(struct core_space *self, struct mapped_file *file)
 {
     if (!file->tried) {
         bool is_program = file_of(self, maps_find(&self->space.maps, self->core->entry)) == file;
-        struct wanted_file wanted = {&file->first, is_program, judge, self};
+        struct wanted_file wanted = {&file->first, is_program, compare_with_core, self};
         file->fd = saved_files_open(self->finder, &wanted, &file->why_not);
         file->tried = true;
     }

@@ -4,6 +4,6 @@
 #include "hstack/elf/core_file.h"
 #include "hstack/os/saved_files.h"
 
-/* Memory that was not dumped, as it was a file's and unchanged, is read from that file. */
+/* Read-only file mappings that were not dumped are read from their files. */
 struct address_space *core_space_new(const struct core_file *core, struct saved_files *files);
 void core_space_free(struct address_space *space);

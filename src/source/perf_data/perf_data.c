@@ -168,7 +168,8 @@ static struct error *read_records(struct perf_data_loader *loader)
     }
 }
 
-/* Since Linux 6.0 perf ends with each event's own total, which holds the losses told of before. */
+/* Since Linux 6.0 perf ends with each event's own total, which includes the earlier PERF_RECORD_LOST counts.
+ */
 static uint64_t count_lost(const struct perf_file *file)
 {
     uint64_t chosen = 0;
@@ -197,7 +198,7 @@ static void add_notes(const struct perf_data_loader *loader)
                      "the file's hardware trace was skipped; perf inject --itrace turns it into samples");
 }
 
-/* What was wrong although every record could be reached. */
+/* Errors that did not stop the reading. */
 static struct error *find_fault(const struct perf_data_loader *loader)
 {
     const struct replay *replay = &loader->replay;

@@ -1,3 +1,4 @@
+/* Attaches this machine's binaries and debug files to the modules of a recording. */
 #include "binaries.h"
 
 #include "hstack/base/cleanup.h"
@@ -93,7 +94,7 @@ static const char *attach_binary(struct binaries *binaries, struct module *modul
 
 void binaries_add_module(struct binaries *binaries, struct module *module, uid_t user, bool had_own_root)
 {
-    /* Root in a container could read the container's files, which says nothing of ours. */
+    /* A user in a container, even root, has no rights to this machine's files. */
     module->root = root_of(binaries, had_own_root && !binaries->options->sysroot ? UNPRIVILEGED_USER : user);
     while (binaries->searched.count <= module->id)
         VECTOR_PUSH(&binaries->searched, false);
@@ -104,7 +105,7 @@ void binaries_add_module(struct binaries *binaries, struct module *module, uid_t
         module->problem = text_intern(why_not);
 }
 
-/* A binary finds its own debug file. Without one, the debug file takes its place. */
+/* An attached binary leads to its debug file. Without the binary, the debug file is attached instead. */
 static bool has_image(struct binaries *binaries, struct module *module)
 {
     bool *searched = &binaries->searched.items[module->id];
@@ -143,7 +144,7 @@ bool binaries_improve_site(struct binaries *binaries, struct site *site)
 
 void binaries_name_site(struct binaries *binaries, struct site *site)
 {
-    /* This machine's kernel and perf maps say nothing of the recorded ones. */
+    /* This machine's kallsyms and perf maps do not apply to the recorded run. */
     if (has_image(binaries, site->module))
         site_resolve(site);
     else

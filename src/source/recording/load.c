@@ -1,4 +1,4 @@
-/* Goes through a recording's chunks and records, up to its end or its first fault. */
+/* Reads a recording's chunks and records, up to its end or its first error. */
 #include "reader.h"
 
 #include "hstack/base/cleanup.h"
@@ -86,7 +86,7 @@ static struct error *read_chunks(struct recording_reader *reader, struct chunk_s
     return NULL;
 }
 
-/* Makes a sentence of a fault such as "is cut short", and says what was read all the same. */
+/* Completes a message such as "is cut short" with the path, and with how much could be read. */
 static struct error *explain(struct recording_reader *reader, const char *path, struct error *fault)
 {
     struct run_facts *run = &reader->profile->run;
@@ -133,7 +133,7 @@ struct error *recording_load(struct profile *profile, struct image_store *store,
     error = chunk_stream_read_header(&stream);
     if (!error)
         error = read_chunks(&reader, &stream);
-    reader_name_the_rest(&reader);
+    reader_name_remaining_sites(&reader);
     if (reader.selection)
         reader_sum_selection(&reader);
     if (error)

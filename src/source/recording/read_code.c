@@ -1,4 +1,4 @@
-/* The records of modules, sites and stacks. */
+/* Reads the records of modules, sites and stacks. */
 #include "hstack/base/cleanup.h"
 #include "hstack/os/saved_root.h"
 #include "reader.h"
@@ -25,7 +25,7 @@ void read_module(struct recording_reader *reader, struct cursor *in)
         facts.kind = MODULE_ANONYMOUS;
 
     if (id < reader->modules.count) {
-        /* What is wrong with this machine's file matters more. */
+        /* A problem with this machine's file takes precedence over the recorded one. */
         if (!reader->modules.items[id]->problem)
             reader->modules.items[id]->problem = facts.problem;
         return;
@@ -77,7 +77,7 @@ void read_names(struct recording_reader *reader, struct cursor *in)
     entry->gained_names = binaries_improve_site(reader->binaries, site);
 }
 
-void reader_name_the_rest(struct recording_reader *reader)
+void reader_name_remaining_sites(struct recording_reader *reader)
 {
     VECTOR_FOR_EACH (entry, &reader->sites)
         if (entry->site->location_count == 0)
@@ -115,7 +115,7 @@ void read_calls(struct recording_reader *reader, struct cursor *in)
         return;
     reader->has_calls = true;
     struct call_list *calls = NEW(struct call_list, .end = end);
-    bool outdated = false; /* the trace's own calls say more now */
+    bool outdated = false; /* a site has better names now, so use the trace's calls */
     for (size_t i = 0; i < count; i++) {
         const struct read_site *entry = CURSOR_ITEM(in, &reader->sites);
         uint64_t distance = cursor_varint(in), location = cursor_varint(in), kind = cursor_varint(in);

@@ -1,4 +1,4 @@
-/* The records of snapshots, and of what they found. */
+/* Reads the records of samples, tallies, waits and deadlocks. */
 #include "reader.h"
 
 #include <errno.h>
@@ -73,7 +73,7 @@ void read_samples(struct recording_reader *reader, struct cursor *in)
         if (!has_room_for_sample(reader, in))
             return;
 
-        /* Spares profile_add_sample the search for it. */
+        /* profile_add_sample tries the latest tally first, which saves a lookup. */
         entry->tally->key.thread->latest = entry->tally;
         profile_add_sample(reader->profile, entry->tally->key, last->time, last->weight);
         reader->sample_count++;

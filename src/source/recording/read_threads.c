@@ -1,4 +1,4 @@
-/* The records of a run, its threads, and what they used. */
+/* Reads the records of the run, its threads and their usage. */
 #include "reader.h"
 
 static bool is_share(double value)
@@ -8,7 +8,8 @@ static bool is_share(double value)
 
 void read_run(struct recording_reader *reader, struct cursor *in)
 {
-    struct run_facts run = {.drops_missed_ticks = true}; /* release 0.1.0 did, and lacks the field */
+    struct run_facts run = {.drops_missed_ticks =
+                                true}; /* the value for release 0.1.0, which lacks the field */
     if (reader_fields(reader, in, &run_layout, &run))
         reader->profile->run = run;
 }
@@ -96,7 +97,7 @@ void read_usage(struct recording_reader *reader, struct cursor *in)
         return;
     struct usage *kept = entry ? &entry->thread->usage : &reader->profile->total, usage = *kept;
     for (size_t i = 0; i < usage_layout.count && in->left; i++) {
-        const struct field *field = &usage_layout.fields[i];
+        const struct record_field *field = &usage_layout.fields[i];
         cursor_require(in, field_set(field, &usage, field_get(field, &usage) + unzigzag(cursor_varint(in))));
     }
     if (!in->failed)

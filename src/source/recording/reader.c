@@ -24,11 +24,11 @@ const char *reader_text(struct recording_reader *reader, struct cursor *in)
     return text ? *text : NULL;
 }
 
-bool reader_fields(struct recording_reader *reader, struct cursor *in, const struct layout *layout,
+bool reader_fields(struct recording_reader *reader, struct cursor *in, const struct record_layout *layout,
                    void *object)
 {
     for (size_t i = 0; i < layout->count && in->left; i++) {
-        const struct field *field = &layout->fields[i];
+        const struct record_field *field = &layout->fields[i];
         uint64_t value = field->type == FIELD_TEXT ? (uintptr_t)reader_text(reader, in) : cursor_varint(in);
         cursor_require(in, field_set(field, object, value));
     }

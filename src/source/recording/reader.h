@@ -31,7 +31,7 @@ struct read_tally {
 
 struct recording_reader {
     struct profile *profile;
-    const struct selection *selection; /* NULL unless it narrows */
+    const struct selection *selection; /* NULL if all threads are read */
     struct binaries *binaries;
 
     /* By their numbers in the file. */
@@ -49,30 +49,30 @@ struct recording_reader {
     struct footprint footprint;
     uint64_t file_size;  /* so far */
     struct error *error; /* why a record failed, unless it is malformed */
-    bool has_calls;      /* they point at locations, so no names may follow */
+    bool has_calls;      /* calls point at locations, so no names record may follow */
     bool ended;
 };
 
-/* Fails the cursor if the footprint is more than the file answers for. Ask before allocating. */
+/* Fails the cursor if the footprint is too large for a file of this size. Call it before allocating. */
 bool reader_can_afford(struct recording_reader *reader, struct cursor *in);
 
-/* Adds one object with so many parts to the footprint, and asks the same. */
+/* Adds one object and its parts to the footprint, and makes the same check. */
 bool reader_can_add(struct recording_reader *reader, struct cursor *in, uint64_t parts);
 
 const char *reader_text(struct recording_reader *reader, struct cursor *in);
 
 /* Fields that the record lacks stay as they are, and those beyond the layout are passed over. */
-bool reader_fields(struct recording_reader *reader, struct cursor *in, const struct layout *layout,
+bool reader_fields(struct recording_reader *reader, struct cursor *in, const struct record_layout *layout,
                    void *object);
 
 /* Gives locations to the sites that the file ended without naming. */
-void reader_name_the_rest(struct recording_reader *reader);
+void reader_name_remaining_sites(struct recording_reader *reader);
+
+/* Replaces the stored totals with the sums over the selected threads. */
+void reader_sum_selection(struct recording_reader *reader);
 
 /* Each fails the cursor if it cannot take the record. */
 typedef void record_reader(struct recording_reader *reader, struct cursor *in);
-
-/* The stored totals take in threads that a selection leaves out, so its own are the sums of its threads. */
-void reader_sum_selection(struct recording_reader *reader);
 
 record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
 record_reader read_module, read_site, read_names, read_trace, read_calls;
@@ -85,7 +85,7 @@ static inline bool cursor_id(struct cursor *cursor, size_t count, uint64_t *id)
     return cursor_require(cursor, *id <= count);
 }
 
-/* Reads a number, and gives that item of the vector; else fails, and gives NULL. */
+/* Reads an index, and returns that item of the vector. Out of range, it fails the cursor and returns NULL. */
 #define CURSOR_ITEM(cursor, vector) CURSOR_ITEM_AT(cursor, vector, cursor_varint(cursor))
 
 #define CURSOR_ITEM_AT(cursor, vector, index) \

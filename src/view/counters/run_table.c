@@ -1,3 +1,4 @@
+/* Collects the totals of each run of -r, and writes their means as text or JSON. */
 #include "hstack/view/run_table.h"
 
 #include "hstack/analysis/figures.h"
@@ -11,11 +12,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum unit { UNIT_COUNT, UNIT_TIME, UNIT_RATIO };
+enum figure_unit { UNIT_COUNT, UNIT_TIME, UNIT_RATIO };
 
-struct line {
+struct run_figure {
     const char *key, *label;
-    enum unit unit;
+    enum figure_unit unit;
     const struct event *event; /* NULL for a figure from procfs */
     struct spread spread;
     bool scaled, partial;
@@ -24,9 +25,9 @@ struct line {
 struct run_table {
     char *const *command;
     uint64_t runs, failed_runs;
-    VECTOR(struct line) lines;
+    VECTOR(struct run_figure) lines;
     size_t next_line;
-    struct profile events; /* holds nothing but them */
+    struct profile events; /* only its list of events is used */
 };
 
 struct run_table *run_table_new(char *const *command)
@@ -41,12 +42,12 @@ void run_table_free(struct run_table *table)
     free(table);
 }
 
-static struct line *add(struct run_table *table, const char *key, const char *label, enum unit unit,
-                        double value)
+static struct run_figure *add(struct run_table *table, const char *key, const char *label,
+                              enum figure_unit unit, double value)
 {
     if (table->next_line == table->lines.count)
-        VECTOR_PUSH(&table->lines, (struct line){key, label, unit});
-    struct line *line = &table->lines.items[table->next_line++];
+        VECTOR_PUSH(&table->lines, (struct run_figure){key, label, unit});
+    struct run_figure *line = &table->lines.items[table->next_line++];
     spread_add(&line->spread, value);
     return line;
 }
@@ -78,7 +79,7 @@ void run_table_add(struct run_table *table, const struct profile *profile, bool 
     add(table, "switches", "switches", UNIT_COUNT, if_known(known, usage->switches));
     for (size_t i = 0; i < table->events.events.count; i++) {
         const struct event *event = &profile->events.items[i];
-        struct line *line =
+        struct run_figure *line =
             add(table, event->name, event_label(event), event->is_time ? UNIT_TIME : UNIT_COUNT,
                 if_known(event->total.known, event->total.value));
         line->event = &table->events.events.items[i];
@@ -95,24 +96,24 @@ void run_table_add(struct run_table *table, const struct profile *profile, bool 
 
 static void add_number(struct grid *grid, double value, int decimals)
 {
-    grid_cell(grid, INK_PLAIN, isnan(value) ? "n/a" : "%.*f", decimals, value);
+    grid_cell(grid, STYLE_PLAIN, isnan(value) ? "n/a" : "%.*f", decimals, value);
 }
 
-static void add_row(struct grid *grid, const struct line *line)
+static void add_row(struct grid *grid, const struct run_figure *line)
 {
     const struct spread *spread = &line->spread;
     double scale = !spread->count ? NAN : line->unit == UNIT_TIME ? 1.0 / MILLISECOND : 1;
     int decimals = line->unit == UNIT_COUNT ? 0 : 2;
-    grid_cell(grid, INK_PLAIN, "%s%s", line->label, line->unit == UNIT_TIME ? " (ms)" : "");
+    grid_cell(grid, STYLE_PLAIN, "%s%s", line->label, line->unit == UNIT_TIME ? " (ms)" : "");
     add_number(grid, spread->mean * scale, MAX(decimals, 1));
     if (spread->count > 1 && spread->mean > 0)
-        grid_cell(grid, INK_PLAIN, "±%.2f%%", 100 * spread_error(spread) / spread->mean);
+        grid_cell(grid, STYLE_PLAIN, "±%.2f%%", 100 * spread_error(spread) / spread->mean);
     else
         grid_skip(grid, 1);
     add_number(grid, spread_deviation(spread) * scale, MAX(decimals, 1));
     add_number(grid, spread->least * scale, decimals);
     add_number(grid, spread->most * scale, decimals);
-    grid_cell(grid, INK_FAINT, "%s", line->partial ? "at least" : line->scaled ? "an estimate" : "");
+    grid_cell(grid, STYLE_FAINT, "%s", line->partial ? "at least" : line->scaled ? "an estimate" : "");
 }
 
 static void write_title(FILE *out, const struct run_table *table)
@@ -133,16 +134,16 @@ void run_table_write_text(FILE *out, const struct run_table *table, const struct
     write_title(out, table);
     struct grid grid = {"lrrrrrt", .has_titles = true};
     for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
-        grid_cell(&grid, INK_BOLD, "%s", headings[i]);
+        grid_cell(&grid, STYLE_BOLD, "%s", headings[i]);
     VECTOR_FOR_EACH (line, &table->lines)
         if (line->spread.count || (line->event && line->event->named))
             add_row(&grid, line);
-    struct paper paper = {out, options->width, options->color};
-    grid_write(&grid, &paper);
-    event_reasons_write(&paper, &table->events);
+    struct text_output output = {out, options->width, options->color};
+    grid_write(&grid, &output);
+    event_reasons_write(&output, &table->events);
 }
 
-static struct json_object *line_json(const struct line *line)
+static struct json_object *line_json(const struct run_figure *line)
 {
     const struct spread *spread = &line->spread;
     if (spread->count == 0)

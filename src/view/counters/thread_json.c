@@ -1,3 +1,4 @@
+/* Writes the table of threads as JSON. */
 #include "hstack/view/thread_table.h"
 
 #include "hstack/base/cleanup.h"

@@ -1,3 +1,4 @@
+/* Collects and sorts the rows of the table of threads. */
 #include "thread_rows.h"
 
 #include "hstack/base/cleanup.h"

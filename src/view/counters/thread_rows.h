@@ -29,4 +29,4 @@ struct event_count thread_row_count(const struct thread_row *row, const struct p
                                     size_t event);
 
 /* One line for each reason why counters read n/a, or leave something out. */
-void event_reasons_write(const struct paper *paper, const struct profile *profile);
+void event_reasons_write(const struct text_output *output, const struct profile *profile);

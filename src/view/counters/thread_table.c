@@ -1,3 +1,4 @@
+/* Writes the table of threads as text. */
 #include "hstack/view/thread_table.h"
 
 #include "../grid.h"
@@ -36,12 +37,12 @@ static const struct figure_column {
     {"BRANCH-MISS%", offsetof(struct figures, branch_miss_percent), 1, false, true},
 };
 
-struct layout {
+struct table_layout {
     const struct profile *profile;
-    bool full, has_usage, verdicts_aside;
+    bool full, has_usage, verdicts_below;
     struct thread_row total;
     struct grid grid;
-    enum ink ink; /* of the row being added */
+    enum text_style style; /* of the row being added */
     bool shows_scaled, shows_partial;
 };
 
@@ -50,15 +51,15 @@ static double figure_in(const struct thread_row *row, const struct figure_column
     return *(const double *)((const char *)&row->figures + column->offset);
 }
 
-/* Of the usual events, two are counted only for the rates of misses. */
-static bool shows_event(const struct layout *layout, const struct event *event)
+/* Two of the default events are counted only as denominators of the miss rates. */
+static bool shows_event(const struct table_layout *layout, const struct event *event)
 {
     bool is_base = strcmp(event->name, "cache-references") == 0 || strcmp(event->name, "branches") == 0;
     return event->named || (layout->full && !event->unavailable && !is_base);
 }
 
 /* Here and in the next two, a NULL row is the heading. */
-static void add_figures(struct layout *layout, const struct thread_row *row, bool ratios)
+static void add_figures(struct table_layout *layout, const struct thread_row *row, bool ratios)
 {
     for (size_t i = 0; layout->has_usage && i < ARRAY_SIZE(figure_columns); i++) {
         const struct figure_column *column = &figure_columns[i];
@@ -66,19 +67,19 @@ static void add_figures(struct layout *layout, const struct thread_row *row, boo
             (ratios && isnan(figure_in(&layout->total, column))))
             continue;
         if (!row)
-            grid_cell(&layout->grid, layout->ink, "%s", column->heading);
+            grid_cell(&layout->grid, layout->style, "%s", column->heading);
         else if (isnan(figure_in(row, column)))
-            grid_cell(&layout->grid, layout->ink, row->thread && !row->thread->usage.known ? "n/a" : "-");
+            grid_cell(&layout->grid, layout->style, row->thread && !row->thread->usage.known ? "n/a" : "-");
         else
-            grid_cell(&layout->grid, layout->ink, "%.*f", column->decimals, figure_in(row, column));
+            grid_cell(&layout->grid, layout->style, "%.*f", column->decimals, figure_in(row, column));
     }
 }
 
-static void add_count(struct layout *layout, const struct thread_row *row, size_t index)
+static void add_count(struct table_layout *layout, const struct thread_row *row, size_t index)
 {
     const struct event *event = &layout->profile->events.items[index];
     if (!row) {
-        grid_cell(&layout->grid, layout->ink, "%s%s", event_label(event), event->is_time ? "(ms)" : "");
+        grid_cell(&layout->grid, layout->style, "%s%s", event_label(event), event->is_time ? "(ms)" : "");
         return;
     }
     struct event_count count = thread_row_count(row, layout->profile, index);
@@ -87,14 +88,14 @@ static void add_count(struct layout *layout, const struct thread_row *row, size_
     layout->shows_scaled |= scaled;
     layout->shows_partial |= partial;
     if (!count.known)
-        grid_cell(&layout->grid, layout->ink, "n/a");
+        grid_cell(&layout->grid, layout->style, "n/a");
     else if (event->is_time)
-        grid_cell(&layout->grid, layout->ink, "%s%.2f%s", before, (double)count.value / MILLISECOND, after);
+        grid_cell(&layout->grid, layout->style, "%s%.2f%s", before, (double)count.value / MILLISECOND, after);
     else
-        grid_cell(&layout->grid, layout->ink, "%s%" PRIu64 "%s", before, count.value, after);
+        grid_cell(&layout->grid, layout->style, "%s%" PRIu64 "%s", before, count.value, after);
 }
 
-static void add_measures(struct layout *layout, const struct thread_row *row)
+static void add_measures(struct table_layout *layout, const struct thread_row *row)
 {
     add_figures(layout, row, false);
     for (size_t i = 0; i < layout->profile->events.count; i++)
@@ -103,28 +104,28 @@ static void add_measures(struct layout *layout, const struct thread_row *row)
     add_figures(layout, row, true);
 }
 
-static void add_words(struct layout *layout, const char *first, const char *second)
+static void add_words(struct table_layout *layout, const char *first, const char *second)
 {
-    grid_cell(&layout->grid, layout->ink, "%s", first ? first : "");
-    grid_cell(&layout->grid, layout->ink, "%s", second ? second : "");
+    grid_cell(&layout->grid, layout->style, "%s", first ? first : "");
+    grid_cell(&layout->grid, layout->style, "%s", second ? second : "");
 }
 
-static void add_id(struct layout *layout, bool shown, uint64_t id)
+static void add_id(struct table_layout *layout, bool shown, uint64_t id)
 {
     if (shown)
-        grid_cell(&layout->grid, layout->ink, "%" PRIu64, id);
+        grid_cell(&layout->grid, layout->style, "%" PRIu64, id);
     else
         grid_skip(&layout->grid, 1);
 }
 
-/* Gives the grid's columns, in a new string. It leaves out those that no row fills. */
-static char *add_heading(struct layout *layout)
+/* Returns the grid's columns, in a new string. The grid leaves out those that no row fills. */
+static char *add_heading(struct table_layout *layout)
 {
-    layout->ink = INK_BOLD;
-    grid_cell(&layout->grid, layout->ink, "PID");
-    grid_cell(&layout->grid, layout->ink, "TID");
+    layout->style = STYLE_BOLD;
+    grid_cell(&layout->grid, layout->style, "PID");
+    grid_cell(&layout->grid, layout->style, "TID");
     add_words(layout, "THREAD", "S");
-    grid_cell(&layout->grid, layout->ink, "SNAPSHOTS");
+    grid_cell(&layout->grid, layout->style, "SNAPSHOTS");
     add_measures(layout, NULL);
     add_words(layout, "HOTTEST LINE", "VERDICT");
 
@@ -140,11 +141,11 @@ static bool is_busy(const struct thread_row *row)
     return row->thread->usage.known ? figures_are_busy(&row->figures) : row->on_cpu.count > 0;
 }
 
-static void add_row(struct layout *layout, const struct thread_row *row)
+static void add_row(struct table_layout *layout, const struct thread_row *row)
 {
     const struct thread *thread = row->thread;
     char state[2] = {0};
-    layout->ink = !thread ? INK_BOLD : is_busy(row) ? INK_PLAIN : INK_FAINT;
+    layout->style = !thread ? STYLE_BOLD : is_busy(row) ? STYLE_PLAIN : STYLE_FAINT;
     if (thread && layout->full)
         state[0] = thread->ended ? 'X' : thread->state_letter;
     add_id(layout, thread && layout->profile->processes.count > 1, thread ? thread->process->pid : 0);
@@ -153,9 +154,9 @@ static void add_row(struct layout *layout, const struct thread_row *row)
     add_id(layout, !layout->has_usage, row->snapshots);
     add_measures(layout, row);
     const char *line = hottest_line_label(&row->hottest);
-    add_words(layout, !line && row->verdict ? "-" : line, layout->verdicts_aside ? NULL : row->verdict);
-    if (layout->verdicts_aside && row->verdict)
-        grid_aside(&layout->grid, INK_YELLOW, "%s", row->verdict);
+    add_words(layout, !line && row->verdict ? "-" : line, layout->verdicts_below ? NULL : row->verdict);
+    if (layout->verdicts_below && row->verdict)
+        grid_note(&layout->grid, STYLE_YELLOW, "%s", row->verdict);
 }
 
 static const char *reason_of(const struct event *event)
@@ -164,7 +165,8 @@ static const char *reason_of(const struct event *event)
 }
 
 /* Events that share a reason share a line, which the first of them writes. */
-static void write_reason(const struct paper *paper, const struct profile *profile, const struct event *event)
+static void write_reason(const struct text_output *output, const struct profile *profile,
+                         const struct event *event)
 {
     AUTO_FREE char *names = xstrdup("");
     VECTOR_FOR_EACH (other, &profile->events) {
@@ -176,35 +178,36 @@ static void write_reason(const struct paper *paper, const struct profile *profil
     }
     bool is_every_usual_one =
         !event->named && strcmp(event->name, "cycles") == 0 && strstr(names, "instructions");
-    paper_line(paper, 2, INK_FAINT, "%s n/a%s: %s", is_every_usual_one ? "Hardware counters" : names,
-               event->unavailable ? "" : " for some threads", reason_of(event));
+    text_output_line(output, 2, STYLE_FAINT, "%s n/a%s: %s", is_every_usual_one ? "Hardware counters" : names,
+                     event->unavailable ? "" : " for some threads", reason_of(event));
 }
 
-void event_reasons_write(const struct paper *paper, const struct profile *profile)
+void event_reasons_write(const struct text_output *output, const struct profile *profile)
 {
     bool user_only = false;
     VECTOR_FOR_EACH (event, &profile->events) {
         user_only |= event->user_only;
         if (reason_of(event))
-            write_reason(paper, profile, event);
+            write_reason(output, profile, event);
     }
     if (user_only)
-        paper_line(paper, 2, INK_FAINT, "Counters leave out the kernel (:u). Run with sudo to count it too.");
+        text_output_line(output, 2, STYLE_FAINT,
+                         "Counters leave out the kernel (:u). Run with sudo to count it too.");
 }
 
-static void write_rest(const struct paper *paper, size_t count, bool more, const char *what)
+static void write_rest(const struct text_output *output, size_t count, bool more, const char *what)
 {
     if (count)
-        paper_line(paper, 2, INK_FAINT, "%zu %sthread%s %s", count, more ? "more " : "",
-                   count == 1 ? " is" : "s are", what);
+        text_output_line(output, 2, STYLE_FAINT, "%zu %sthread%s %s", count, more ? "more " : "",
+                         count == 1 ? " is" : "s are", what);
 }
 
-static double unseen_cpu_percent(const struct layout *layout, const struct thread_rows *rows)
+static double unseen_cpu_percent(const struct table_layout *layout, const struct thread_rows *rows)
 {
     double unseen = layout->total.figures.cpu_percent;
     VECTOR_FOR_EACH (row, rows)
         unseen -= row->thread->usage.known ? row->figures.cpu_percent : 0;
-    /* Less than this is within what reading one thread after another can cause. */
+    /* Threads are read one after another, which can cause a smaller difference by itself. */
     bool is_clear = unseen >= 2 + layout->total.figures.cpu_percent / 20 &&
                     unseen / 100 * (double)layout->profile->total.wall_ns >= 10 * MILLISECOND;
     return is_clear ? unseen : 0;
@@ -219,34 +222,36 @@ static bool total_exceeds_thread(const struct profile *profile, const struct thr
     return false;
 }
 
-static void write_notes(const struct paper *paper, const struct layout *layout, double unseen)
+static void write_notes(const struct text_output *output, const struct table_layout *layout, double unseen)
 {
     if (unseen > 0)
-        paper_line(paper, 2, INK_FAINT,
-                   "The total has %.1f%% CPU from threads that ended before they were read.", unseen);
+        text_output_line(output, 2, STYLE_FAINT,
+                         "The total has %.1f%% CPU from threads that ended before they were read.", unseen);
     if (layout->shows_scaled)
-        paper_line(paper, 2, INK_FAINT, "~ is an estimate: events took turns on the CPU's counters.");
+        text_output_line(output, 2, STYLE_FAINT,
+                         "~ is an estimate: events took turns on the CPU's counters.");
     if (layout->shows_partial)
-        paper_line(paper, 2, INK_FAINT, "+ means at least: some work was done where no counter saw it.");
+        text_output_line(output, 2, STYLE_FAINT,
+                         "+ means at least: some work was done where no counter saw it.");
     uint64_t stops = layout->profile->run.ptrace_reads;
     if (layout->has_usage && stops > layout->profile->total.switches / 50)
-        paper_line(paper, 2, INK_FAINT, "Switches include one or two for each of hstack's %" PRIu64 " stops.",
-                   stops);
+        text_output_line(output, 2, STYLE_FAINT,
+                         "Switches include one or two for each of hstack's %" PRIu64 " stops.", stops);
     if (!layout->has_usage)
-        paper_line(paper, 2, INK_FAINT,
-                   "CPU and counters n/a: they are measured only while a process is sampled.");
-    event_reasons_write(paper, layout->profile);
+        text_output_line(output, 2, STYLE_FAINT,
+                         "CPU and counters n/a: they are measured only while a process is sampled.");
+    event_reasons_write(output, layout->profile);
 }
 
 void thread_table_write(FILE *out, const struct profile *profile, const struct view_options *options)
 {
-    struct layout layout = {
+    struct table_layout layout = {
         .profile = profile, .full = options->threads, .total = total_row(profile), .grid.has_titles = true};
     layout.has_usage = profile_has_usage(profile);
     CLEANUP(thread_rows_free) struct thread_rows rows = thread_rows_make(profile);
     AUTO_FREE char *columns = add_heading(&layout);
     layout.grid.columns = columns;
-    layout.verdicts_aside = options->width && options->width < ROOM_FOR_VERDICTS;
+    layout.verdicts_below = options->width && options->width < ROOM_FOR_VERDICTS;
 
     size_t shown = 0, busy = 0, count = rows.count;
     VECTOR_FOR_EACH (row, &rows) {
@@ -265,12 +270,12 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
     /* Where the figures alone fill the terminal, cutting the names would gain nothing. */
     size_t figures = strlen(columns) - strlen(LEADING_COLUMNS TRAILING_COLUMNS);
     bool can_fit = options->width >= ROOM_FOR_NAMES + figures * USUAL_FIGURE_WIDTH;
-    grid_write(&layout.grid, &(struct paper){out, can_fit ? options->width : 0, options->color});
+    grid_write(&layout.grid, &(struct text_output){out, can_fit ? options->width : 0, options->color});
 
-    struct paper paper = {out, options->width, options->color};
+    struct text_output output = {out, options->width, options->color};
     if (!layout.full) {
-        write_rest(&paper, busy - shown, true, "busy: --threads lists all");
-        write_rest(&paper, count - busy, shown > 0, "idle");
+        write_rest(&output, busy - shown, true, "busy: --threads lists all");
+        write_rest(&output, count - busy, shown > 0, "idle");
     }
-    write_notes(&paper, &layout, unseen);
+    write_notes(&output, &layout, unseen);
 }

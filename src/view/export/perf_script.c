@@ -11,7 +11,7 @@
 
 typedef VECTOR(char *) frame_lines;
 
-/* One word that survives folding. Readers skip a line or a frame that starts with one of `reserved`. */
+/* The text without spaces or semicolons. Readers would skip it if it began with a `reserved` character. */
 static char *word(const char *text, const char *reserved)
 {
     AUTO_FREE char *escaped = text_escape(*text ? text : "??");

@@ -104,7 +104,7 @@ static void put_pair(struct pprof *pprof, struct bytes *message, unsigned field,
     put_part(message, field, &pair);
 }
 
-/* With a system name equal to its name, pprof would cut template arguments out of it. So it has none. */
+/* system_name is left out: if it equals the name, pprof strips the template arguments. */
 static uint64_t function_id(struct pprof *pprof, const char *name, const struct location *location)
 {
     size_t known = pprof->functions.count;

@@ -102,7 +102,7 @@ static void write_profile(FILE *out, const struct thread *thread, const struct t
     fputs("]}", out);
 }
 
-/* Gives the index of the busiest, which opens first. */
+/* Returns the index of the busiest thread, which speedscope opens first. */
 static size_t write_profiles(FILE *out, const struct profile *profile, enum state_filter states,
                              const struct stack_table *table, const size_t *by_trace)
 {

@@ -1,3 +1,4 @@
+/* Builds the JSON part of the page's data. */
 #include "facts.h"
 
 #include "hstack/analysis/gaps.h"

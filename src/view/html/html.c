@@ -14,9 +14,9 @@ static const unsigned char page_start[] = {
 
 enum { MOST_COLUMNS = 9 };
 
-/* Numbers, row after row, at a third of their size in JSON. Each is the difference from the one above, with
- * its sign in the lowest bit, in groups of 5 bits from the lowest up. A group is a letter from '?' on, with
- * 32 added unless it is the last. None of those letters is `<`. */
+/* A table of numbers, at a third of its size in JSON. Each cell is the zigzag-coded difference from the cell
+ * above. It is written 5 bits to a character, lowest bits first: '?' plus the bits, plus 32 if more follow.
+ * No such character is `<`. */
 struct number_table {
     FILE *out;
     uint64_t above[MOST_COLUMNS];
@@ -68,7 +68,7 @@ static long owner_frame(struct page_stacks *stacks, const struct wait *wait)
     return own->site ? (long)stack_table_frame(&stacks->table, own) : PAGE_NONE;
 }
 
-/* Gives the row of each tally, in a new array by id. */
+/* Returns the row of each tally, in a new array by id. */
 static uint32_t *write_tallies(FILE *out, const struct profile *profile, struct page_stacks *stacks)
 {
     struct wait_group {

@@ -1,3 +1,4 @@
+/* Chooses the lines of source that the page includes. */
 #include "source.h"
 
 #include "hstack/base/text.h"
@@ -16,7 +17,7 @@ static bool is_inside_function(const char *line, size_t margin)
 }
 
 /* Debug information tells where a function starts, but not where it ends. Braces in strings and comments
- * can fool a count, and style can fool the indentation; so the two must agree. */
+ * can upset a count of braces, and indentation varies with style, so the two must agree. */
 struct function_extent page_function_extent(const struct source_file *file, uint32_t first)
 {
     size_t margin = indentation(source_file_line(file, first));

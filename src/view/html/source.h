@@ -1,4 +1,4 @@
-/* The source that the HTML page carries: that of the sampled functions, and no more. */
+/* The source code that the HTML page includes: that of the sampled functions only. */
 #pragma once
 
 #include "hstack/analysis/source_text.h"
@@ -16,7 +16,7 @@ struct page_file {
 
 struct function_extent {
     uint32_t limit; /* no later line can belong to the function */
-    bool is_end;    /* that one is its closing brace, beyond doubt */
+    bool is_end;    /* that line is certainly its closing brace */
 };
 
 /* The lines of one function. */

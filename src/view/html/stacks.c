@@ -1,3 +1,4 @@
+/* Builds the page's tree of stacks, with its frames and texts. */
 #include "stacks.h"
 
 #include "hstack/analysis/label.h"

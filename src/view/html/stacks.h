@@ -22,7 +22,7 @@ struct page_stack {
     } key;
 };
 
-/* Where one tally stands in the tree. */
+/* One tally's nodes in the tree. */
 struct page_path {
     long stack;
     long lead;   /* the part of that stack that ends at the program's own call */

@@ -65,7 +65,7 @@ static void document_modules(struct document *document, const struct gaps *gaps)
     document_close_list(document);
 }
 
-static struct json_object *new_reason(const struct cut_reason *reason, struct amount whole)
+static struct json_object *new_reason(const struct gap_reason *reason, struct amount whole)
 {
     struct json_object *object = new_amount(reason->amount, whole);
     put_text(object, "reason", reason->key);

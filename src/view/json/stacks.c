@@ -84,7 +84,7 @@ struct known_frame {
         const struct location *location;
         uint64_t pc;
     } key;
-    struct json_object *text; /* a stand-in that prints as the frame */
+    struct json_object *text; /* a dummy value that serializes as the frame's cached text */
 };
 
 typedef TABLE(struct known_frame) frame_table;
@@ -183,7 +183,7 @@ void document_stacks(struct document *document)
     TABLE_FREE(&groups);
 }
 
-/* Absent unless there is one, so that a search for the word is a test. */
+/* The member is absent without a deadlock, so that a script can grep for it. */
 void document_deadlocks(struct document *document)
 {
     if (!document->profile->deadlocks.count)

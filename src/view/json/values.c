@@ -1,3 +1,4 @@
+/* The members and values that several parts of the JSON document share. */
 #include "json.h"
 
 #include "hstack/analysis/label.h"

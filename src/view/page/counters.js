@@ -59,7 +59,7 @@ function counterCells(columns, row) {
     );
 }
 
-/** A thread that execs is two, under one id. @param {{ tid: number | null, name: string }} thread */
+/** A thread that execs has two entries with one tid. @param {{ tid: number | null, name: string }} thread */
 function threadKey({ tid, name }) {
     return `${tid} ${name}`;
 }
@@ -128,7 +128,7 @@ function showCounters(holder, columns, threadsById) {
     fill(holder, make('div', 'scrolls', make('table', 'counters', make('thead', {}, head), body)), more);
 }
 
-/** One for each reason why events have no count. */
+/** One line for each reason why events have no count. */
 function absenceNotes() {
     /** @type {Map<string, string[]>} */
     const namesByReason = new Map();

@@ -1,4 +1,4 @@
-// Building elements. The target's text only ever becomes text nodes and attribute values, never markup.
+// Builds elements. The target's text only ever becomes text nodes and attribute values, never markup.
 
 /** @typedef {Node | string | false | null | undefined} Content */
 /** @typedef {Record<string, string | number | boolean | undefined>} Attributes */
@@ -87,7 +87,7 @@ export function searchBox(label, value, search) {
 }
 
 /**
- * Appends the first items, and returns a button that appends more; so no list is too long to open.
+ * Appends the first items, and returns a button that appends more, so that a long list opens quickly.
  * @template Item
  * @param {HTMLElement} list
  * @param {Item[]} items

@@ -23,7 +23,7 @@ export function effectiveCount(count, weight, squares) {
 }
 
 /**
- * In points: the far side of Wilson's interval.
+ * In points: the distance to the farther end of Wilson's interval.
  * @param {number} percent
  * @param {number} count From effectiveCount.
  */

@@ -7,7 +7,7 @@ import { facts, frameModule, frames, NONE, stacks } from './profile.js';
 import { selection, sumByKey } from './selection.js';
 import { TreeNode } from './tree.js';
 
-/** These outlast a change of tab or of filter. */
+/** These are kept when the tab or a filter changes. */
 const flameChoices = {
     bottomUp: false,
     lines: facts.options.lines,
@@ -210,7 +210,7 @@ export function flameTab(signal) {
         flame.arrange();
         flame.paint();
     });
-    // The toolbar has the graph's width, and unlike the graph keeps its height when that is arranged.
+    // Watch the toolbar: it has the graph's width, and laying out the graph does not resize it.
     const toolbar = make(
         'div',
         'toolbar',

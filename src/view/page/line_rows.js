@@ -53,7 +53,7 @@ export function leafFrame(tally) {
     return callee === NONE || frames.name[leaf] === frames.name[callee] ? NONE : leaf;
 }
 
-/** Under recursion, the caller worth naming is the one that began it. @param {number} tally */
+/** Skips recursive calls, to name the caller that started the recursion. @param {number} tally */
 export function callerFrame(tally) {
     let stack = tallies.lead[tally];
     while (stack !== ROOT && frames.name[stacks.frame[stack]] === frames.name[leadFrame(tally)])

@@ -1,4 +1,4 @@
-// Views count functions by name, so one row may stand for several of them, such as two static `init`.
+// Tracks the functions that share a name, and so a row, such as two static functions `init`.
 import { frameFile, frameModule, frames, NONE } from './profile.js';
 
 export class Namesakes {

@@ -5,7 +5,7 @@ import { facts, frameFile, frameName, framePlace, frames } from './profile.js';
 import { selection } from './selection.js';
 import { change } from './state.js';
 
-/** Leads to the function's callers and callees. @param {number} frame */
+/** A link to the function's callers and callees. @param {number} frame */
 export function functionLink(frame, text = frameName(frame)) {
     return button(
         { class: 'link name', title: text },
@@ -14,7 +14,7 @@ export function functionLink(frame, text = frameName(frame)) {
     );
 }
 
-/** Leads to the line in its source. @param {number} frame */
+/** A link to the line in its source. @param {number} frame */
 export function placeLink(frame, text = framePlace(frame)) {
     if (!facts.options.source || !frameFile(frame)) return make('span', 'place', text);
     return button('link place', () => change({ tab: 'source', focus: frame }), text);
@@ -74,7 +74,7 @@ export function matcher(query) {
         const pattern = /^\/.+\/$/.test(query) && new RegExp(query.slice(1, -1));
         if (pattern) return (text) => pattern.test(text);
     } catch {
-        // Half-typed: it is plain text until it parses.
+        // An unfinished regular expression matches as plain text.
     }
     return (text) => text.toLowerCase().includes(query.toLowerCase());
 }

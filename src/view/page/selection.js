@@ -103,7 +103,7 @@ export function selection() {
 export class Sum extends Namesakes {
     self = noAmount();
     total = noAmount();
-    /** While summing: the stack at hand has counted for the total already. */
+    /** Set while summing, once the current stack has been added to the total. */
     isOpen = false;
 }
 

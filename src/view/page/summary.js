@@ -1,4 +1,4 @@
-// The first tab: from the whole run to the lines that matter.
+// The Summary tab: deadlocks, hot lines, waits and notes.
 import { aboutCard } from './about.js';
 import { card, emptyNote, make, paged, tableHead } from './dom.js';
 import { amountText, counted, percentText, shareChange, threadText } from './figures.js';
@@ -95,7 +95,7 @@ function deadlockCard(cycle) {
     return section;
 }
 
-/** Unlike the flame graph, this has the functions that are gone. */
+/** Unlike the flame graph, this includes functions that only the baseline has. */
 function changesCard() {
     const { whole } = selection();
     const rows = [...sumByKey((stack) => frames.name[stacks.frame[stack]]).values()]

@@ -90,7 +90,7 @@ function dragRange(press) {
     const canvas = press.target;
     if (!(canvas instanceof HTMLCanvasElement) || press.button !== 0) return;
     const { left, width } = canvas.getBoundingClientRect();
-    // Round figures, no finer than a pixel can tell.
+    // Round to the precision of one pixel.
     const grain = 10 ** Math.max(Math.floor(Math.log10((shownSpan[1] - shownSpan[0]) / width)), 3);
     /** @param {number} x */
     const timeAt = (x) => {
@@ -128,7 +128,7 @@ function dragRange(press) {
     );
 }
 
-/** The keyboard's way to a range: its ends, in seconds. */
+/** Two input fields for the ends of the range, in seconds. */
 function connectRangeInputs() {
     const inputs = ['range-from', 'range-to'].map((id) => /** @type {HTMLInputElement} */ (byId(id)));
     inputs[1].placeholder = (runEnd / 1e9).toFixed(2);

@@ -46,7 +46,7 @@ function binWeights(thread, { start, step, count }) {
 let lastOverall = { key: '', weights: [] };
 
 /**
- * The same for all threads together. It is kept, as it reads every sample and is the scale of other tracks.
+ * The same for all threads together. It is cached, as it reads every sample and scales the other tracks.
  * @param {{ start: number, step: number, count: number }} bins
  */
 function overallWeights(bins) {
@@ -63,7 +63,7 @@ function overallWeights(bins) {
 export function drawTrack(canvas, thread, [from, to]) {
     const { context, width, height } = freshCanvas(canvas);
     if (width === 0) return;
-    // Whole intervals to a bin, or the bins would beat against the ticks.
+    // A bin is a whole number of intervals, so that every bin gets the same number of ticks.
     const unit = facts.run.interval || 1;
     const step = Math.ceil(((to - from) * LEAST_BIN_WIDTH) / width / unit) * unit;
     const start = Math.floor(from / step) * step;

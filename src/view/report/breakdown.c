@@ -1,9 +1,9 @@
-/* --sort and --diff. */
+/* The report's sections for --sort and --diff. */
 #include "report.h"
 
 #include "hstack/base/cleanup.h"
 
-struct layout {
+struct breakdown_layout {
     const struct report *report;
     struct breakdown breakdown;
     struct breakdown_keys keys;
@@ -13,7 +13,7 @@ struct layout {
 };
 
 /* The keys as they were typed, then those that other options imply. */
-static void order_keys(struct layout *layout)
+static void order_keys(struct breakdown_layout *layout)
 {
     const struct view_options *options = layout->report->options;
     bool pending[SORT_KEY_COUNT] = {[SORT_SYMBOL] = layout->keys.symbol, [SORT_LINE] = layout->keys.line};
@@ -27,7 +27,7 @@ static void order_keys(struct layout *layout)
     }
 }
 
-static void add_titles(const struct layout *layout, struct grid *grid)
+static void add_titles(const struct breakdown_layout *layout, struct grid *grid)
 {
     static const char *const keys[] = {
         [SORT_COMM] = "COMM", [SORT_PID] = "PID",       [SORT_THREAD] = "THREAD",
@@ -35,9 +35,9 @@ static void add_titles(const struct layout *layout, struct grid *grid)
     static const char *const shares[] = {"SELF", "TOTAL", NULL};
     static const char *const changes[] = {"BEFORE", "NOW", "CHANGE", "", NULL};
     for (const char *const *title = layout->report->options->baseline ? changes : shares; *title; title++)
-        grid_cell(grid, INK_FAINT, "%s", *title);
+        grid_cell(grid, STYLE_FAINT, "%s", *title);
     for (size_t i = 0; i < layout->key_count; i++)
-        grid_cell(grid, INK_FAINT, "%s", keys[layout->order[i]]);
+        grid_cell(grid, STYLE_FAINT, "%s", keys[layout->order[i]]);
     grid_skip(grid, 1);
 }
 
@@ -50,32 +50,33 @@ static void add_key(const struct report *report, struct grid *grid, enum sort_ke
         [SORT_SYMBOL] = row->key.code.symbol, [SORT_LINE] = row->key.code.line};
     if (row->key.code.line == row->key.code.symbol)
         texts[SORT_LINE] = "";
-    if (key == SORT_SYMBOL && report->paper.width)
+    if (key == SORT_SYMBOL && report->output.width)
         texts[key] = brief_name(texts[key]);
     pid_t id = key == SORT_PID ? row->key.pid : key == SORT_THREAD ? row->key.tid : 0;
     if (id)
-        grid_cell(grid, INK_PLAIN, "%d %s", id, texts[key]);
+        grid_cell(grid, STYLE_PLAIN, "%d %s", id, texts[key]);
     else
         grid_cell(grid,
-                  key == SORT_SYMBOL ? INK_BOLD
-                  : key == SORT_LINE ? INK_CYAN
-                                     : INK_PLAIN,
+                  key == SORT_SYMBOL ? STYLE_BOLD
+                  : key == SORT_LINE ? STYLE_CYAN
+                                     : STYLE_PLAIN,
                   "%s", texts[key]);
 }
 
-static void add_keys(const struct layout *layout, struct grid *grid, const struct breakdown_row *row)
+static void add_keys(const struct breakdown_layout *layout, struct grid *grid,
+                     const struct breakdown_row *row)
 {
     for (size_t i = 0; i < layout->key_count; i++)
         add_key(layout->report, grid, layout->order[i], row);
     report_source_cell(layout->report, grid, layout->keys.line ? &row->call : &(struct call){0});
 }
 
-static char *columns_of(const struct layout *layout, const char *figures)
+static char *columns_of(const struct breakdown_layout *layout, const char *figures)
 {
     return text_format("%s%.*st", figures, (int)layout->key_count, "llllll");
 }
 
-static void write_shares(const struct layout *layout)
+static void write_shares(const struct breakdown_layout *layout)
 {
     const struct report *report = layout->report;
     struct amount total = layout->breakdown.total;
@@ -86,24 +87,24 @@ static void write_shares(const struct layout *layout)
     size_t hidden = 0;
     VECTOR_FOR_EACH (row, &layout->breakdown.rows) {
         bool is_small = amount_share(row->now.self, total) < 0.5 && amount_share(row->now.total, total) < 5;
-        if (report->paper.width && is_small && row - layout->breakdown.rows.items >= 20) {
+        if (report->output.width && is_small && row - layout->breakdown.rows.items >= 20) {
             hidden++;
             continue;
         }
         if (row->now.self.count)
             report_share_cell(&grid, row->now.self, total);
         else
-            grid_cell(&grid, INK_FAINT, "0.0%%");
+            grid_cell(&grid, STYLE_FAINT, "0.0%%");
         report_share_cell(&grid, row->now.total, total);
         add_keys(layout, &grid, row);
     }
-    grid_write(&grid, &report->paper);
+    grid_write(&grid, &report->output);
     if (hidden)
-        paper_line(&report->paper, 2, INK_FAINT, "%zu smaller row%s; a pipe or -o gets them all", hidden,
-                   plural(hidden));
+        text_output_line(&report->output, 2, STYLE_FAINT, "%zu smaller row%s; a pipe or -o gets them all",
+                         hidden, plural(hidden));
 }
 
-static void write_self_changes(struct layout *layout)
+static void write_self_changes(struct breakdown_layout *layout)
 {
     const struct breakdown *breakdown = &layout->breakdown;
     report_heading(layout->report, "Changes of self share", breakdown->total,
@@ -120,11 +121,11 @@ static void write_self_changes(struct layout *layout)
                                                   row->now.self, breakdown->total);
         add_keys(layout, &grid, row);
     }
-    grid_write(&grid, &layout->report->paper);
+    grid_write(&grid, &layout->report->output);
 }
 
 /* A function that calls a helper more often has changed, though its own share has not. */
-static void write_total_changes(struct layout *layout)
+static void write_total_changes(struct breakdown_layout *layout)
 {
     const struct breakdown *breakdown = &layout->breakdown;
     AUTO_FREE char *columns = columns_of(layout, "rrrr");
@@ -135,20 +136,20 @@ static void write_total_changes(struct layout *layout)
         if (!has_callees || !breakdown_total_change(breakdown, row).is_real)
             continue;
         if (!grid.cells.count) {
-            fputc('\n', layout->report->paper.out);
-            paper_line(&layout->report->paper, 0, INK_BOLD, "Changes of total share, with callees");
+            fputc('\n', layout->report->output.out);
+            text_output_line(&layout->report->output, 0, STYLE_BOLD, "Changes of total share, with callees");
             add_titles(layout, &grid);
         }
         layout->any_marked |= report_change_cells(&grid, row->before.total, breakdown->total_before,
                                                   row->now.total, breakdown->total);
         add_keys(layout, &grid, row);
     }
-    grid_write(&grid, &layout->report->paper);
+    grid_write(&grid, &layout->report->output);
 }
 
 void report_breakdown(const struct report *report)
 {
-    struct layout layout = {report};
+    struct breakdown_layout layout = {report};
     layout.breakdown = request_breakdown(report->profile, report->options, &layout.keys);
     order_keys(&layout);
     if (report->options->baseline) {

@@ -1,4 +1,4 @@
-/* How far the report can be trusted: the method, cut stacks, code without names, and notes. */
+/* The report's last lines: the method, incomplete stacks, code without names, and notes. */
 #include "report.h"
 
 #include "hstack/analysis/gaps.h"
@@ -50,30 +50,31 @@ static void write_run(const struct report *report, const struct gaps *gaps)
     write_facts(out, &report->profile->run, gaps);
     fclose(out);
     if (length)
-        paper_line(&report->paper, 0, INK_FAINT, "%s.", text);
+        text_output_line(&report->output, 0, STYLE_FAINT, "%s.", text);
 }
 
 static void write_incomplete(const struct report *report, const struct gaps *gaps)
 {
     if (!gaps->incomplete.count)
         return;
-    paper_line(&report->paper, 0, INK_YELLOW, "%s of stacks are incomplete (%" PRIu64 " of %" PRIu64 "):",
-               percent_format(100 * (double)gaps->incomplete.count / (double)gaps->total.count).text,
-               gaps->incomplete.count, gaps->total.count);
+    text_output_line(&report->output, 0, STYLE_YELLOW,
+                     "%s of stacks are incomplete (%" PRIu64 " of %" PRIu64 "):",
+                     percent_format(100 * (double)gaps->incomplete.count / (double)gaps->total.count).text,
+                     gaps->incomplete.count, gaps->total.count);
     struct grid grid = {"rw"};
     for (size_t i = 0; i < MIN(gaps->reasons.count, MOST_REASONS); i++) {
-        grid_cell(&grid, INK_PLAIN, "%" PRIu64, gaps->reasons.items[i].amount.count);
-        grid_cell(&grid, INK_PLAIN, "%s", gaps->reasons.items[i].key);
+        grid_cell(&grid, STYLE_PLAIN, "%" PRIu64, gaps->reasons.items[i].amount.count);
+        grid_cell(&grid, STYLE_PLAIN, "%s", gaps->reasons.items[i].key);
     }
-    grid_write(&grid, &report->paper);
+    grid_write(&grid, &report->output);
 }
 
 static void write_unsampled(const struct report *report)
 {
     CLEANUP(unsampled_free) struct unsampled unsampled = unsampled_find(report->profile);
     VECTOR_FOR_EACH (cause, &unsampled.causes)
-        paper_line(&report->paper, 0, INK_YELLOW, "%s of the time on CPU is [unsampled]: %s.",
-                   percent_format(amount_share(cause->amount, unsampled.on_cpu)).text, cause->key);
+        text_output_line(&report->output, 0, STYLE_YELLOW, "%s of the time on CPU is [unsampled]: %s.",
+                         percent_format(amount_share(cause->amount, unsampled.on_cpu)).text, cause->key);
 }
 
 static void write_bare_module(const struct report *report, const struct bare_module *bare)
@@ -81,16 +82,16 @@ static void write_bare_module(const struct report *report, const struct bare_mod
     const struct module *module = bare->key;
     const char *what = bare->lacks_names ? "names" : "lines";
     if (module->kind == MODULE_ANONYMOUS)
-        paper_line(&report->paper, 0, INK_PLAIN,
-                   "No names for code outside any file: a JIT can list them in /tmp/perf-%d.map.",
-                   module->inner_pid);
+        text_output_line(&report->output, 0, STYLE_PLAIN,
+                         "No names for code outside any file: a JIT can list them in /tmp/perf-%d.map.",
+                         module->inner_pid);
     else if (module->build_id.size)
-        paper_line(&report->paper, 0, INK_PLAIN,
-                   "No %s for %s: its debug file would help (build id %s; see --debug-dir).", what,
-                   module->path, build_id_format(&module->build_id).text);
+        text_output_line(&report->output, 0, STYLE_PLAIN,
+                         "No %s for %s: its debug file would help (build id %s; see --debug-dir).", what,
+                         module->path, build_id_format(&module->build_id).text);
     else
-        paper_line(&report->paper, 0, INK_PLAIN, "No %s for %s, which has no build id: build it with -g.",
-                   what, module->path);
+        text_output_line(&report->output, 0, STYLE_PLAIN,
+                         "No %s for %s, which has no build id: build it with -g.", what, module->path);
 }
 
 static void write_problems(const struct report *report)
@@ -98,16 +99,17 @@ static void write_problems(const struct report *report)
     size_t count = 0;
     VECTOR_FOR_EACH (module, &report->profile->modules)
         if ((*module)->problem && count++ < MOST_PROBLEMS)
-            paper_line(&report->paper, 0, INK_YELLOW, "%s: %s", (*module)->path, (*module)->problem);
+            text_output_line(&report->output, 0, STYLE_YELLOW, "%s: %s", (*module)->path, (*module)->problem);
     if (count > MOST_PROBLEMS)
-        paper_line(&report->paper, 0, INK_YELLOW, "-f json lists all %zu modules with such problems.", count);
+        text_output_line(&report->output, 0, STYLE_YELLOW,
+                         "-f json lists all %zu modules with such problems.", count);
 }
 
 void report_footer(const struct report *report)
 {
     const struct profile *profile = report->profile;
     CLEANUP(gaps_free) struct gaps gaps = gaps_find(profile, report->options->states);
-    fputc('\n', report->paper.out);
+    fputc('\n', report->output.out);
     write_run(report, &gaps);
     /* The hot lines of the overview have given the causes already. */
     if (!request_has_overview(report->options) && report->options->states != OFF_CPU)
@@ -117,5 +119,5 @@ void report_footer(const struct report *report)
         write_bare_module(report, &gaps.modules.items[i]);
     write_problems(report);
     VECTOR_FOR_EACH (note, &profile->notes)
-        paper_line(&report->paper, 0, INK_PLAIN, "%s", *note);
+        text_output_line(&report->output, 0, STYLE_PLAIN, "%s", *note);
 }

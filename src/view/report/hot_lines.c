@@ -1,3 +1,4 @@
+/* The report's section on hot lines. */
 #include "report.h"
 
 #include "hstack/base/cleanup.h"
@@ -48,25 +49,25 @@ static void add_context(struct grid *grid, const struct hot_line *line)
     }
     fclose(out);
     if (length)
-        grid_aside(grid, INK_FAINT, "%s", text);
+        grid_note(grid, STYLE_FAINT, "%s", text);
 }
 
 void report_hot_line_cells(const struct report *report, struct grid *grid, const struct hot_line *line,
                            struct amount total)
 {
     if (report->profile->run.single) {
-        grid_cell(grid, INK_PLAIN, "%" PRIu64 " thread%s", line->amount.count, plural(line->amount.count));
+        grid_cell(grid, STYLE_PLAIN, "%" PRIu64 " thread%s", line->amount.count, plural(line->amount.count));
         grid_skip(grid, 1);
     } else {
         double share = amount_share(line->amount, total), margin = amount_margin(line->amount, total);
         if (margin < 0.95)
             report_share_cell(grid, line->amount, total);
         else
-            grid_cell(grid, share_ink(share), "%s", percent_format(share).text);
-        grid_cell(grid, INK_FAINT, "±%.*f", margin < 0.95 ? 1 : 0, fmax(margin, 0.1));
+            grid_cell(grid, share_style(share), "%s", percent_format(share).text);
+        grid_cell(grid, STYLE_FAINT, "±%.*f", margin < 0.95 ? 1 : 0, fmax(margin, 0.1));
     }
     if (report->profile->processes.count > 1)
-        grid_cell(grid, INK_PLAIN, "%s", line->process ? line->process->name : "(several)");
+        grid_cell(grid, STYLE_PLAIN, "%s", line->process ? line->process->name : "(several)");
     else
         grid_skip(grid, 1);
     report_place_cells(grid, &line->call);
@@ -78,26 +79,26 @@ static void add_unsampled_causes(const struct report *report, struct grid *grid)
     VECTOR_FOR_EACH (cause, &unsampled.causes) {
         double share = amount_share(cause->amount, unsampled.amount);
         if (unsampled.causes.count == 1)
-            grid_aside(grid, INK_YELLOW, "%s", cause->key);
+            grid_note(grid, STYLE_YELLOW, "%s", cause->key);
         else
-            grid_aside(grid, INK_YELLOW, "%s of it: %s", percent_format(share).text, cause->key);
+            grid_note(grid, STYLE_YELLOW, "%s of it: %s", percent_format(share).text, cause->key);
     }
 }
 
 static void write_absence(const struct report *report)
 {
     const struct profile *profile = report->profile;
-    fputc('\n', report->paper.out);
+    fputc('\n', report->output.out);
     if (profile->run.sampled_event)
-        paper_line(&report->paper, 0, INK_PLAIN,
-                   "No sample of %s was taken. A longer run or a smaller -c may catch some.",
-                   profile->run.sampled_event);
+        text_output_line(&report->output, 0, STYLE_PLAIN,
+                         "No sample of %s was taken. A longer run or a smaller -c may catch some.",
+                         profile->run.sampled_event);
     else if (!profile_amount(profile, ALL_STATES).count)
-        paper_line(&report->paper, 0, INK_PLAIN,
-                   "No snapshot was taken. A longer run or a higher -F may catch some.");
+        text_output_line(&report->output, 0, STYLE_PLAIN,
+                         "No snapshot was taken. A longer run or a higher -F may catch some.");
     else
-        paper_line(&report->paper, 0, INK_PLAIN, "No thread was on a CPU%s.",
-                   profile->run.single ? "" : " in any snapshot");
+        text_output_line(&report->output, 0, STYLE_PLAIN, "No thread was on a CPU%s.",
+                         profile->run.single ? "" : " in any snapshot");
 }
 
 static size_t count_shown(const struct hot_lines *lines)
@@ -108,7 +109,7 @@ static size_t count_shown(const struct hot_lines *lines)
     return shown;
 }
 
-/* The kernel's names are read only for a row that may show one. A sample or two there are interrupts. */
+/* Kernel symbols are read only if a row may show one. One or two kernel samples are likely interrupts. */
 static struct hot_lines rank_lines(const struct profile *profile)
 {
     struct hot_lines lines = hot_lines_rank(profile, ON_CPU, false);
@@ -149,8 +150,8 @@ void report_hot_lines(const struct report *report)
         else if (i < ROWS_WITH_CALLER || has_callee(line))
             add_context(&grid, line);
     }
-    grid_write(&grid, &report->paper);
+    grid_write(&grid, &report->output);
     if (more)
-        paper_line(&report->paper, 2, INK_FAINT, "%s in %zu more line%s; --sort line lists them",
-                   percent_format(amount_share(rest, lines.total)).text, more, plural(more));
+        text_output_line(&report->output, 2, STYLE_FAINT, "%s in %zu more line%s; --sort line lists them",
+                         percent_format(amount_share(rest, lines.total)).text, more, plural(more));
 }

@@ -52,8 +52,8 @@ static void write_headlines(const struct report *report)
     AUTO_FREE char *now = report_headline(report->profile);
     AUTO_FREE char *before = baseline ? report_headline(baseline) : NULL;
     if (baseline)
-        paper_line(&report->paper, 0, INK_PLAIN, "Before: %s", before);
-    paper_line(&report->paper, 0, INK_BOLD, "%s%s", baseline ? "Now:    " : "", now);
+        text_output_line(&report->output, 0, STYLE_PLAIN, "Before: %s", before);
+    text_output_line(&report->output, 0, STYLE_BOLD, "%s%s", baseline ? "Now:    " : "", now);
 }
 
 static void write_sections(const struct report *report, const struct annotations *annotations)
@@ -63,8 +63,8 @@ static void write_sections(const struct report *report, const struct annotations
     write_headlines(report);
     report_deadlocks(report);
     if (options->threads || (overview && profile_has_usage(report->profile))) {
-        fputc('\n', report->paper.out);
-        thread_table_write(report->paper.out, report->profile, options);
+        fputc('\n', report->output.out);
+        thread_table_write(report->output.out, report->profile, options);
     }
     if (overview && options->states != OFF_CPU)
         report_hot_lines(report);

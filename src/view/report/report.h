@@ -9,7 +9,7 @@
 #include "hstack/base/text.h"
 
 struct report {
-    struct paper paper;
+    struct text_output output;
     const struct profile *profile;
     const struct view_options *options;
     struct source_cache *sources;
@@ -35,10 +35,10 @@ char *report_headline(const struct profile *profile);
 void report_hot_line_cells(const struct report *report, struct grid *grid, const struct hot_line *line,
                            struct amount total);
 
-/* What shares are shares of, in a new string: "193 snapshots on CPU". */
+/* The whole that the shares refer to, in a new string: "193 snapshots on CPU". */
 char *describe_basis(const struct profile *profile, struct amount total, enum state_filter states);
 
-/* A title, and that in brackets. */
+/* Writes a title, followed by describe_basis in brackets. */
 void report_heading(const struct report *report, const char *title, struct amount total,
                     enum state_filter states);
 
@@ -58,7 +58,7 @@ bool report_change_cells(struct grid *grid, struct amount before, struct amount 
                          struct amount all_now);
 void report_change_legend(const struct report *report, bool any_marked);
 
-/* A long name without its template arguments, "std::sort<…>". It lasts as long as the name. */
+/* A long name without its template arguments, "std::sort<…>". It is valid as long as the name is. */
 const char *brief_name(const char *name);
 
 /* "next_token (lex.c:88)", or "strlen (libc.so.6)", in a new string. */
@@ -71,7 +71,7 @@ struct percent_text {
 };
 struct percent_text percent_format(double share);
 
-static inline enum ink share_ink(double share)
+static inline enum text_style share_style(double share)
 {
-    return share >= 20 ? INK_RED : share >= 5 ? INK_YELLOW : INK_PLAIN;
+    return share >= 20 ? STYLE_RED : share >= 5 ? STYLE_YELLOW : STYLE_PLAIN;
 }

@@ -1,4 +1,4 @@
-/* --tree and --callers. */
+/* The report's sections for --tree and --callers. */
 #include "report.h"
 
 #include "hstack/base/cleanup.h"
@@ -29,7 +29,7 @@ static bool has_one_child(const struct drawing *drawing, size_t i)
     return drawing->nodes[i].end > i + 1 && drawing->nodes[i + 1].end == drawing->nodes[i].end;
 }
 
-/* For each node, how many in a row, from it downwards, only repeat a function further up. */
+/* For each node, the length of the chain of recursive calls that starts there. */
 static uint32_t *find_recursion(const struct drawing *drawing)
 {
     struct outermost {
@@ -77,7 +77,7 @@ static void add_row(struct drawing *drawing, size_t i, const char *label)
     bool is_flush =
         drawing->compact ? has_one_child(drawing, (size_t)(parent.node - drawing->nodes)) : node->depth == 1;
     add_figures(drawing, node);
-    grid_cell(&drawing->grid, INK_PLAIN, "%s%s%s", parent.guides,
+    grid_cell(&drawing->grid, STYLE_PLAIN, "%s%s%s", parent.guides,
               is_flush  ? ""
               : is_last ? "└─ "
                         : "├─ ",
@@ -95,7 +95,7 @@ static void add_titles(struct drawing *drawing)
     static const char *const changes[] = {"BEFORE", "NOW", "CHANGE", ""};
     for (size_t i = 0; i < ARRAY_SIZE(titles[0]); i++) {
         bool is_change = drawing->report->options->baseline && i < ARRAY_SIZE(changes);
-        grid_cell(&drawing->grid, INK_FAINT, "%s", is_change ? changes[i] : titles[drawing->bottom_up][i]);
+        grid_cell(&drawing->grid, STYLE_FAINT, "%s", is_change ? changes[i] : titles[drawing->bottom_up][i]);
     }
 }
 
@@ -106,7 +106,7 @@ static void add_rows(struct drawing *drawing)
     for (size_t i = 1; i < drawing->count; i++) {
         if (runs[i] < SHORTEST_FOLD) {
             const char *label = drawing->nodes[i].label;
-            add_row(drawing, i, drawing->report->paper.width ? brief_name(label) : label);
+            add_row(drawing, i, drawing->report->output.width ? brief_name(label) : label);
             continue;
         }
         AUTO_FREE char *label = text_format("(%u recursive calls)", runs[i]);
@@ -128,7 +128,7 @@ void report_tree(const struct report *report, bool bottom_up)
         drawing.compact |= node->depth > DEEPEST_INDENT;
     add_titles(&drawing);
     add_rows(&drawing);
-    grid_write(&drawing.grid, &report->paper);
+    grid_write(&drawing.grid, &report->output);
     if (report->options->baseline)
         report_change_legend(report, drawing.any_marked);
 }

@@ -1,3 +1,4 @@
+/* The cells, names and percentages that several sections of the report share. */
 #include "report.h"
 
 #include "hstack/analysis/label.h"
@@ -30,7 +31,7 @@ static size_t token_length(const char *text)
 
 const char *brief_name(const char *name)
 {
-    /* Rust's <T_as_Trait>::f would lose all that it says. */
+    /* In Rust's <T_as_Trait>::f, the brackets hold most of the name. */
     if (strlen(name) <= LONGEST_WHOLE_NAME || *name == '<')
         return name;
     AUTO_FREE char *brief = NULL;
@@ -83,18 +84,18 @@ void report_heading(const struct report *report, const char *title, struct amoun
                     enum state_filter states)
 {
     AUTO_FREE char *basis = describe_basis(report->profile, total, states);
-    fputc('\n', report->paper.out);
-    paper_line(&report->paper, 0, INK_BOLD, "%s (%s)", title, basis);
+    fputc('\n', report->output.out);
+    text_output_line(&report->output, 0, STYLE_BOLD, "%s (%s)", title, basis);
 }
 
 void report_place_cells(struct grid *grid, const struct call *call)
 {
-    grid_cell(grid, INK_BOLD, "%s", brief_name(call_label(call, false)));
+    grid_cell(grid, STYLE_BOLD, "%s", brief_name(call_label(call, false)));
     const char *line = call_line_label(call);
     if (line)
-        grid_cell(grid, INK_CYAN, "%s", line);
+        grid_cell(grid, STYLE_CYAN, "%s", line);
     else if (call->site && call->location->function)
-        grid_cell(grid, INK_FAINT, "%s", module_name(call->site->module));
+        grid_cell(grid, STYLE_FAINT, "%s", module_name(call->site->module));
     else
         grid_skip(grid, 1);
 }
@@ -108,13 +109,13 @@ void report_source_cell(const struct report *report, struct grid *grid, const st
     const struct source_file *file = source_cache_file(report->sources, call->site->module, call->location);
     const char *text = source_file_line(file, call->location->line);
     if (file->status == SOURCE_MISSING)
-        grid_cell(grid, INK_FAINT, "(source missing)");
+        grid_cell(grid, STYLE_FAINT, "(source missing)");
     else if (file->status == SOURCE_NEWER)
-        grid_cell(grid, INK_YELLOW, "(source newer) %s", text ? text + strspn(text, " ") : "");
+        grid_cell(grid, STYLE_YELLOW, "(source newer) %s", text ? text + strspn(text, " ") : "");
     else if (!text)
-        grid_cell(grid, INK_YELLOW, "(source has no such line)");
+        grid_cell(grid, STYLE_YELLOW, "(source has no such line)");
     else
-        grid_cell(grid, INK_PLAIN, "%s", text + strspn(text, " "));
+        grid_cell(grid, STYLE_PLAIN, "%s", text + strspn(text, " "));
 }
 
 const char *source_remark(const struct report *report, const struct source_file *file)
@@ -131,26 +132,26 @@ void report_share_cell(struct grid *grid, struct amount part, struct amount whol
     if (!part.count)
         grid_skip(grid, 1);
     else if (share < 0.05)
-        grid_cell(grid, INK_PLAIN, "<0.1%%");
+        grid_cell(grid, STYLE_PLAIN, "<0.1%%");
     else
-        grid_cell(grid, share_ink(share), "%.1f%%", share);
+        grid_cell(grid, share_style(share), "%.1f%%", share);
 }
 
 bool report_change_cells(struct grid *grid, struct amount before, struct amount all_before, struct amount now,
                          struct amount all_now)
 {
     struct change change = amount_change(before, all_before, now, all_now);
-    enum ink ink = !change.is_real ? INK_FAINT : change.points > 0 ? INK_RED : INK_GREEN;
-    grid_cell(grid, INK_PLAIN, "%.1f%%", amount_share(before, all_before));
-    grid_cell(grid, INK_PLAIN, "%.1f%%", amount_share(now, all_now));
-    grid_cell(grid, ink, "%+.1f", change.points);
-    grid_cell(grid, ink, "%s", change.is_real ? "*" : "");
+    enum text_style style = !change.is_real ? STYLE_FAINT : change.points > 0 ? STYLE_RED : STYLE_GREEN;
+    grid_cell(grid, STYLE_PLAIN, "%.1f%%", amount_share(before, all_before));
+    grid_cell(grid, STYLE_PLAIN, "%.1f%%", amount_share(now, all_now));
+    grid_cell(grid, style, "%+.1f", change.points);
+    grid_cell(grid, style, "%s", change.is_real ? "*" : "");
     return change.is_real;
 }
 
 void report_change_legend(const struct report *report, bool any_marked)
 {
-    paper_line(&report->paper, 2, INK_FAINT,
-               any_marked ? "A star marks a change that is larger than the sampling error."
-                          : "No change is larger than the sampling error.");
+    text_output_line(&report->output, 2, STYLE_FAINT,
+                     any_marked ? "A star marks a change that is larger than the sampling error."
+                                : "No change is larger than the sampling error.");
 }

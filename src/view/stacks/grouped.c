@@ -89,7 +89,7 @@ static void write_group(FILE *out, const struct profile *profile, struct group *
     VECTOR_SORT(&group->tallies, compare_by_tid);
     const struct tally *first = group->tallies.items[0];
     stack_text_heading(out, first->key.thread);
-    /* Values are those of one thread. */
+    /* Argument values differ between threads, so only a group of one shows them. */
     stack_text_frames(out, tally_calls(first), group->count == 1);
     write_members(out, group, profile->run.single);
     write_waits(out, group);

@@ -1,3 +1,4 @@
+/* Writes one stack in gdb's layout, with its notes. */
 #include "stack_text.h"
 
 #include "hstack/analysis/place.h"
@@ -126,7 +127,7 @@ static void write_deadlock(FILE *out, const struct deadlock *deadlock)
     }
 }
 
-/* A cycle is told once, under its first thread; the others point there. */
+/* A deadlock is described once, under its first thread. The other threads refer to that one. */
 void stack_text_findings(FILE *out, const struct profile *profile, const struct thread *thread)
 {
     write_signal(out, thread);

@@ -20,5 +20,5 @@ void stack_text_wait(FILE *out, const struct tally *tally);
 /* The notes on the signal that a thread got, and on a deadlock that it is part of. */
 void stack_text_findings(FILE *out, const struct profile *profile, const struct thread *thread);
 
-/* In detail, where its thread has that. */
+/* The thread's detailed stack if it has one, else the calls of the trace. */
 const struct call_list *tally_calls(const struct tally *tally);

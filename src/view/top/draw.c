@@ -1,3 +1,4 @@
+/* Draws the pages of --top. */
 #include "screen.h"
 
 #include "hstack/analysis/figures.h"
@@ -28,7 +29,7 @@ static void draw_text(struct canvas *canvas, enum look look, const char *format,
     terminal_line(canvas->row++, look, text);
 }
 
-/* Brings the selection into view. Gives the end of the items to draw, which begin at its `first`. */
+/* Brings the selection into view. Returns the end of the items to draw, which begin at its `first`. */
 static long scroll_to_selection(struct scroller *scroller, size_t count, long room)
 {
     scroller->count = (long)count;
@@ -48,9 +49,9 @@ static void draw_grid(struct canvas *canvas, struct grid *grid, enum page page)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
-    struct paper paper = {text_stream(&text, &length), MAX(terminal_columns() - 1, 1)};
-    grid_write(grid, &paper);
-    fclose(paper.out);
+    struct text_output output = {text_stream(&text, &length), MAX(terminal_columns() - 1, 1)};
+    grid_write(grid, &output);
+    fclose(output.out);
 
     const struct scroller *scroller = &canvas->screen->scrollers[page];
     long item = scroller->first - grid->has_titles;
@@ -72,7 +73,7 @@ static void add_figure(struct grid *grid, double figure, int decimals)
     if (isnan(figure))
         grid_skip(grid, 1);
     else
-        grid_cell(grid, INK_PLAIN, "%.*f", decimals, figure);
+        grid_cell(grid, STYLE_PLAIN, "%.*f", decimals, figure);
 }
 
 static void add_thread(const struct top_screen *screen, struct grid *grid, const struct thread *thread)
@@ -81,17 +82,17 @@ static void add_thread(const struct top_screen *screen, struct grid *grid, const
     const char *verdict = thread_verdict(screen->profile, thread);
     struct figures figures = thread_figures(screen->profile, thread);
     bool has_room = terminal_columns() >= ROOM_FOR_RATES;
-    grid_cell(grid, INK_PLAIN, "%d", thread->tid);
-    grid_cell(grid, INK_PLAIN, "%s", screen->profile->processes.count > 1 ? thread->process->name : "");
-    grid_cell(grid, INK_PLAIN, "%s", thread->name);
-    grid_cell(grid, INK_PLAIN, "%c", thread->state_letter ? thread->state_letter : '?');
+    grid_cell(grid, STYLE_PLAIN, "%d", thread->tid);
+    grid_cell(grid, STYLE_PLAIN, "%s", screen->profile->processes.count > 1 ? thread->process->name : "");
+    grid_cell(grid, STYLE_PLAIN, "%s", thread->name);
+    grid_cell(grid, STYLE_PLAIN, "%c", thread->state_letter ? thread->state_letter : '?');
     add_figure(grid, figures.cpu_percent, 1);
     add_figure(grid, figures.system_percent, 0);
     add_figure(grid, figures.ipc, 2);
     add_figure(grid, has_room || screen->order == BY_FAULTS ? figures.faults_per_second : NAN, 0);
     add_figure(grid, has_room || screen->order == BY_SWITCHES ? figures.switches_per_second : NAN, 0);
-    grid_cell(grid, INK_PLAIN, "%s", hottest ? hottest : "");
-    grid_cell(grid, INK_PLAIN, "%s", verdict ? verdict : "");
+    grid_cell(grid, STYLE_PLAIN, "%s", hottest ? hottest : "");
+    grid_cell(grid, STYLE_PLAIN, "%s", verdict ? verdict : "");
 }
 
 static void draw_threads(struct canvas *canvas)
@@ -102,7 +103,7 @@ static void draw_threads(struct canvas *canvas)
     struct top_screen *screen = canvas->screen;
     struct grid grid = {"rllrrrrrrlt", .has_titles = true};
     for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
-        grid_cell(&grid, INK_PLAIN, "%s", titles[i]);
+        grid_cell(&grid, STYLE_PLAIN, "%s", titles[i]);
     struct scroller *scroller = &screen->scrollers[PAGE_THREADS];
     long end = scroll_to_selection(scroller, screen->threads.count, (rows_left(canvas) - 3) / 2);
     for (long i = scroller->first; i < end; i++)
@@ -124,7 +125,7 @@ static void draw_lines(struct canvas *canvas)
         const struct hot_line *line = &lines->rows.items[i];
         report_hot_line_cells(&canvas->report, &grid, line, lines->total);
         if (states == ON_CPU && call_is_unsampled(&line->call))
-            grid_cell(&grid, INK_PLAIN, "%s", canvas->screen->unsampled.causes.items->key);
+            grid_cell(&grid, STYLE_PLAIN, "%s", canvas->screen->unsampled.causes.items->key);
         else
             report_source_cell(&canvas->report, &grid, &line->call);
     }
@@ -150,7 +151,7 @@ static void draw_stack(struct canvas *canvas)
     uint64_t count = 0;
     const struct tally *tally = most_frequent_tally(canvas->screen, &count);
     if (!tally) {
-        draw_text(canvas, LOOK_BOLD, "Thread %d has no snapshot in this stretch.",
+        draw_text(canvas, LOOK_BOLD, "Thread %d has no snapshot in this interval.",
                   canvas->screen->selected_tid);
         return;
     }
@@ -167,7 +168,7 @@ static void draw_stack(struct canvas *canvas)
     struct scroller *scroller = &canvas->screen->scrollers[PAGE_STACK];
     long end = scroll_to_selection(scroller, calls->list.count, rows_left(canvas));
     for (long i = scroller->first; i < end; i++) {
-        grid_cell(&grid, INK_PLAIN, "#%ld", i);
+        grid_cell(&grid, STYLE_PLAIN, "#%ld", i);
         report_place_cells(&grid, &calls->list.items[i]);
         report_source_cell(&canvas->report, &grid, &calls->list.items[i]);
     }
@@ -206,10 +207,10 @@ static void draw_source(struct canvas *canvas)
     long end = scroll_to_selection(scroller, file->lines.count, rows_left(canvas));
     for (long i = scroller->first; i < end; i++) {
         struct amount amount = amount_at(&screen->lines, path, i + 1);
-        grid_cell(&grid, INK_PLAIN, "%5s",
+        grid_cell(&grid, STYLE_PLAIN, "%5s",
                   amount.count ? percent_format(amount_share(amount, screen->lines.total)).text : "");
-        grid_cell(&grid, INK_PLAIN, "%ld", i + 1);
-        grid_cell(&grid, INK_PLAIN, "%s", file->lines.items[i]);
+        grid_cell(&grid, STYLE_PLAIN, "%ld", i + 1);
+        grid_cell(&grid, STYLE_PLAIN, "%s", file->lines.items[i]);
     }
     draw_grid(canvas, &grid, PAGE_SOURCE);
 }

@@ -1,3 +1,4 @@
+/* Keeps the state of --top, and acts on keys. */
 #include "screen.h"
 
 #include "hstack/analysis/figures.h"
@@ -57,24 +58,24 @@ static void sort_threads(struct top_screen *screen)
             screen->scrollers[PAGE_THREADS].selected = (long)i;
 }
 
-void top_screen_show(struct top_screen *screen, const struct profile *stretch)
+void top_screen_show(struct top_screen *screen, const struct profile *interval)
 {
-    screen->profile = stretch;
+    screen->profile = interval;
     screen->threads.count = 0;
-    VECTOR_FOR_EACH (thread, &stretch->threads)
+    VECTOR_FOR_EACH (thread, &interval->threads)
         if ((!(*thread)->ended || (*thread)->usage.cpu_ns) && !thread_is_ended_tasks(*thread))
             VECTOR_PUSH(&screen->threads, *thread);
     sort_threads(screen);
     free(screen->hottest);
-    screen->hottest = threads_hottest_lines(stretch);
+    screen->hottest = threads_hottest_lines(interval);
     hot_lines_free(&screen->lines);
-    screen->lines = hot_lines_rank(stretch, top_screen_states(screen), false);
+    screen->lines = hot_lines_rank(interval, top_screen_states(screen), false);
     unsampled_free(&screen->unsampled);
-    screen->unsampled = unsampled_find(stretch);
+    screen->unsampled = unsampled_find(interval);
     top_screen_draw(screen);
 }
 
-static void hold_selected_thread(struct top_screen *screen)
+static void remember_selected_thread(struct top_screen *screen)
 {
     if (screen->threads.count)
         screen->selected_tid = screen->threads.items[screen->scrollers[PAGE_THREADS].selected]->tid;
@@ -94,13 +95,13 @@ static void move_selection(struct top_screen *screen, long steps)
         scroller->selected = MAX(MIN(wanted, scroller->count - 1), 0);
     }
     if (screen->page == PAGE_THREADS)
-        hold_selected_thread(screen);
+        remember_selected_thread(screen);
 }
 
 static void open_selection(struct top_screen *screen)
 {
     if (screen->page == PAGE_THREADS && screen->threads.count) {
-        hold_selected_thread(screen);
+        remember_selected_thread(screen);
         screen->page = PAGE_STACK;
         screen->scrollers[PAGE_STACK] = (struct scroller){0};
     } else if (screen->page == PAGE_LINES && screen->lines.rows.count) {

@@ -18,7 +18,7 @@ struct top_screen {
     const struct view_options *options;
     struct source_cache *sources;
 
-    const struct profile *profile; /* NULL until the first stretch is over */
+    const struct profile *profile; /* NULL until the first interval is over */
     VECTOR(const struct thread *) threads;
     struct weighted_call *hottest;
     struct hot_lines lines;

@@ -1,3 +1,4 @@
+/* Loads ncurses at run time, and wraps the calls that --top uses. */
 #include "terminal.h"
 
 #include "hstack/base/library.h"
@@ -65,7 +66,8 @@ struct error *terminal_open(void)
     const char *kind = getenv("TERM");
     screen = kind && strcmp(kind, "dumb") != 0 ? curses.newterm(kind, stdout, stdin) : NULL;
     if (!screen)
-        return error_new(ENOTTY, "--top cannot drive a terminal of type \"%s\". Set TERM, to xterm for one.",
+        return error_new(ENOTTY,
+                         "--top cannot drive a terminal of type \"%s\". Set TERM, for example to xterm.",
                          kind ? kind : "");
     curses.cbreak();
     curses.noecho();
@@ -105,7 +107,7 @@ void terminal_line(int row, enum look look, const char *text)
         return;
     curses.waddstr(*curses.stdscr, text);
     curses.mvwchgat(*curses.stdscr, row, 0, -1, looks[look], 0, NULL);
-    /* Lines are drawn from the top down, so all that lies below is what ran over. */
+    /* Lines are drawn from the top down, so anything below is overflow from this line. */
     if (curses.wmove(*curses.stdscr, row + 1, 0) != ERR)
         curses.wclrtobot(*curses.stdscr);
 }

@@ -1,9 +1,9 @@
-/* The little of ncurses that --top needs. */
+/* The few ncurses operations that --top needs. */
 #pragma once
 
 #include "hstack/base/error.h"
 
-/* Beside these, a key is its letter. */
+/* Any other key is its character. */
 enum key { NO_KEY = -1, UP = 256, DOWN, PAGE_UP, PAGE_DOWN, FIRST, LAST, OPEN, BACK, RESIZED, HUNG_UP };
 
 enum look { LOOK_PLAIN, LOOK_BOLD, LOOK_SELECTED };
