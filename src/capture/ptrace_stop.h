@@ -1,17 +1,17 @@
-/* One ptrace stop: seize, interrupt, copy, detach. It runs in the holder, on memory shared with hstack. */
+/* One ptrace stop: seize, interrupt, copy, detach. It runs in a helper, on memory shared with hstack. */
 #pragma once
 
 #include "hstack/capture/ptrace_helper.h"
 
-struct hold_exchange {
-    struct hold_request request;
-    struct hold_result result;
-    struct address_span *mappings; /* sorted */
-    size_t mapping_count;
-    uint8_t *buffer;
+struct stop_target {
+    const struct stop_candidate *candidate;
+    struct mapping_spans mappings;
+    uint8_t *buffer; /* has room for the candidate's plan */
 };
 
-void hold_prepare(struct hold_exchange *exchange);
+/* False if the thread is still seized: then only the caller's exit releases it. */
+bool ptrace_stop(const struct stop_request *request, const struct stop_target *target,
+                 struct stop_result *result);
 
-/* After HOLD_TIMED_OUT the thread is still seized, and only the caller's exit releases it. */
-void hold_thread(struct hold_exchange *exchange);
+/* A dry run, so that no page of code or buffer is faulted in while a thread is held. */
+void ptrace_stop_prepare(uint8_t *buffer);

@@ -156,7 +156,7 @@ static void sample_to_the_end(struct run_driver *driver, struct run_observer *ob
 static bool is_all_traced(const struct profile *profile)
 {
     VECTOR_FOR_EACH (tally, &profile->tallies)
-        if ((*tally)->key.trace->end != TRACE_TRACED)
+        if ((*tally)->key.trace->end != TRACE_TRACED && (*tally)->key.trace->end != TRACE_UNSAMPLED_TRACED)
             return false;
     return profile->tallies.count;
 }

@@ -1,37 +1,25 @@
+/* Reads one thread's files in /proc through descriptors that stay open. */
 #include "hstack/os/proc_files.h"
 
 #include "hstack/arch/arch.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/file.h"
 #include "hstack/base/memory.h"
 
 #include <errno.h>
-#include <sys/resource.h>
-
-/* Half of the descriptors are left for counters and for files. */
-static long *spare_descriptors(void)
-{
-    static long spare = -1;
-    struct rlimit limit;
-    if (spare < 0)
-        spare = getrlimit(RLIMIT_NOFILE, &limit) ? 0 : (long)MIN(limit.rlim_cur, 1 << 20) / 2;
-    return &spare;
-}
 
 struct proc_files proc_files_at(struct task_id task)
 {
-    return (struct proc_files){task, {-1, -1, -1}};
+    return (struct proc_files){task, {[0 ... PROC_FILE_COUNT - 1] = -1}};
 }
 
 void proc_files_keep(struct proc_files *proc, unsigned file_count)
 {
     proc->kept = file_count;
-    for (unsigned file = file_count; file < PROC_FILE_COUNT; file++) {
-        if (proc->files[file] >= 0) {
+    for (unsigned file = file_count; file < PROC_FILE_COUNT; file++)
+        if (proc->files[file] >= 0)
             close(take_fd(&proc->files[file]));
-            ++*spare_descriptors();
-        }
-    }
 }
 
 void proc_files_close(struct proc_files *proc)
@@ -41,15 +29,14 @@ void proc_files_close(struct proc_files *proc)
 
 static bool read_file(struct proc_files *proc, enum proc_file file, char *text, size_t size)
 {
-    static const char *const names[PROC_FILE_COUNT] = {"schedstat", "syscall", "stat"};
-    int *fd = &proc->files[file];
-    bool is_kept = file < proc->kept;
-    if (*fd < 0 && is_kept && *spare_descriptors() > 0) {
-        *fd = file_keep_if_spare(procfs_open(proc->task, names[file]));
-        *spare_descriptors() -= *fd >= 0;
-    }
-    return (*fd >= 0 ? file_reread_small(*fd, text, size)
-                     : procfs_read(proc->task, names[file], text, size)) > 0;
+    static const char *const names[PROC_FILE_COUNT] = {"schedstat", "syscall", "stat",
+                                                       "status",    "io",      "sched"};
+    AUTO_CLOSE int fd =
+        proc->files[file] >= 0 ? take_fd(&proc->files[file]) : procfs_open(proc->task, names[file]);
+    bool was_read = fd >= 0 && file_reread_small(fd, text, size) > 0;
+    if (fd >= 0 && file < proc->kept && file_is_spare(fd))
+        proc->files[file] = take_fd(&fd);
+    return was_read;
 }
 
 bool proc_files_progress(struct proc_files *proc, struct schedstat *progress)
@@ -80,13 +67,45 @@ bool proc_files_stat(struct proc_files *proc, struct task_stat *stat)
     return read_file(proc, PROC_STAT, text, sizeof text) && procfs_parse_stat(text, stat);
 }
 
+bool proc_files_io(struct proc_files *proc, struct task_io *io)
+{
+    char text[512];
+    return read_file(proc, PROC_IO, text, sizeof text) && procfs_parse_io(text, io);
+}
+
+uint64_t proc_files_sleeps(struct proc_files *proc)
+{
+    char text[8192];
+    if (!read_file(proc, PROC_STATUS, text, sizeof text))
+        return 0;
+    const char *field = procfs_field(text, "voluntary_ctxt_switches");
+    if (*field)
+        return strtoull(field, NULL, 10);
+    /* A long list of groups comes before it. */
+    struct task_status status;
+    return procfs_status(proc->task, &status) ? status.voluntary_switches : 0;
+}
+
+uint64_t proc_files_last_ran(struct proc_files *proc)
+{
+    /* "se.exec_start    :    883347.537951", in milliseconds with six decimals. */
+    char text[256], *decimals;
+    const char *line =
+        read_file(proc, PROC_SCHED, text, sizeof text) ? strstr(text, "\nse.exec_start") : NULL;
+    const char *value = line ? strchr(line, ':') : NULL;
+    if (!value)
+        return 0;
+    uint64_t milliseconds = strtoull(value + 1, &decimals, 10);
+    return *decimals == '.' ? milliseconds * MILLISECOND + strtoull(decimals + 1, NULL, 10) : 0;
+}
+
 bool proc_files_is_awake(struct proc_files *proc)
 {
     return proc_files_registers(proc, NULL, &(struct snapshot){0}) == PROC_RUNNING;
 }
 
-enum proc_files_result proc_files_registers(struct proc_files *proc, const struct arch *arch,
-                                            struct snapshot *snapshot)
+enum proc_state proc_files_registers(struct proc_files *proc, const struct arch *arch,
+                                     struct snapshot *snapshot)
 {
     char text[256];
     struct task_syscall syscall;

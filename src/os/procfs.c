@@ -1,12 +1,15 @@
+/* Parses the files of /proc/PID/task/TID. */
 #include "hstack/os/procfs.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/file.h"
 #include "hstack/base/memory.h"
 #include "hstack/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 
 /* The kernel's PF_ flags. */
 enum { FLAG_EXITING = 0x4, FLAG_FORKED_WITHOUT_EXEC = 0x40, FLAG_KERNEL_THREAD = 0x200000 };
@@ -46,12 +49,13 @@ static bool malformed(void)
 bool procfs_parse_stat(const char *text, struct task_stat *stat)
 {
     /* By their numbers in proc(5). */
-    enum { PARENT = 4, FLAGS = 9, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, START = 22, CPU = 39 };
+    enum { PARENT = 4, FLAGS = 9, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15 };
+    enum { CHILD_USER = 16, CHILD_SYSTEM = 17, START = 22, CPU = 39, POLICY = 41 };
     /* The name may hold anything, so it ends at the last parenthesis. */
     const char *open = strchr(text, '('), *close = strrchr(text, ')');
-    uint64_t fields[CPU + 1];
+    uint64_t fields[POLICY + 1] = {0};
     if (!open || !close || close < open || strlen(close) < 4 ||
-        parse_numbers(close + 3, fields + PARENT, CPU + 1 - PARENT) < CPU + 1 - PARENT)
+        parse_numbers(close + 3, fields + PARENT, POLICY + 1 - PARENT) < CPU + 1 - PARENT)
         return malformed();
     *stat = (struct task_stat){
         .state = close[2],
@@ -63,11 +67,19 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         .major_faults = fields[MAJOR],
         .user_ticks = fields[USER],
         .system_ticks = fields[SYSTEM],
+        .child_ticks = fields[CHILD_USER] + fields[CHILD_SYSTEM],
         .start_ticks = fields[START],
+        .is_realtime =
+            fields[POLICY] == SCHED_FIFO || fields[POLICY] == SCHED_RR || fields[POLICY] == SCHED_DEADLINE,
         .cpu = (int)fields[CPU],
     };
     memcpy(stat->name, open + 1, MIN((size_t)(close - open - 1), sizeof stat->name - 1));
     return true;
+}
+
+uint64_t procfs_tick_ns(void)
+{
+    return SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
 bool procfs_stat(struct task_id task, struct task_stat *stat)
@@ -102,15 +114,13 @@ const char *procfs_field(const char *text, const char *name)
     return "";
 }
 
-bool procfs_io(struct task_id task, struct task_io *io)
+bool procfs_parse_io(const char *text, struct task_io *io)
 {
-    char text[512];
-    if (procfs_read(task, "io", text, sizeof text) <= 0)
-        return false;
-    *io = (struct task_io){strtoull(procfs_field(text, "rchar"), NULL, 10),
-                           strtoull(procfs_field(text, "wchar"), NULL, 10),
-                           strtoull(procfs_field(text, "syscr"), NULL, 10)};
-    return true;
+    *io = (struct task_io){
+        strtoull(procfs_field(text, "rchar"), NULL, 10), strtoull(procfs_field(text, "wchar"), NULL, 10),
+        strtoull(procfs_field(text, "syscr"), NULL, 10), strtoull(procfs_field(text, "syscw"), NULL, 10),
+        strtoull(procfs_field(text, "write_bytes"), NULL, 10)};
+    return *procfs_field(text, "syscw") || malformed();
 }
 
 /* The last number on a field's line, or 0. */

@@ -1,9 +1,11 @@
+/* Opens sampling perf events, and merges their ring buffers by time. */
 #include "hstack/perf/event_rings.h"
 
 #include "hstack/arch/arch.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"
+#include "hstack/base/search.h"
 #include "hstack/perf/counter.h"
 #include "hstack/perf/perf_record.h"
 
@@ -20,12 +22,16 @@ enum {
     USUAL_FREQUENCY = 1000,
 };
 
+/* A timer's ring holds at least the samples of this much time. */
+#define SHORTEST_BACKLOG (20 * MILLISECOND)
+
 enum content { CHANGES, SAMPLES, CONTENTS };
 
 struct cpu_ring {
     int cpu;
     enum content content;
     int owner; /* an idle event of hstack's own: a ring whose event has ended would wake poll for ever */
+    bool samples_cpu;
     struct perf_ring ring;
     const struct perf_event_header *head;
     uint64_t head_time;
@@ -43,6 +49,7 @@ struct event_rings {
     VECTOR(struct cpu_ring) rings;
     VECTOR(struct pollfd) polled;
     VECTOR(struct opened_event) events;
+    size_t sample_ring_size;
     struct cpu_ring *taken;
     uint64_t horizon;
     struct ring_losses losses;
@@ -158,6 +165,11 @@ static void unmap_rings(struct event_rings *rings)
     }
 }
 
+static bool is_timer(const struct perf_event_attr *event)
+{
+    return event_is_clock(event) && !event->freq;
+}
+
 static bool map_rings(struct event_rings *rings, size_t sample_bytes)
 {
     VECTOR_FOR_EACH (ring, &rings->rings) {
@@ -165,8 +177,10 @@ static bool map_rings(struct event_rings *rings, size_t sample_bytes)
             ring->content == SAMPLES ? sample_bytes : MIN(MAX(sample_bytes / 16, SMALLEST_RING), MIB);
         struct perf_event_attr owner = idle_event;
         owner.disabled = owner.watermark = true;
-        /* A new process is looked at while it still lives. */
-        owner.wakeup_watermark = ring->content == SAMPLES ? MIN(size / 8, MIB) : 1;
+        /* A new process is looked at while it still lives. A timer's reader comes often enough by itself. */
+        owner.wakeup_watermark = is_timer(&rings->attributes[SAMPLES]) ? size / 4
+                                 : ring->content == SAMPLES            ? MIN(size / 8, MIB)
+                                                                       : 1;
         ring->owner = perf_event_open(&owner, 0, ring->cpu, -1);
         if (ring->owner < 0 || !perf_ring_map(&ring->ring, ring->owner, size))
             return false;
@@ -174,12 +188,24 @@ static bool map_rings(struct event_rings *rings, size_t sample_bytes)
     return true;
 }
 
+/* A sample takes the full size in the ring, however short its stack. */
+static uint32_t stack_size_for(const struct perf_event_attr *event, size_t ring_size)
+{
+    enum { FEWEST_SAMPLES = 8 };
+    if (is_timer(event)) {
+        size_t room = ring_size / MAX(FEWEST_SAMPLES, SHORTEST_BACKLOG / event->sample_period);
+        return MAX(8 * KIB, MIN(room / KIB * KIB, LARGEST_STACK_COPY));
+    }
+    bool is_sparse = event->freq || event->sample_period >= 100;
+    return ring_size < MIB ? 8 * KIB : is_sparse && ring_size >= 4 * MIB ? 32 * KIB : 16 * KIB;
+}
+
 /* Rings count against locked memory, so take the largest that are granted. */
 static struct error *make_rings(struct event_rings *rings)
 {
     struct perf_event_attr *event = &rings->attributes[SAMPLES];
     list_cpus(rings);
-    size_t size = event->freq ? 8 * MIB : 64 * MIB;
+    size_t size = event->freq || is_timer(event) ? 8 * MIB : 64 * MIB;
     while (size > MIB && size * (rings->rings.count / CONTENTS) > ALL_RINGS)
         size /= 2;
     while (!map_rings(rings, size)) {
@@ -192,9 +218,8 @@ static struct error *make_rings(struct event_rings *rings)
                              "too little locked memory is left for the samples. Raise ulimit -l, or end "
                              "this user's other profilers.");
     }
-    /* A sample takes the full size in the ring, however short its stack. */
-    bool is_sparse = event->freq || event->sample_period >= 100;
-    event->sample_stack_user = size < MIB ? 8 * KIB : is_sparse && size >= 4 * MIB ? 32 * KIB : 16 * KIB;
+    rings->sample_ring_size = size;
+    event->sample_stack_user = stack_size_for(event, size);
     VECTOR_FOR_EACH (ring, &rings->rings)
         VECTOR_PUSH(&rings->polled, (struct pollfd){ring->owner, POLLIN});
     return NULL;
@@ -277,7 +302,9 @@ int event_rings_watch(struct event_rings *rings, pid_t tid, struct watch watch)
 {
     size_t first = rings->events.count;
     VECTOR_FOR_EACH (ring, &rings->rings) {
-        int code = ring->content == CHANGES || watch.samples ? feed_ring(rings, ring, tid, watch) : 0;
+        int code = (ring->content == CHANGES ? watch.changes : watch.samples)
+                       ? feed_ring(rings, ring, tid, watch)
+                       : 0;
         if (code) {
             close_events_from(rings, first);
             return code;
@@ -286,9 +313,38 @@ int event_rings_watch(struct event_rings *rings, pid_t tid, struct watch watch)
     return 0;
 }
 
-bool event_rings_watch_all(struct event_rings *rings)
+bool event_rings_watch_cpus(struct event_rings *rings)
 {
-    return event_rings_watch(rings, -1, (struct watch){.samples = true}) == 0;
+    return event_rings_watch(rings, -1, (struct watch){.changes = true}) == 0;
+}
+
+void event_rings_sample_cpus(struct event_rings *rings, const cpu_set_t *cpus)
+{
+    VECTOR_FOR_EACH (ring, &rings->rings)
+        if (ring->content == SAMPLES && !ring->samples_cpu && (!cpus || CPU_ISSET(ring->cpu, cpus)))
+            ring->samples_cpu = feed_ring(rings, ring, -1, (struct watch){0}) == 0;
+}
+
+bool event_rings_samples_cpu(const struct event_rings *rings, int cpu)
+{
+    size_t at = SEARCH_FIRST(rings->rings.count, i, rings->rings.items[i].cpu >= cpu) + SAMPLES;
+    return at < rings->rings.count && rings->rings.items[at].samples_cpu;
+}
+
+void event_rings_change_period(struct event_rings *rings, uint64_t period)
+{
+    /* PERF_EVENT_IOC_PERIOD would not reach the copies that other threads have inherited. */
+    size_t kept = 0;
+    VECTOR_FOR_EACH (event, &rings->events) {
+        if (event->content == SAMPLES)
+            close(event->fd);
+        else
+            rings->events.items[kept++] = *event;
+    }
+    rings->events.count = kept;
+    struct perf_event_attr *event = &rings->attributes[SAMPLES];
+    event->sample_period = period;
+    event->sample_stack_user = stack_size_for(event, rings->sample_ring_size);
 }
 
 bool event_rings_wait(struct event_rings *rings, uint64_t until)

@@ -10,7 +10,7 @@ static void each_slot_gets_one_tick_at_any_of_its_moments(void **state)
 {
     (void)state;
     struct run_facts run = {0};
-    struct schedule schedule = schedule_start(0, INTERVAL, 1);
+    struct schedule schedule = schedule_start(0, INTERVAL);
     unsigned in_part[PARTS] = {0};
     for (uint64_t slot = 0; slot < TICKS; slot++) {
         assert_int_equal(schedule.due / INTERVAL, slot);
@@ -19,25 +19,26 @@ static void each_slot_gets_one_tick_at_any_of_its_moments(void **state)
     }
     for (int part = 0; part < PARTS; part++)
         assert_in_range(in_part[part], TICKS / PARTS * 9 / 10, TICKS / PARTS * 11 / 10);
-    assert_true(run.ticks == TICKS && run.missed_ticks == 0 && run.longest_lateness == 0);
+    assert_true(schedule.slot == TICKS && run.missed_ticks == 0 && run.longest_lateness == 0);
 }
 
-static void slots_that_have_passed_are_missed_and_not_made_up(void **state)
+static void slots_that_have_passed_get_no_tick(void **state)
 {
     (void)state;
     struct run_facts run = {0};
-    struct schedule schedule = schedule_start(0, INTERVAL, 2);
+    struct schedule schedule = schedule_start(0, INTERVAL);
     uint64_t due = schedule.due, now = 50 * INTERVAL + 300;
     schedule_advance(&schedule, now, now, &run);
-    assert_true(run.ticks == 1 && run.missed_ticks == 49 && run.longest_lateness == now - due);
+    assert_true(schedule.slot == 50 && run.missed_ticks == 49 && run.longest_lateness == now - due);
     assert_in_range(schedule.due, now, 51 * INTERVAL - 1);
 }
 
 int main(void)
 {
+    srand48(1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_slot_gets_one_tick_at_any_of_its_moments),
-        cmocka_unit_test(slots_that_have_passed_are_missed_and_not_made_up),
+        cmocka_unit_test(slots_that_have_passed_get_no_tick),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,40 +1,72 @@
-/* Stops threads, one at a time and only to copy them.
+/* Stops threads with ptrace, only to copy them.
  *
- * The stops are made by a child process in a group of its own. It finishes a stop that it has begun even if
- * hstack is killed or suspended, and its exit is the only way to withdraw a stop that never arrives. */
+ * Each stop is made by a helper: a child process in a group of its own. It finishes a stop that it has begun
+ * even if hstack is killed, suspended or has stopped waiting. Where Yama lets only an ancestor trace, the
+ * helpers are threads of hstack. */
 #pragma once
 
+#include "hstack/capture/call_effects.h"
 #include "hstack/capture/stack_copy.h"
-#include "hstack/os/procfs.h"
 
-struct ptrace_helper;
+enum { MOST_CANDIDATES = 256, ANY_CPU = -1 };
 
-struct hold_request {
+struct stop_candidate {
     struct task_id task;
     struct stack_plan plan;
+    struct address_span stack; /* the mapping that its sp lay in last time, or empty */
+    const struct maps *maps;   /* only read where the plan asks for more than the usual copy */
+    bool may_be_late;          /* it may be stopped even if the helper did not get the CPU on time */
+};
+
+struct stop_request {
+    /* The helper wakes on this CPU at `moment`, and stops the candidate that it displaces there. With
+     * ANY_CPU, it stops the first candidate at once. */
+    int cpu;
+    uint64_t moment;
+    const struct stop_candidate *candidates;
+    size_t count;
+
     bool even_asleep; /* else a thread that is not running is left alone */
     long asleep_in;   /* with even_asleep: the number of the call that it was seen in */
     bool wants_vectors;
-    bool spares_siblings; /* no stop while it could fail another thread's call */
-    bool has_forked;
-    /* A stop sent from another CPU lands at the thread's next system call. From its own CPU, woken by a
-     * timer, it lands where the thread's time is spent. */
-    bool from_its_cpu;
-    bool is_restless; /* it sleeps and wakes every few microseconds, and would keep step with a short nap */
 };
 
-enum hold_status { HOLD_COPIED, HOLD_ASLEEP, HOLD_GONE, HOLD_REFUSED, HOLD_TIMED_OUT, HOLD_WOULD_HARM };
+enum stop_status {
+    STOP_COPIED,
+    STOP_NOT_RUNNING,
+    STOP_GONE,
+    STOP_BUSY, /* it has a tracer */
+    STOP_REFUSED,
+    STOP_TIMED_OUT,
+};
 
-struct hold_result {
-    enum hold_status status;
-    uint64_t duration;        /* from the interrupt to the release */
+struct stop_result {
+    enum stop_status status;
+    int cpu;         /* of the request */
+    uint64_t moment; /* of the request */
+    struct task_id task;
+    uint64_t duration; /* from the interrupt to the release, less any wait for a CPU */
+    enum call_repair repair;
     struct snapshot snapshot; /* valid until the next request */
 };
 
-/* With `as_thread`, the stops come from a thread of hstack itself, for where Yama lets only an ancestor
- * trace. */
-struct ptrace_helper *ptrace_helper_new(bool as_thread);
-void ptrace_helper_free(struct ptrace_helper *holder);
+struct ptrace_helpers;
 
-const struct hold_result *ptrace_helper_copy(struct ptrace_helper *holder, const struct hold_request *request,
-                                             const struct maps *maps);
+struct ptrace_helpers *ptrace_helpers_new(bool as_threads);
+void ptrace_helpers_free(struct ptrace_helpers *helpers);
+
+/* Waits for the result until `deadline`. */
+const struct stop_result *ptrace_helpers_stop(struct ptrace_helpers *helpers,
+                                              const struct stop_request *request, uint64_t deadline);
+
+/* Does not wait. False if too many requests are under way on that CPU. */
+bool ptrace_helpers_send(struct ptrace_helpers *helpers, const struct stop_request *request);
+
+/* The result of any request that was sent and is done, or NULL. Makes no system call. */
+const struct stop_result *ptrace_helpers_receive(struct ptrace_helpers *helpers);
+
+/* Whether a request that was sent has yet to be received. */
+bool ptrace_helpers_are_busy(const struct ptrace_helpers *helpers);
+
+/* Whether a TracerPid is one of these helpers. */
+bool ptrace_helpers_include(const struct ptrace_helpers *helpers, pid_t tracer);

@@ -8,5 +8,7 @@
 static inline bool child_has_ended(pid_t pid)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+    /* A ptrace stop that another of our threads has made is reported too. */
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+           (info.si_pid && info.si_code != CLD_TRAPPED);
 }

@@ -27,9 +27,14 @@ struct task_stat {
     bool is_kernel_thread, is_exiting, forked_without_exec;
     uint64_t minor_faults, major_faults;
     uint64_t user_ticks, system_ticks; /* of sysconf(_SC_CLK_TCK) */
+    uint64_t child_ticks;              /* CPU time of the children that its process has waited for */
     uint64_t start_ticks;
+    bool is_realtime;
     int cpu; /* that it last ran on */
 };
+
+/* The length of the ticks of that file. */
+uint64_t procfs_tick_ns(void);
 
 bool procfs_stat(struct task_id task, struct task_stat *stat);
 bool procfs_parse_stat(const char *text, struct task_stat *stat);
@@ -44,10 +49,11 @@ bool procfs_parse_schedstat(const char *text, struct schedstat *schedstat);
 
 /* Through any kind of descriptor, not only the disk's. */
 struct task_io {
-    uint64_t bytes_read, bytes_written, read_calls;
+    uint64_t bytes_read, bytes_written, read_calls, write_calls;
+    uint64_t bytes_to_disk; /* counted as pages are dirtied, and so before the call returns */
 };
 
-bool procfs_io(struct task_id task, struct task_io *io);
+bool procfs_parse_io(const char *text, struct task_io *io);
 
 struct task_status {
     char state;

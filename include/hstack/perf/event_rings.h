@@ -6,6 +6,8 @@
 #include "hstack/base/error.h"
 #include "hstack/perf/perf_event.h"
 
+#include <sched.h>
+
 struct event_rings;
 
 /* A `period` of 0 picks one that suits the event. Watches nothing yet. */
@@ -14,11 +16,17 @@ void event_rings_close(struct event_rings *rings);
 
 const struct perf_event_attr *event_rings_attributes(const struct event_rings *rings);
 
-/* Every thread of the machine. False if this user may not. */
-bool event_rings_watch_all(struct event_rings *rings);
+/* Has every CPU report the mappings, forks and execs of whatever it runs. False if this user may not. */
+bool event_rings_watch_cpus(struct event_rings *rings);
+
+/* After that: samples whatever runs on these CPUs, beside those sampled already. NULL means all. */
+void event_rings_sample_cpus(struct event_rings *rings, const cpu_set_t *cpus);
+
+bool event_rings_samples_cpu(const struct event_rings *rings, int cpu);
 
 struct watch {
-    bool samples;     /* else only its mappings, forks and execs */
+    bool changes; /* its mappings, forks and execs */
+    bool samples;
     bool new_threads; /* samples of those too */
     bool children;
     bool from_exec;
@@ -26,6 +34,9 @@ struct watch {
 
 /* Gives 0 or an errno value, which is ESRCH if the thread has ended. */
 int event_rings_watch(struct event_rings *rings, pid_t tid, struct watch watch);
+
+/* Closes the events that sample threads. Those opened from now on have this period. */
+void event_rings_change_period(struct event_rings *rings, uint64_t period);
 
 /* Until a ring wants reading, the time comes, or a signal is handled. False in the last case. */
 bool event_rings_wait(struct event_rings *rings, uint64_t until);

@@ -6,6 +6,9 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
+/* A record holds less than 64 KiB, so this is the most stack that a sample can carry. */
+enum { LARGEST_STACK_COPY = 63 << 10 };
+
 /* The descriptor is closed on exec. Gives -1 and errno. */
 int perf_event_open(struct perf_event_attr *attributes, pid_t tid, int cpu, int group);
 

@@ -1,181 +1,229 @@
+/* Runs the live sampler: a poll at a random moment of each slot, and the timer and the visits between. */
 #include "hstack/source/sampler.h"
 
+#include "durations.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/clock.h"
-#include "hstack/os/live_space.h"
-#include "schedule.h"
+#include "hstack/capture/timer.h"
 #include "single.h"
-#include "tick.h"
+#include "slots.h"
+#include "visits.h"
 
 #include <errno.h>
-#include <sched.h>
+
+/* A longer slot gets a second poll at its end, so that a view does not lag by a slot. */
+#define LONG_SLOT (50 * MILLISECOND)
+/* Before the run, threads are watched for this long at most; after it, the last visits are waited for. */
+#define LONGEST_WARM_UP (50 * MILLISECOND)
+#define LAST_VISITS_WAIT (20 * MILLISECOND)
 
 struct sampler {
     struct source source;
-    struct image_store *store;
-    struct profile *profile;
     struct sampler_options options;
     struct process_list process_list;
-    VECTOR(struct watched_process *) processes;
+    struct targets targets;
 
-    struct reader reader;
-    struct ticker ticker;
+    struct thread_reader reader;
+    struct poller poller;
+    struct cpu_timer timer;
+    struct visits visits;
+    struct slot_booker booker;
     struct schedule schedule;
-    struct timer *own_timer; /* keeps the kernel's perf hooks on, which take milliseconds to switch */
+    uint64_t slot_end; /* of a long slot that has had its tick, or 0 */
+    uint64_t deadlocks_checked_at;
 };
 
-static void fail(struct sampler *sampler, struct error *error, bool named)
-{
-    if (named) {
-        VECTOR_PUSH(&sampler->source.failures, error);
-        return;
-    }
-    sampler->profile->run.unreadable_processes += error->code != ESRCH;
-    error_free(error);
-}
-
-static void watch_found(struct sampler *sampler)
+static void add_found(struct sampler *sampler)
 {
     VECTOR_FOR_EACH (entry, &sampler->process_list.found) {
-        struct watched_process *process;
-        struct error *error = watched_process_open(sampler->store, entry, &process);
-        if (error)
-            fail(sampler, error, entry->named);
-        else
-            VECTOR_PUSH(&sampler->processes, process);
+        cpu_timer_add_process(&sampler->timer, entry);
+        targets_open_process(&sampler->targets, entry);
     }
 }
 
-static bool is_unmoved(void *context, const struct tally *tally)
+static uint64_t limit_slots(const struct sampler *sampler, uint64_t slots)
 {
-    struct sampler *sampler = context;
-    VECTOR_FOR_EACH (watched, &sampler->processes) {
-        struct watched_process *process = *watched;
-        struct watched_thread *thread = process->process == tally->key.thread->process
-                                            ? watched_thread_find(process, tally->key.thread->tid)
-                                            : NULL;
-        if (!thread)
-            continue;
-        struct wait wait = *tally->key.wait;
-        struct schedstat progress;
-        struct task_stat stat;
-        wait_update_owner(&wait, process->map, live_space_arch(process->space), &process->finder);
-        if (wait.owner != tally->key.wait->owner || !proc_files_stat(&thread->proc, &stat) ||
-            stat.state != 'S' || !proc_files_progress(&thread->proc, &progress))
-            return false;
-        return progress_equal(&progress, &thread->progress) ||
-               (thread->stopped.trace == thread->trace && progress.runs <= thread->stopped.runs + 2);
-    }
-    return false;
+    return sampler->options.count ? MIN(slots, sampler->options.count) : slots;
 }
 
-static void retire_processes(struct sampler *sampler)
+static void collect(struct sampler *sampler)
 {
-    size_t kept = 0;
-    VECTOR_FOR_EACH (watched, &sampler->processes) {
-        struct watched_process *process = *watched;
-        if (process->refusal && (process->live_count == 0 || sampler->options.single))
-            fail(sampler, TAKE(process->refusal), process->named);
-        if (process->live_count)
-            sampler->processes.items[kept++] = process;
-        else
-            watched_process_close(process);
+    visits_collect(&sampler->visits, &sampler->timer, &sampler->schedule);
+    cpu_timer_drain(&sampler->timer, &sampler->targets, &sampler->schedule);
+}
+
+/* Samples are collected after the poll too, so that no CPU time is counted whose sample has yet to come. */
+static void poll_targets(struct sampler *sampler, uint64_t now)
+{
+    sampler->targets.slot = schedule_slot_at(&sampler->schedule, now);
+    visits_collect(&sampler->visits, &sampler->timer, &sampler->schedule);
+    process_list_update(&sampler->process_list);
+    /* Records come between, so that a child which has its parent's events is known to have them. */
+    if (sampler->process_list.found.count)
+        collect(sampler);
+    add_found(sampler);
+    poller_poll(&sampler->poller, now);
+    collect(sampler);
+    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+}
+
+static struct error *book(struct sampler *sampler, uint64_t now)
+{
+    struct profile *profile = sampler->targets.profile;
+    profile->run.ticks = limit_slots(sampler, sampler->targets.slot);
+    profile->run.duration = now - sampler->schedule.start;
+    slots_book(&sampler->booker, profile->run.ticks, now);
+    if (sampler->poller.has_owned_wait && now - sampler->deadlocks_checked_at > DEADLOCK_INTERVAL) {
+        sampler->deadlocks_checked_at = now;
+        deadlocks_find(profile, poller_is_unmoved, &sampler->poller);
     }
-    sampler->processes.count = kept;
+    const struct selection *selection = sampler->process_list.selection;
+    sampler->source.finished = !sampler->targets.processes.count && !selection->all && !selection->cgroup;
+    return profile_end_tick(profile);
+}
+
+static struct error *take_tick(struct sampler *sampler, uint64_t now)
+{
+    struct schedule *schedule = &sampler->schedule;
+    poll_targets(sampler, now);
+    struct error *error = book(sampler, now);
+    visits_send(&sampler->visits, &sampler->poller);
+    if (schedule->interval >= LONG_SLOT)
+        sampler->slot_end = schedule->start + (sampler->targets.slot + 1) * schedule->interval;
+    schedule_advance(schedule, now, clock_now(), &sampler->targets.profile->run);
+    return error;
+}
+
+static void watch_new_threads(struct sampler *sampler, uint64_t until)
+{
+    while (clock_now() + WATCH_PAUSE_NS < until && visits_watch(&sampler->visits))
+        clock_sleep_until(clock_now() + WATCH_PAUSE_NS);
+}
+
+/* Reads the files that the stacks need, and opens the timers, so that the first slots are like the others. */
+static void warm_up(struct sampler *sampler)
+{
+    poller_poll(&sampler->poller, clock_now());
+    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+    watch_new_threads(sampler, clock_now() + LONGEST_WARM_UP);
 }
 
 static void begin(struct sampler *sampler)
 {
-    uint64_t now = sampler->ticker.run_start = clock_now();
-    sampler->profile->run.started_at = clock_read(CLOCK_REALTIME);
-    sampler->schedule = schedule_start(now, sampler->options.interval, now ^ (uint64_t)getpid() << 24);
-    if (sampler->process_list.selection->starts_at_exec && sampler->processes.count)
-        watched_process_note_exec(sampler->processes.items[0]);
+    struct targets *targets = &sampler->targets;
+    targets->profile->run.started_at = clock_read(CLOCK_REALTIME);
+    sampler->schedule = schedule_start(clock_now(), sampler->options.interval);
+    if (sampler->process_list.selection->starts_at_exec && targets->processes.count) {
+        struct address_space *space = targets->processes.items[0]->space;
+        space->operations->refresh(space);
+    }
+    if (sampler->options.single)
+        return;
+    poller_poll(&sampler->poller, sampler->schedule.start);
+    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+    slots_book(&sampler->booker, 0, sampler->schedule.start);
+    sampler->poller.is_counting = true;
+    targets->start_ticks = clock_read(CLOCK_BOOTTIME) / procfs_tick_ns();
 }
 
-static struct error *take_single(struct sampler *sampler)
+static void take_single(struct sampler *sampler)
 {
-    VECTOR_FOR_EACH (process, &sampler->processes)
-        single_take(&sampler->reader, *process);
-    retire_processes(sampler);
-    sampler->profile->run.ticks = 1;
+    struct targets *targets = &sampler->targets;
+    VECTOR_FOR_EACH (item, &targets->processes) {
+        struct live_process *process = *item;
+        single_take(&sampler->reader, process);
+        targets_remove_ended_threads(process, NEVER);
+        if (process->refusal)
+            targets_report(targets, TAKE(process->refusal), process->named);
+    }
+    targets->profile->run.ticks = 1;
     sampler->source.finished = true;
-    return NULL;
-}
-
-static struct error *take_tick(struct sampler *sampler, uint64_t began)
-{
-    struct run_facts *run = &sampler->profile->run;
-    sampler->ticker.now = began;
-    sampler->ticker.cpu = sched_getcpu();
-    process_list_update(&sampler->process_list);
-    watch_found(sampler);
-    VECTOR_FOR_EACH (process, &sampler->processes)
-        tick_process(&sampler->ticker, *process);
-    tick_finish(&sampler->ticker);
-    retire_processes(sampler);
-
-    run->duration = began - sampler->ticker.run_start;
-    struct error *error = profile_end_tick(sampler->profile);
-    schedule_advance(&sampler->schedule, began, clock_now(), run);
-    const struct selection *selection = sampler->process_list.selection;
-    sampler->source.finished = run->ticks == sampler->options.count ||
-                               (!sampler->processes.count && !selection->all && !selection->cgroup);
-    return error;
 }
 
 static struct error *advance(struct source *source, uint64_t until)
 {
     struct sampler *sampler = CONTAINER_OF(source, struct sampler, source);
-    if (!sampler->ticker.run_start)
+    const struct schedule *schedule = &sampler->schedule;
+    if (!schedule->start)
         begin(sampler);
-    if (sampler->options.single)
-        return take_single(sampler);
-    clock_sleep_until(MIN(sampler->schedule.due, until));
+    if (sampler->options.single) {
+        take_single(sampler);
+        return NULL;
+    }
+    uint64_t count = sampler->options.count;
+    uint64_t end = count && count < (NEVER - schedule->start) / schedule->interval
+                       ? schedule->start + count * schedule->interval
+                       : NEVER;
+    uint64_t poll_at = MIN(schedule->due, sampler->slot_end ? sampler->slot_end : NEVER);
+    uint64_t wake_at = MIN(MIN(poll_at, end), until), collect_at = sampler->visits.collect_at;
+    watch_new_threads(sampler, wake_at);
+    cpu_timer_wait(&sampler->timer, collect_at ? MIN(collect_at, wake_at) : wake_at);
+
     uint64_t now = clock_now();
-    return now >= sampler->schedule.due && sampler->schedule.due <= until ? take_tick(sampler, now) : NULL;
+    source->finished = now >= end;
+    if (now < poll_at || poll_at > until || source->finished) {
+        collect(sampler);
+        return NULL;
+    }
+    sampler->slot_end = 0;
+    if (now >= schedule->due)
+        return take_tick(sampler, now);
+    poll_targets(sampler, now);
+    return book(sampler, now);
+}
+
+static void finish(struct sampler *sampler)
+{
+    struct run_facts *run = &sampler->targets.profile->run;
+    uint64_t now = clock_now(), interval = sampler->options.interval;
+    run->duration = now - sampler->schedule.start;
+    run->ticks = limit_slots(sampler, MAX((run->duration + interval / 2) / interval, 1));
+    poll_targets(sampler, now);
+    while (ptrace_helpers_are_busy(sampler->reader.helpers) && clock_now() < now + LAST_VISITS_WAIT) {
+        clock_sleep_until(clock_now() + LAST_VISITS_WAIT / 100);
+        collect(sampler);
+    }
+    slots_book(&sampler->booker, run->ticks, NEVER);
 }
 
 static void close_sampler(struct source *source)
 {
     AUTO_FREE struct sampler *sampler = CONTAINER_OF(source, struct sampler, source);
-    uint64_t now = clock_now();
-    if (sampler->ticker.run_start && !sampler->options.single)
-        sampler->profile->run.duration = now - sampler->ticker.run_start;
-    VECTOR_FOR_EACH (process, &sampler->processes)
-        tick_collect_owed(&sampler->ticker, *process, now + SHOT_DEADLINE);
-    deadlocks_find(sampler->profile, is_unmoved, sampler);
+    if (sampler->schedule.start && !sampler->options.single)
+        finish(sampler);
+    deadlocks_find(sampler->targets.profile, poller_is_unmoved, &sampler->poller);
 
-    VECTOR_FOR_EACH (process, &sampler->processes)
-        watched_process_close(*process);
-    VECTOR_FREE(&sampler->processes);
+    cpu_timer_close(&sampler->timer);
+    reader_free(&sampler->reader);
+    visits_free(&sampler->visits);
+    poller_free(&sampler->poller);
+    targets_free(&sampler->targets);
+    process_list_close(&sampler->process_list);
     VECTOR_FOR_EACH (failure, &source->failures)
         error_free(*failure);
     VECTOR_FREE(&source->failures);
-    timer_close(sampler->own_timer);
-    ticker_free(&sampler->ticker);
-    reader_free(&sampler->reader);
-    process_list_close(&sampler->process_list);
 }
 
-static struct error *choose_method(struct sampler *sampler)
+static struct error *open_timer(struct sampler *sampler, const struct selection *selection)
 {
-    enum method method = sampler->options.method;
-    if (method == METHOD_PTRACE || (method == METHOD_AUTO && sampler->options.single))
+    const struct sampler_options *options = &sampler->options;
+    if (options->method == METHOD_PTRACE || (options->single && options->method == METHOD_AUTO))
         return NULL;
-    sampler->own_timer = timer_open(0, (struct timer_options){.kernel_frames = !sampler->options.single});
-    if (!sampler->own_timer && method == METHOD_TIMER) {
-        sampler->own_timer = timer_open(0, (struct timer_options){.user_only = true});
-        if (!sampler->own_timer)
-            return error_new(
-                errno,
-                "--method timer: the kernel refuses perf events (%s). Run with sudo, or use --method ptrace.",
-                strerror(errno));
-        sampler->ticker.timer_is_user_only = true;
-        profile_note(sampler->profile, "this user's timer cannot see the kernel, so time in system calls "
-                                       "counts for the code after them; --method ptrace sees it");
-    }
-    sampler->ticker.uses_timer = sampler->own_timer;
+    struct timer *probe = timer_open(0);
+    int code = errno;
+    timer_close(probe);
+    if (!probe && options->method == METHOD_TIMER)
+        return error_new(
+            code,
+            "--method timer: the kernel refuses perf events (%s). Run with sudo, or use --method ptrace.",
+            strerror(code));
+    struct error *error = probe && !options->single ? cpu_timer_open(&sampler->timer, sampler->targets.store,
+                                                                     selection, options->interval)
+                                                    : NULL;
+    if (!error || options->method == METHOD_TIMER)
+        return error;
+    profile_note(sampler->targets.profile, "no timer is used: %s", error->message);
+    error_free(error);
+    cpu_timer_close(&sampler->timer);
     return NULL;
 }
 
@@ -183,14 +231,20 @@ struct error *sampler_open(struct image_store *store, const struct selection *se
                            const struct sampler_options *options, struct source **out)
 {
     struct profile *profile = image_store_profile(store);
-    struct sampler *sampler = NEW(struct sampler, {advance, close_sampler}, store, profile, *options);
+    struct sampler *sampler = NEW(struct sampler, {advance, close_sampler}, *options);
+    struct targets *targets = &sampler->targets;
+    *targets = (struct targets){store, profile, &sampler->source, .start_ticks = UINT64_MAX,
+                                .takes_children = selection->children || selection->all || selection->cgroup};
     reader_init(&sampler->reader, profile, &sampler->options);
-    sampler->ticker.reader = &sampler->reader;
+    sampler->poller = (struct poller){&sampler->reader, targets};
+    sampler->visits = (struct visits){&sampler->reader, targets};
+    sampler->booker = (struct slot_booker){targets, &sampler->options, &sampler->timer};
     profile->run.single = options->single;
     profile->run.interval = options->single ? 0 : options->interval;
+    srand48((long)(clock_now() ^ (uint64_t)getpid() << 12));
     clock_wake_promptly();
 
-    struct error *error = choose_method(sampler);
+    struct error *error = open_timer(sampler, selection);
     if (!error)
         error = process_list_open(&sampler->process_list, selection);
     if (error) {
@@ -198,8 +252,10 @@ struct error *sampler_open(struct image_store *store, const struct selection *se
         return error;
     }
     VECTOR_FOR_EACH (failure, &sampler->process_list.failures)
-        fail(sampler, TAKE(*failure), true);
-    watch_found(sampler);
+        targets_report(targets, TAKE(*failure), true);
+    add_found(sampler);
+    if (!options->single && !selection->starts_at_exec)
+        warm_up(sampler);
     *out = &sampler->source;
     return NULL;
 }

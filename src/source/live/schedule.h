@@ -4,14 +4,15 @@
 #include "hstack/model/profile.h"
 
 struct schedule {
-    uint64_t interval;
-    uint64_t slot_start;
+    uint64_t start, interval;
+    uint64_t slot; /* of the next tick */
     uint64_t due;
-    unsigned short random[3];
 };
 
-struct schedule schedule_start(uint64_t now, uint64_t interval, uint64_t seed);
+struct schedule schedule_start(uint64_t now, uint64_t interval);
 
-/* Counts the tick that was due and began at `began`, and picks the next. Slots that have passed by `now` are
- * counted as missed, and never made up. */
+uint64_t schedule_slot_at(const struct schedule *schedule, uint64_t time);
+
+/* Notes the tick that was due and began at `began`, and picks the next. A slot that has passed by `now` gets
+ * no tick, and is counted as missed. */
 void schedule_advance(struct schedule *schedule, uint64_t began, uint64_t now, struct run_facts *run);

@@ -1,6 +1,6 @@
-/* One snapshot of every thread of a process, in detail. */
+/* One snapshot of each thread of a process, in detail. */
 #pragma once
 
-#include "reader.h"
+#include "thread_reader.h"
 
-void single_take(struct reader *reader, struct watched_process *process);
+void single_take(struct thread_reader *reader, struct live_process *process);

@@ -144,21 +144,24 @@ uint64_t replay_weight(const struct perf_event_attr *attributes, const struct pe
     return attributes->freq ? 1 : MAX(attributes->sample_period, 1);
 }
 
-void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,
-                   const struct perf_sample *sample, uint64_t weight)
+const struct trace *replay_trace(struct replay *replay, struct program *program,
+                                 const struct perf_event_attr *attributes, const struct perf_sample *sample)
 {
     struct walk *walk = &replay->walk;
     walk->frames.count = 0;
     add_kernel_frames(replay, chain_part(sample, PERF_CONTEXT_KERNEL, sample->in_kernel));
-    add_user_frames(replay, task->program, attributes, sample);
-    limit_new_modules(replay, task->program);
+    add_user_frames(replay, program, attributes, sample);
+    limit_new_modules(replay, program);
+    return profile_trace(replay->profile, walk->frames.items, walk->frames.count, walk->end);
+}
 
+void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,
+                   const struct perf_sample *sample, uint64_t weight)
+{
+    const struct trace *trace = replay_trace(replay, task->program, attributes, sample);
     if (replay->samples++ == 0 && !replay->start_time)
         replay->start_time = sample->time;
-    struct tally_key key = {
-        .thread = task_table_show(&replay->table, task),
-        .trace = profile_trace(replay->profile, walk->frames.items, walk->frames.count, walk->end),
-        .state = STATE_RUNNING};
+    struct tally_key key = {task_table_show(&replay->table, task), trace, .state = STATE_RUNNING};
     uint64_t time = sample->time - MIN(sample->time, replay->start_time);
     profile_add_sample(replay->profile, key, time, weight);
 }

@@ -23,6 +23,10 @@ struct replay {
 void replay_init(struct replay *replay, struct image_store *store, const struct selection *selection);
 void replay_free(struct replay *replay);
 
+const struct trace *replay_trace(struct replay *replay, struct program *program,
+                                 const struct perf_event_attr *attributes, const struct perf_sample *sample);
+
+/* Adds the sample to the profile. */
 void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,
                    const struct perf_sample *sample, uint64_t weight);
 

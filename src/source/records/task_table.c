@@ -34,6 +34,7 @@ static struct program *new_program(struct task_table *table, pid_t pid, const st
     const struct selection *selection = table->selection;
     struct program *program =
         NEW(struct program, .pid = pid, .name = before ? before->name : text_intern(""));
+    program->parent = !before ? 0 : is_fork ? before->pid : before->parent;
     program->space = recorded_space_new(table->machine, pid, before ? before->space : NULL, is_fork);
     program->map = code_map_new(table->store, program->space);
     program->selected =
@@ -146,6 +147,7 @@ static struct task *apply_birth(struct task_table *table, const struct perf_chan
 
     struct task *task = new_task(table, program, change->tid, name);
     task_table_rename(task, name);
+    table->births += task->selected;
     return task;
 }
 
@@ -216,7 +218,9 @@ void task_table_apply(struct task_table *table, const struct perf_change *change
                           change->name);
 
     /* The monitor measures a thread from the moment that it is shown. */
-    if (live && added && added->selected)
+    if (added)
+        added->is_watched = true;
+    if (table->shows_births && added && added->selected)
         task_table_show(table, added);
 }
 

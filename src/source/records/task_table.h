@@ -11,12 +11,13 @@
 
 /* One program of one process: an exec begins a new one. */
 struct program {
-    pid_t pid;
+    pid_t pid, parent; /* the second is 0 unless its fork was recorded */
     const char *name;
     struct address_space *space;
     struct code_map *map;
-    struct process *shown; /* NULL until the profile needs it */
-    bool selected;         /* with all of its threads */
+    struct process *shown;   /* NULL until the profile needs it */
+    bool selected;           /* with all of its threads */
+    bool has_listed_threads; /* the user named some of its threads, and wants no others */
     bool tried_attaching, attached;
     bool is_loading; /* by an exec: the thread's registers may still be those of the program before */
     size_t task_count, living;
@@ -29,6 +30,7 @@ struct task {
     struct program *program;
     struct thread *shown;
     bool selected, ended;
+    bool is_watched;            /* a live run has opened events on it, or it has inherited some */
     VECTOR(uint64_t) event_ids; /* the caller's */
     UT_hash_handle hh;
 };
@@ -40,12 +42,14 @@ struct task_table {
     struct image_store *store;
     struct recorded_machine *machine;
     const struct selection *selection; /* may be NULL */
+    bool shows_births;                 /* new threads go into the profile at once, before any sample */
 
     struct program *programs;
     struct task *tasks;
     struct task *ended[ENDED_TASKS_KEPT];
     size_t ended_count;
     size_t living_selected;
+    uint64_t births; /* of selected tasks */
 };
 
 /* In a live run, records of a process count only if it, or an ancestor, has been added. */

@@ -1,15 +1,11 @@
-/* Reads a sleeping thread, and says what it waits for. */
+/* Reads a sleeping thread from /proc, and says what it waits for. */
 #include "hstack/base/cleanup.h"
-#include "hstack/base/clock.h"
 #include "hstack/base/text.h"
-#include "hstack/capture/stop_effects.h"
 #include "hstack/os/live_space.h"
 #include "hstack/source/sleeping_stack.h"
-#include "study.h"
+#include "thread_reader.h"
 
-#define RETURN_TO_SLEEP (50 * MILLISECOND)
-
-static void copy_stack(struct reader *reader, struct watched_thread *thread, struct snapshot *snapshot)
+static void copy_stack(struct thread_reader *reader, struct live_thread *thread, struct snapshot *snapshot)
 {
     struct address_space *space = thread->process->space;
     uint64_t sp;
@@ -27,28 +23,31 @@ static void copy_stack(struct reader *reader, struct watched_thread *thread, str
                         reader->buffer, snapshot);
 }
 
+static bool is_in_own_stop(const struct thread_reader *reader, const struct live_thread *thread)
+{
+    struct task_status status;
+    return thread->stat.state == 't' && procfs_status(thread->proc.task, &status) &&
+           (!status.tracer || ptrace_helpers_include(reader->helpers, status.tracer));
+}
+
 /* The copy is true only if the thread has not run between its start and its end. */
-static enum reading copy_asleep(struct reader *reader, struct watched_thread *thread,
+static enum reading copy_asleep(struct thread_reader *reader, struct live_thread *thread,
                                 struct snapshot *snapshot)
 {
-    switch (proc_files_registers(&thread->proc, live_space_arch(thread->process->space), snapshot)) {
-    case PROC_RUNNING:
-        return READ_RUNNING;
-    case PROC_GONE:
-        return READ_GONE;
-    case PROC_REFUSED:
-        return READ_REFUSED;
-    case PROC_ASLEEP:
-        break;
-    }
+    static const enum reading readings[] = {
+        [PROC_RUNNING] = READ_RUNNING, [PROC_GONE] = READ_GONE, [PROC_REFUSED] = READ_REFUSED};
+    enum proc_state state =
+        proc_files_registers(&thread->proc, live_space_arch(thread->process->space), snapshot);
+    if (state != PROC_ASLEEP)
+        return readings[state];
     copy_stack(reader, thread, snapshot);
 
-    struct task_stat stat;
     struct schedstat before = thread->progress;
-    if (!watched_thread_stat(thread, &stat) || !proc_files_progress(&thread->proc, &thread->progress))
+    if (!live_thread_stat(thread) || !proc_files_progress(&thread->proc, &thread->progress))
         return READ_GONE;
-    return progress_equal(&before, &thread->progress) && thread->thread->state_letter != 'R' ? READ_DONE
-                                                                                             : READ_AGAIN;
+    if (is_in_own_stop(reader, thread))
+        return READ_RUNNING;
+    return progress_equal(&before, &thread->progress) && thread->stat.state != 'R' ? READ_DONE : READ_AGAIN;
 }
 
 /* "a < b < c" from /proc's lines of "[<0>] a+0x1f/0x40", which only root may read; else the wchan. */
@@ -66,36 +65,40 @@ static const char *read_kernel_stack(struct task_id task)
     return text_intern(owned);
 }
 
-static void explain(struct reader *reader, struct watched_thread *thread, const struct snapshot *snapshot)
+static const struct wait *explain(struct thread_reader *reader, struct live_thread *thread,
+                                  const struct snapshot *snapshot)
 {
-    struct watched_process *process = thread->process;
-    char state = thread->thread->state_letter;
+    struct live_process *process = thread->process;
+    char state = thread->stat.state;
     struct wait wait = {.kind = state == 'T' || state == 't' ? WAIT_STOPPED : WAIT_KERNEL};
     if (snapshot->call.active && snapshot->arch && wait.kind != WAIT_STOPPED)
         wait = wait_explain(process->map, snapshot, thread->trace, &process->finder);
     if (state == 'D')
         wait.kernel_stack = read_kernel_stack(thread->proc.task);
-    thread->wait = profile_wait(reader->profile, &wait);
+    return profile_wait(reader->profile, &wait);
 }
 
-static bool is_worth_a_stop(const struct reader *reader, const struct watched_thread *thread,
-                            const struct snapshot *snapshot)
+static bool is_worth_a_stop(const struct thread_reader *reader, struct live_thread *thread,
+                            const struct snapshot *snapshot, bool wants_registers)
 {
     const struct sampler_options *options = reader->options;
     enum trace_end end = reader->walk.end;
-    /* One that is stopped already cannot tell, and has the registers that values hang on. */
-    if (thread->thread->state_letter == 'T')
+    /* One that is stopped already cannot tell, and shows the registers that values need. */
+    if (thread->stat.state == 'T')
         return options->single || end != TRACE_COMPLETE;
-    bool needs_register = end == TRACE_NEEDS_REGISTER || thread->has_values_in_registers;
-    if (thread->thread->state_letter != 'S' || (!needs_register && end != TRACE_NO_UNWIND_INFO))
+    bool needs_register = end == TRACE_NEEDS_REGISTER || wants_registers;
+    if (thread->stat.state != 'S' || thread->is_traced || (!needs_register && end != TRACE_NO_UNWIND_INFO))
         return false;
-    return (options->may_harm && end != TRACE_COMPLETE) ||
-           (needs_register && options->method != METHOD_TIMER &&
-            call_survives_stop(thread->proc.task, snapshot));
+    if (options->may_harm && end != TRACE_COMPLETE)
+        return true;
+    /* It may wake just before the stop, so its other calls matter too. */
+    return needs_register && options->method != METHOD_TIMER &&
+           sleeper_keeps_deadline(thread->proc.task, snapshot) &&
+           !stop_risk_is_known(&thread->risk, thread->proc.task, thread->process->listed_count > 1);
 }
 
 /* A stop makes the thread run twice: to the stop, and back to sleep. */
-static bool is_back_from_stop(const struct watched_thread *thread, const struct snapshot *snapshot)
+static bool is_back_from_stop(const struct live_thread *thread, const struct snapshot *snapshot)
 {
     const uint64_t *values = snapshot->registers.values;
     return thread->stopped.trace && thread->progress.runs <= thread->stopped.runs + 2 &&
@@ -103,40 +106,28 @@ static bool is_back_from_stop(const struct watched_thread *thread, const struct 
            values[snapshot->arch->pc] == thread->stopped.pc;
 }
 
-static void complete_by_stop(struct reader *reader, struct watched_thread *thread,
+static void complete_by_stop(struct thread_reader *reader, struct live_thread *thread,
                              const struct snapshot *asleep)
 {
     const struct snapshot *stopped;
-    if (is_back_from_stop(thread, asleep)) {
-        thread->trace = thread->stopped.trace;
-        return;
-    }
-    settle(reader, thread, asleep);
     unsigned sp = asleep->arch->sp, pc = asleep->arch->pc;
-    if (study_stopped(reader, thread, &asleep->call, &stopped) != READ_DONE ||
+    if (reader_stop(reader, thread, &asleep->call, &stopped) != READ_DONE ||
         stopped->registers.values[sp] != asleep->registers.values[sp])
         return;
-    settle(reader, thread, stopped);
+    thread->stopped.trace = thread->trace = reader_trace(reader, stopped);
     thread->stopped.sp = asleep->registers.values[sp];
     thread->stopped.pc = asleep->registers.values[pc];
     thread->stopped.runs = thread->progress.runs;
-    thread->stopped.trace = thread->trace;
-
-    /* Until it sleeps again, it would count as running, and would clear a deadlock of suspicion. */
-    struct task_stat stat;
-    for (uint64_t end = clock_now() + RETURN_TO_SLEEP;
-         proc_files_stat(&thread->proc, &stat) && stat.state == 'R' && clock_now() < end;)
-        clock_sleep_until(clock_now() + RETURN_TO_SLEEP / 1000);
 }
 
-enum reading read_asleep(struct reader *reader, struct watched_thread *thread)
+enum reading read_asleep(struct thread_reader *reader, struct live_thread *thread, bool wants_registers)
 {
     struct snapshot snapshot;
     thread->is_asleep = false;
     for (int attempt = 1;; attempt++) {
         code_map_catch_up(thread->process->map);
         enum reading reading = copy_asleep(reader, thread, &snapshot);
-        if (reading == READ_DONE && (study(reader, thread, &snapshot) || attempt >= MOST_ATTEMPTS))
+        if (reading == READ_DONE && (reader_unwind(reader, thread, &snapshot) || attempt == MOST_ATTEMPTS))
             break;
         if (reading != READ_DONE && reading != READ_AGAIN)
             return reading;
@@ -144,15 +135,14 @@ enum reading read_asleep(struct reader *reader, struct watched_thread *thread)
             return READ_RUNNING;
     }
 
-    if (snapshot.arch && is_worth_a_stop(reader, thread, &snapshot))
+    thread->trace = reader_trace(reader, &snapshot);
+    if (snapshot.arch && !reader->options->single && is_back_from_stop(thread, &snapshot))
+        thread->trace = thread->stopped.trace;
+    else if (snapshot.arch && is_worth_a_stop(reader, thread, &snapshot, wants_registers))
         complete_by_stop(reader, thread, &snapshot);
-    else
-        settle(reader, thread, &snapshot);
-    explain(reader, thread, &snapshot);
-    if (thread->wait->kind == WAIT_DESCRIPTOR && call_can_be_cut(thread->proc.task, &snapshot))
-        thread->risk.seen_in_transfer_at = clock_now();
-    if (call_concerns_child(&snapshot))
-        thread->risk.forks_until = clock_now() + CHILD_YOUTH;
+    thread->wait = explain(reader, thread, &snapshot);
+    if (thread->moved_at)
+        stop_risk_note_sleep(&thread->risk, thread->proc.task, &snapshot);
     thread->is_asleep = true;
     return READ_DONE;
 }

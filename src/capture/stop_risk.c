@@ -1,0 +1,188 @@
+/* Gathers the signs that a thread makes calls which a stop could cut short. */
+#include "hstack/capture/stop_risk.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
+#include "hstack/base/memory.h"
+
+#include <limits.h>
+#include <signal.h>
+
+/* A verdict holds this long, and a sign of harm that long. */
+#define VERDICT_LASTS (10 * MILLISECOND)
+#define HARM_LASTS (5 * SECOND)
+/* A program that is just starting, or a thread, has yet to show what it does. */
+#define YOUNGEST_PROCESS_CPU (10 * MILLISECOND)
+#define YOUNGEST_THREAD (20 * MILLISECOND)
+/* Most children end within this time, or last. */
+#define CHILD_YOUTH (SECOND / 2)
+/* A thread that does no I/O sleeps less than once in this much CPU time. */
+#define LONG_RUN (100 * MILLISECOND)
+/* Looks come slowly on a crowded machine, where fewer must do after this time. */
+#define LONGEST_WATCH (40 * MILLISECOND)
+
+enum {
+    LOOKS = 200,
+    FEWEST_LOOKS = 20,
+    /* A shorter write to a pipe or a socket is cut only if it has to wait, and waits are seen. */
+    LONG_WRITE = 32 << 10,
+    FEW_BYTES = 1 << 20,
+    USER_TICKS_PER_SYSTEM_TICK = 20,
+};
+
+static uint64_t age_of(const struct task_stat *stat)
+{
+    uint64_t now = clock_read(CLOCK_BOOTTIME), born = stat->start_ticks * procfs_tick_ns();
+    return now - MIN(now, born);
+}
+
+static bool ignores_children_by_default(struct task_id task)
+{
+    static const char *const sets[] = {"SigCgt", "SigBlk", "SigIgn"};
+    AUTO_FREE char *status = procfs_read_all(task, "status");
+    bool by_default = status;
+    for (size_t i = 0; i < ARRAY_SIZE(sets) && by_default; i++)
+        by_default = !(strtoull(procfs_field(status, sets[i]), NULL, 16) >> (SIGCHLD - 1) & 1);
+    return by_default;
+}
+
+static bool has_young_child(struct task_id task)
+{
+    char children[4096];
+    ssize_t length = procfs_read(task, "children", children, sizeof children);
+    if (length <= 1)
+        return false;
+    children[length - 1] = '\0';
+    const char *last = strrchr(children, ' ');
+    pid_t youngest = (pid_t)strtol(last ? last : children, NULL, 10);
+    struct task_stat child;
+    return procfs_stat((struct task_id){youngest, youngest}, &child) && age_of(&child) < CHILD_YOUTH;
+}
+
+/* The kernel drops an ignored signal unless its thread is being traced. If a child ends during a stop, its
+ * SIGCHLD fails another thread's call with EINTR. */
+static bool awaits_ignored_signal(const struct stop_risk *risk, struct task_id task)
+{
+    return (clock_now() < risk->forks_until || has_young_child(task)) && ignores_children_by_default(task);
+}
+
+bool stop_risk_is_known(const struct stop_risk *risk, struct task_id task, bool has_siblings)
+{
+    return clock_now() < risk->harmful_until || (has_siblings && awaits_ignored_signal(risk, task));
+}
+
+static void note_harm(struct stop_risk *risk, uint64_t until)
+{
+    risk->harmful_until = MAX(risk->harmful_until, until);
+    risk->safety = SAFETY_HARMFUL;
+    risk->looks = 0;
+}
+
+static void note_call(struct stop_risk *risk, const struct snapshot *snapshot)
+{
+    if (call_concerns_child(snapshot)) {
+        risk->forks_until = clock_now() + CHILD_YOUTH;
+        risk->judged_at = 0;
+    }
+}
+
+void stop_risk_note_sleep(struct stop_risk *risk, struct task_id task, const struct snapshot *asleep)
+{
+    if (!asleep->arch)
+        return;
+    note_call(risk, asleep);
+    if (sleeper_stop_effect(task, asleep) == STOP_HARMS)
+        note_harm(risk, clock_now() + HARM_LASTS);
+}
+
+void stop_risk_note_stop(struct stop_risk *risk, const struct snapshot *stopped, enum call_repair repair)
+{
+    if (stopped->arch)
+        note_call(risk, stopped);
+    if (repair == REPAIR_REPEAT || repair == REPAIR_IMPOSSIBLE)
+        note_harm(risk, repair == REPAIR_REPEAT ? clock_now() + HARM_LASTS : NEVER);
+}
+
+static bool is_watched(const struct stop_risk *risk)
+{
+    return risk->looks >= LOOKS ||
+           (risk->looks >= FEWEST_LOOKS && clock_now() - risk->first_look > LONGEST_WATCH);
+}
+
+bool stop_risk_watch(struct stop_risk *risk, struct proc_files *proc, const struct arch *arch)
+{
+    struct snapshot snapshot;
+    if (risk->looks++ == 0)
+        risk->first_look = clock_now();
+    enum proc_state state = proc_files_registers(proc, arch, &snapshot);
+    if (state == PROC_ASLEEP)
+        stop_risk_note_sleep(risk, proc->task, &snapshot);
+    if (risk->safety == SAFETY_UNWATCHED && is_watched(risk))
+        risk->judged_at = 0;
+    return state <= PROC_RUNNING && risk->safety == SAFETY_UNWATCHED && !is_watched(risk);
+}
+
+static bool are_alike(uint64_t a, uint64_t b)
+{
+    return 8 * MIN(a, b) >= 7 * MAX(a, b);
+}
+
+static struct task_io io_since(const struct task_io *now, const struct task_io *before)
+{
+    return (struct task_io){now->bytes_read - before->bytes_read, now->bytes_written - before->bytes_written,
+                            now->read_calls - before->read_calls, now->write_calls - before->write_calls,
+                            now->bytes_to_disk - before->bytes_to_disk};
+}
+
+static bool moves_cuttable_amounts(struct task_id task, struct task_io io, bool is_mostly_in_kernel)
+{
+    uint64_t per_read = io.bytes_read / MAX(io.read_calls, 1);
+    uint64_t per_write =
+        (io.bytes_written - MIN(io.bytes_written, io.bytes_to_disk)) / MAX(io.write_calls, 1);
+    /* sendfile and copy_file_range count as a read and a write, and are cut even between files. Until such a
+     * call returns, only the pages that it has dirtied show. */
+    bool copies = per_read > PIPE_BUF && are_alike(io.bytes_read, io.bytes_written) &&
+                  are_alike(io.read_calls, io.write_calls);
+    bool is_in_long_copy = io.bytes_to_disk > io.bytes_written + FEW_BYTES;
+    return (is_mostly_in_kernel &&
+            (copies || is_in_long_copy || has_cuttable_descriptor(task, per_read, false))) ||
+           has_cuttable_descriptor(task, per_write > LONG_WRITE ? per_write : MIN(per_write, PIPE_BUF), true);
+}
+
+static bool hardly_enters_kernel(const struct task_io *io, struct proc_files *proc,
+                                 struct stop_risk_facts facts)
+{
+    const struct task_stat *stat = facts.stat;
+    uint64_t cpu = (stat->user_ticks + stat->system_ticks) * procfs_tick_ns();
+    return USER_TICKS_PER_SYSTEM_TICK * stat->system_ticks < stat->user_ticks && !facts.is_mostly_in_kernel &&
+           io->bytes_read + io->bytes_written < FEW_BYTES &&
+           proc_files_sleeps(proc) <= facts.own_stops + FEWEST_LOOKS + cpu / LONG_RUN;
+}
+
+static enum stop_safety judge(struct stop_risk *risk, struct proc_files *proc, struct stop_risk_facts facts)
+{
+    struct task_io io = risk->io;
+    proc_files_io(proc, &io);
+    struct task_io recent = io_since(&io, &risk->io);
+    risk->io = io;
+    if (moves_cuttable_amounts(proc->task, recent, facts.is_mostly_in_kernel))
+        note_harm(risk, clock_now() + HARM_LASTS);
+    if (stop_risk_is_known(risk, proc->task, facts.has_siblings))
+        return SAFETY_HARMFUL;
+    if (age_of(facts.stat) < YOUNGEST_THREAD || clock_read(facts.process_clock) < YOUNGEST_PROCESS_CPU)
+        return SAFETY_TOO_YOUNG;
+    if (!is_watched(risk) && hardly_enters_kernel(&io, proc, facts))
+        return SAFETY_CERTAIN;
+    return is_watched(risk) ? SAFETY_LIKELY : SAFETY_UNWATCHED;
+}
+
+enum stop_safety stop_risk_judge(struct stop_risk *risk, struct proc_files *proc,
+                                 struct stop_risk_facts facts)
+{
+    uint64_t now = clock_now();
+    if (!risk->judged_at || now - risk->judged_at > VERDICT_LASTS) {
+        risk->safety = judge(risk, proc, facts);
+        risk->judged_at = now;
+    }
+    return risk->safety;
+}

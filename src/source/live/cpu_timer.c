@@ -1,0 +1,181 @@
+/* Opens the cpu-clock events of a run, and hands their samples to the threads' accounts. */
+#include "cpu_timer.h"
+
+#include "durations.h"
+
+/* A longer period would miss most of what a short run does. */
+#define LONGEST_PERIOD (10 * MILLISECOND)
+/* A timer on a thread costs it an interrupt of some microseconds for each sample. */
+#define SHORTEST_PERIOD (250 * MICROSECOND)
+/* A command is likely to start short-lived processes, before there is time to adapt. */
+#define COMMAND_PERIOD MILLISECOND
+/* A run is taken to see at least this much CPU time. */
+#define LEAST_CPU (300 * MILLISECOND)
+
+enum {
+    /* A timer on a thread loses the part of a period that is left when the thread or the run ends. With this
+     * many periods for each thread, that is under 3% of its time. */
+    PERIODS_PER_THREAD = 20,
+    /* A change of period loses those parts too, so it must be worth it. */
+    SPEED_UP_AT = 2,
+    SLOW_DOWN_AT = 8,
+    MOST_DEEP_SAMPLES = 4,
+};
+
+struct error *cpu_timer_open(struct cpu_timer *timer, struct image_store *store,
+                             const struct selection *selection, uint64_t interval)
+{
+    struct live_events *events = &timer->events;
+    timer->interval = interval;
+    timer->rate = timer_rate_choose(interval, LONGEST_PERIOD);
+    struct error *error = live_events_open(events, store, selection, "cpu-clock", timer->rate.period);
+    if (error)
+        return error;
+    timer->reach = event_rings_attributes(events->rings)->exclude_kernel ? TIMER_USER_CODE : TIMER_ALL_CODE;
+    events->is_per_cpu = event_rings_watch_cpus(events->rings);
+    if (!events->is_per_cpu && selection->starts_at_exec) {
+        timer->rate = timer_rate_choose(interval, COMMAND_PERIOD);
+        live_events_change_period(events, timer->rate.period);
+    }
+    return NULL;
+}
+
+void cpu_timer_close(struct cpu_timer *timer)
+{
+    if (timer->events.selection)
+        live_events_close(&timer->events);
+    VECTOR_FREE(&timer->cpus);
+    *timer = (struct cpu_timer){0};
+}
+
+static void sample_cpus_of(struct cpu_timer *timer, pid_t tid, int last_cpu)
+{
+    cpu_set_t cpus;
+    bool is_known = sched_getaffinity(tid, sizeof cpus, &cpus) == 0;
+    if (is_known && last_cpu < CPU_SETSIZE)
+        CPU_SET((size_t)last_cpu, &cpus);
+    event_rings_sample_cpus(timer->events.rings, is_known ? &cpus : NULL);
+}
+
+void cpu_timer_add_process(struct cpu_timer *timer, const struct process_entry *entry)
+{
+    if (timer->reach == TIMER_NONE)
+        return;
+    bool is_command = id_list_has(&timer->events.commands, entry->pid);
+    error_free(live_events_add_process(&timer->events, entry, is_command));
+    if (timer->events.is_per_cpu && (is_command || entry->named))
+        sample_cpus_of(timer, entry->pid, CPU_SETSIZE);
+}
+
+bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread)
+{
+    struct live_events *events = &timer->events;
+    struct task_id task = thread->proc.task;
+    if (timer->reach == TIMER_NONE)
+        return false;
+    /* Its affinity may change at any time. */
+    if (events->is_per_cpu &&
+        (!thread->has_met_timer || !event_rings_samples_cpu(events->rings, thread->stat.cpu)))
+        sample_cpus_of(timer, task.tid, thread->stat.cpu);
+    const struct task *known = task_table_task(&events->replay.table, task.tid);
+    bool is_watched = known && known->is_watched, is_first = !thread->has_met_timer;
+    thread->has_met_timer = true;
+    if (is_watched || !is_first || live_events_watch_thread(events, task))
+        return is_watched;
+    timer->watched_threads++;
+    /* No record has told of what this thread has mapped so far. */
+    if (!events->is_per_cpu)
+        recorded_space_catch_up(task_table_program(&events->replay.table, task.pid)->space);
+    return true;
+}
+
+static struct thinning *thinning_for(struct cpu_timer *timer, struct live_thread *thread, size_t cpu)
+{
+    while (timer->cpus.count <= cpu)
+        VECTOR_PUSH(&timer->cpus, thinning_start_early(timer->rate));
+    return timer->events.is_per_cpu ? &timer->cpus.items[cpu] : &thread->thinning;
+}
+
+/* True if the sample is dropped. A thread whose very first stack is too deep is likely to stay so, and stops
+ * can make up for that sample. */
+static bool note_depth(struct live_thread *thread, const struct trace *trace)
+{
+    if (trace->end != TRACE_COPY_ENDED) {
+        thread->deep_samples -= thread->deep_samples > 0;
+        return false;
+    }
+    bool awaits_stops =
+        !thread->has_kept_sample && thread->cpu_before_run && !thread->method.keeps_cut_stacks;
+    thread->deep_samples =
+        awaits_stops ? MOST_DEEP_SAMPLES : MIN(thread->deep_samples + 1, MOST_DEEP_SAMPLES);
+    return awaits_stops;
+}
+
+static void add_sample(struct cpu_timer *timer, struct targets *targets, const struct live_sample *sample,
+                       uint64_t slot)
+{
+    struct task *task = sample->task;
+    struct program *program = task->program;
+    struct task_id id = {program->pid, task->tid};
+    struct live_thread *thread = targets_find(targets, id);
+    /* A thread that turns up with a sample which is thinned out needs no place in the profile. */
+    struct live_thread unknown = {0};
+    timer->cpu_ns += timer->rate.period;
+    if (!thinning_keeps(thinning_for(timer, thread ? thread : &unknown, sample->cpu), timer->rate))
+        return;
+    if (!thread)
+        thread = targets_add_sampled(targets, id, program->parent, program->name, task->name);
+    if (!thread->polled_at || thread->ended_at)
+        live_thread_rename(thread, task->name);
+    if (thread->method.stops != STOPS_NONE && !thread->method.uses_timer)
+        return;
+
+    const struct trace *trace = replay_trace(&timer->events.replay, program,
+                                             event_rings_attributes(timer->events.rings), &sample->fields);
+    if (note_depth(thread, trace))
+        return;
+    thread->has_kept_sample = true;
+    targets->profile->run.timer_reads++;
+    account_add_sample(&thread->account, &targets->totals, (struct account_sample){slot, trace});
+}
+
+static void adapt_period(struct cpu_timer *timer)
+{
+    uint64_t threads = timer->watched_threads + timer->events.replay.table.births;
+    uint64_t longest = MIN(timer->interval, LONGEST_PERIOD), period = timer->rate.period;
+    uint64_t fair = MAX(timer->cpu_ns, LEAST_CPU) / PERIODS_PER_THREAD / MAX(threads, 1);
+    uint64_t wanted = MIN(MAX(fair, SHORTEST_PERIOD), longest);
+    if (SPEED_UP_AT * wanted > period && (fair < SLOW_DOWN_AT * period || SPEED_UP_AT * period > longest))
+        return;
+    timer->rate = timer_rate_choose(timer->interval, wanted);
+    live_events_change_period(&timer->events, timer->rate.period);
+}
+
+void cpu_timer_drain(struct cpu_timer *timer, struct targets *targets, const struct schedule *schedule)
+{
+    if (timer->reach == TIMER_NONE)
+        return;
+    /* A command is sampled from its exec, which comes a moment before the start. */
+    uint64_t earliest = timer->events.selection->starts_at_exec ? 0 : schedule->start;
+    struct live_sample sample;
+    for (uint64_t horizon = clock_now(); live_events_next(&timer->events, horizon, &sample);)
+        if (sample.fields.time >= earliest)
+            add_sample(timer, targets, &sample, schedule_slot_at(schedule, sample.fields.time));
+    live_events_check_losses(&timer->events);
+    if (!timer->events.is_per_cpu && timer->cpu_ns)
+        adapt_period(timer);
+}
+
+bool cpu_timer_wait(struct cpu_timer *timer, uint64_t until)
+{
+    if (timer->reach != TIMER_NONE)
+        return event_rings_wait(timer->events.rings, until);
+    clock_sleep_until(until);
+    return clock_now() >= until;
+}
+
+bool cpu_timer_holds(const struct cpu_timer *timer, uint64_t stack_size)
+{
+    return timer->reach != TIMER_NONE &&
+           2 * stack_size < event_rings_attributes(timer->events.rings)->sample_stack_user;
+}

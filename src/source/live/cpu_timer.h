@@ -1,0 +1,35 @@
+/* Samples the threads that are on a CPU with free-running cpu-clock events: one on each CPU where that is
+ * allowed, and else an inherited one on each thread that runs. */
+#pragma once
+
+#include "../records/live_events.h"
+#include "schedule.h"
+#include "targets.h"
+
+struct cpu_timer {
+    enum timer_reach reach; /* with TIMER_NONE, the functions below do nothing */
+    struct live_events events;
+    struct timer_rate rate;
+    uint64_t interval;
+    VECTOR(struct thinning) cpus;
+    uint64_t watched_threads, cpu_ns; /* so far */
+};
+
+/* Close it after an error too. */
+struct error *cpu_timer_open(struct cpu_timer *timer, struct image_store *store,
+                             const struct selection *selection, uint64_t interval);
+void cpu_timer_close(struct cpu_timer *timer);
+
+void cpu_timer_add_process(struct cpu_timer *timer, const struct process_entry *entry);
+
+/* Makes sure that a thread which has run is sampled from now on. False if it cannot be. */
+bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread);
+
+/* Adds the samples so far to their threads' accounts. */
+void cpu_timer_drain(struct cpu_timer *timer, struct targets *targets, const struct schedule *schedule);
+
+/* Until the time comes, the samples want draining, or a signal is handled. False in the last case. */
+bool cpu_timer_wait(struct cpu_timer *timer, uint64_t until);
+
+/* Whether the timer's copy would hold a stack of this size with room to spare. */
+bool cpu_timer_holds(const struct cpu_timer *timer, uint64_t stack_size);

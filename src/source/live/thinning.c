@@ -1,0 +1,39 @@
+/* Picks a timer's period, and the samples of it that count. */
+#include "thinning.h"
+
+#include <stdlib.h>
+
+enum { SHORTEST_CYCLE = 29, LONGEST_CYCLE = 47 };
+
+static unsigned random_below(unsigned limit)
+{
+    return (unsigned)(drand48() * limit);
+}
+
+struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest)
+{
+    unsigned group = (unsigned)((interval + longest - 1) / longest);
+    unsigned cycle = SHORTEST_CYCLE + random_below(LONGEST_CYCLE - SHORTEST_CYCLE + 1);
+    return (struct timer_rate){interval * (cycle - 1) / ((uint64_t)cycle * group), group, cycle};
+}
+
+struct thinning thinning_start_early(struct timer_rate rate)
+{
+    return (struct thinning){rate.group, .kept = random_below(rate.group), .dropped = rate.cycle};
+}
+
+bool thinning_keeps(struct thinning *thinning, struct timer_rate rate)
+{
+    if (thinning->group != rate.group)
+        *thinning = (struct thinning){rate.group, random_below(rate.group * rate.cycle),
+                                      random_below(rate.group), random_below(rate.cycle)};
+    bool keeps = thinning->position % rate.group == thinning->kept &&
+                 thinning->position / rate.group != thinning->dropped;
+    if (++thinning->position % rate.group == 0)
+        thinning->kept = random_below(rate.group);
+    if (thinning->position >= rate.group * rate.cycle) {
+        thinning->position = 0;
+        thinning->dropped = random_below(rate.cycle);
+    }
+    return keeps;
+}

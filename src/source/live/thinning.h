@@ -1,0 +1,28 @@
+/* Runs a timer faster than the slots, and keeps a fair share of its samples.
+ *
+ * The period is no simple fraction of the interval, so a program that repeats itself with the interval cannot
+ * keep step with it. Of each `group` samples one is kept, and of each `cycle` groups one is dropped. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct timer_rate {
+    uint64_t period;
+    unsigned group, cycle;
+};
+
+/* All zeros is ready. */
+struct thinning {
+    unsigned group; /* of the rate that it was set up for */
+    unsigned position, kept, dropped;
+};
+
+/* The rate with the longest period of at most `longest` that leaves one sample for each `interval`. */
+struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest);
+
+/* Starts with a whole cycle that drops no group, so that a busy CPU has a sample in every slot. Without this,
+ * it starts at a random place, which is fair to a thread that soon ends. */
+struct thinning thinning_start_early(struct timer_rate rate);
+
+bool thinning_keeps(struct thinning *thinning, struct timer_rate rate);

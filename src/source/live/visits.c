@@ -1,0 +1,238 @@
+/* Sends helpers to the CPUs where the active threads run, and unwinds the stacks that they bring. */
+#include "visits.h"
+
+#include "durations.h"
+#include "hstack/os/live_space.h"
+
+#include <sched.h>
+
+/* A visit comes this long after the tick, so that the tick's own work has stopped shaping the target's. */
+#define SHORTEST_DELAY (100 * MICROSECOND)
+#define LONGEST_DELAY MILLISECOND
+/* A helper has found and copied its thread within this time, unless the CPU is crowded. */
+#define VISIT_TIME (300 * MICROSECOND)
+/* With shorter slots, a stop in each costs a thread more than 2%. */
+#define HIGH_RATE_INTERVAL (4 * MILLISECOND)
+
+enum {
+    MOST_VISITS_PER_TICK = 3, /* to one CPU */
+    MOST_SLOTS_OWED = 8,
+    SLOTS_TO_MAKE_UP = 2, /* a smaller debt may be due to a visit that is under way */
+    DEEP_SAMPLES_TO_STOP = 2,
+    KERNEL_PERCENT = 3, /* less CPU time in the kernel is not worth any stops */
+};
+
+static bool is_steady(const struct live_thread *thread)
+{
+    return thread->load.cpu_ns >= thread->load.sleeps * STEADY_RUN || thread->load.sleeps <= 2;
+}
+
+static bool is_mostly_in_kernel(const struct live_thread *thread)
+{
+    return thread->load.system_ticks > thread->load.user_ticks;
+}
+
+/* se.exec_start is missing from kernels built without CONFIG_SCHED_DEBUG. */
+static bool kernel_shows_switches(void)
+{
+    static int shows = -1;
+    if (shows < 0) {
+        struct proc_files own = proc_files_at((struct task_id){getpid(), gettid()});
+        shows = proc_files_last_ran(&own) != 0;
+    }
+    return shows;
+}
+
+static struct method_facts facts_of(const struct sampler_options *options, const struct live_thread *thread)
+{
+    const struct thread_load *load = &thread->load;
+    return (struct method_facts){
+        .asked = options->method,
+        .is_stop_safe = true,
+        .is_traced = thread->is_traced,
+        .is_deep = thread->deep_samples >= DEEP_SAMPLES_TO_STOP,
+        .is_steady = is_steady(thread),
+        .can_displace = !thread->stat.is_realtime && kernel_shows_switches(),
+        .uses_kernel = load->system_ticks >= 2 &&
+                       100 * load->system_ticks >= KERNEL_PERCENT * (load->user_ticks + load->system_ticks),
+        .is_high_rate = options->interval < HIGH_RATE_INTERVAL,
+    };
+}
+
+void visits_choose_methods(struct visits *visits, const struct poller *poller, struct cpu_timer *timer)
+{
+    visits->unwatched.count = 0;
+    VECTOR_FOR_EACH (item, &poller->active) {
+        struct live_thread *thread = *item;
+        /* What a thread has done is judged again only once it has done more. */
+        if (thread->moved_at != poller->now && thread->risk.safety != SAFETY_UNWATCHED)
+            continue;
+        struct method_facts facts = facts_of(visits->reader->options, thread);
+        facts.timer = cpu_timer_cover(timer, thread) ? timer->reach : TIMER_NONE;
+        thread->method = method_choose(facts);
+        if (thread->method.stops == STOPS_NONE)
+            continue;
+        enum stop_safety safety = reader_stop_safety(visits->reader, thread);
+        facts.is_stop_safe = stop_is_safe(safety);
+        thread->method = method_choose(facts);
+        if (safety < SAFETY_HARMFUL && !thread->method.uses_timer)
+            thread->method.cause = TRACE_UNSAMPLED_BRIEF;
+        if (safety == SAFETY_UNWATCHED)
+            VECTOR_PUSH(&visits->unwatched, thread);
+    }
+}
+
+bool visits_watch(struct visits *visits)
+{
+    size_t kept = 0;
+    VECTOR_FOR_EACH (item, &visits->unwatched) {
+        struct live_thread *thread = *item;
+        if (stop_risk_watch(&thread->risk, &thread->proc, live_space_arch(thread->process->space)))
+            visits->unwatched.items[kept++] = thread;
+    }
+    return (visits->unwatched.count = kept);
+}
+
+static struct visited_cpu *cpu_at(struct visits *visits, int cpu)
+{
+    while (visits->cpus.count <= (size_t)cpu)
+        VECTOR_PUSH(&visits->cpus, (struct visited_cpu){0});
+    return &visits->cpus.items[cpu];
+}
+
+static struct stop_candidate candidate_of(const struct live_thread *thread)
+{
+    return (struct stop_candidate){thread->proc.task, thread->plan, thread->stack,
+                                   &thread->process->space->maps, is_steady(thread)};
+}
+
+static bool is_candidate(const struct live_thread *thread, enum stop_kind kind)
+{
+    return thread->method.stops == kind && !thread->ended_at && thread->risk.safety != SAFETY_HARMFUL;
+}
+
+/* A helper must find the thread within its own time slice, so the likeliest come first. */
+static void list_candidates(struct visits *visits, const struct poller *poller, int cpu)
+{
+    enum { RUNS_HERE, RUNS_ELSEWHERE, SLEPT_HERE, SLEPT_ELSEWHERE, RANKS };
+    visits->candidates.count = 0;
+    for (int rank = 0; rank < RANKS; rank++)
+        VECTOR_FOR_EACH (item, &poller->active) {
+            const struct live_thread *thread = *item;
+            if (is_candidate(thread, STOPS_DISPLACED) && visits->candidates.count < MOST_CANDIDATES &&
+                rank == (thread->is_asleep ? SLEPT_HERE : RUNS_HERE) + (thread->stat.cpu != cpu))
+                VECTOR_PUSH(&visits->candidates, candidate_of(thread));
+        }
+}
+
+static uint64_t random_delay(const struct visits *visits)
+{
+    return (uint64_t)(drand48() * (double)MIN(visits->reader->options->interval / 2, LONGEST_DELAY));
+}
+
+static void send_to_cpu(struct visits *visits, const struct poller *poller, int cpu)
+{
+    struct visited_cpu *visited = cpu_at(visits, cpu);
+    uint64_t slot = visits->targets->slot, moment = clock_now();
+    visited->next_slot = MAX(visited->next_slot, slot - MIN(slot, MOST_SLOTS_OWED));
+    list_candidates(visits, poller, cpu);
+    for (int sent = 0; sent < MOST_VISITS_PER_TICK && visited->next_slot <= slot; sent++) {
+        moment += (sent ? VISIT_TIME : SHORTEST_DELAY) + random_delay(visits);
+        struct stop_request request = {cpu, moment, visits->candidates.items, visits->candidates.count};
+        if (!ptrace_helpers_send(visits->reader->helpers, &request))
+            return;
+        visited->next_slot++;
+        visits->collect_at = MAX(visits->collect_at, moment + VISIT_TIME);
+    }
+}
+
+/* For a thread that no visit to a CPU can find, or that some have missed. A steady thread is missed by
+ * chance, and not for where it is in its work, so a later stop is as good. */
+static void send_to_thread(struct visits *visits, const struct live_thread *thread)
+{
+    uint64_t interval = visits->reader->options->interval, moment = clock_now();
+    bool is_remote = thread->method.stops == STOPS_REMOTE;
+    double debt = thread->account.cpu_debt;
+    bool is_due =
+        is_remote ? debt + 1 + (double)SCHEDULER_TICK / (double)interval > 0 : debt >= SLOTS_TO_MAKE_UP;
+    if (!is_due || thread->is_asleep || thread->method.uses_timer || !is_steady(thread))
+        return;
+    struct stop_candidate candidate = candidate_of(thread);
+    moment += is_remote ? 0 : SHORTEST_DELAY + random_delay(visits);
+    struct stop_request request = {is_remote ? ANY_CPU : thread->stat.cpu, moment, &candidate, 1};
+    if (ptrace_helpers_send(visits->reader->helpers, &request))
+        visits->collect_at = MAX(visits->collect_at, moment + VISIT_TIME);
+}
+
+void visits_send(struct visits *visits, const struct poller *poller)
+{
+    VECTOR_FOR_EACH (item, &poller->active) {
+        struct live_thread *thread = *item;
+        if (thread->stat.is_realtime && !thread->is_asleep)
+            cpu_at(visits, thread->stat.cpu)->is_realtime = true;
+        if (is_candidate(thread, STOPS_DISPLACED))
+            cpu_at(visits, thread->stat.cpu)->is_wanted = true;
+        if (thread->method.stops != STOPS_NONE)
+            code_map_catch_up(thread->process->map);
+    }
+    for (size_t cpu = 0; cpu < visits->cpus.count; cpu++) {
+        struct visited_cpu *visited = &visits->cpus.items[cpu];
+        if (visited->is_wanted && !visited->is_realtime)
+            send_to_cpu(visits, poller, (int)cpu);
+        else
+            visited->next_slot = visits->targets->slot + 1;
+        visited->is_wanted = visited->is_realtime = false;
+    }
+    /* In a crowd, only the thread that has just run is likely to be on its CPU. */
+    VECTOR_FOR_EACH (thread, &poller->active)
+        if (is_candidate(*thread, STOPS_REMOTE) ||
+            (is_candidate(*thread, STOPS_DISPLACED) && (*thread)->has_gained_cpu))
+            send_to_thread(visits, *thread);
+}
+
+static bool is_fair(const struct live_thread *thread, const struct stop_result *result)
+{
+    bool is_in_call = result->snapshot.call.active;
+    if (thread->method.uses_timer)
+        return is_in_call;
+    return result->cpu != ANY_CPU || !is_in_call || is_mostly_in_kernel(thread);
+}
+
+static void add_result(struct visits *visits, struct live_thread *thread, const struct stop_result *result,
+                       const struct cpu_timer *timer, uint64_t slot)
+{
+    struct thread_reader *reader = visits->reader;
+    const struct snapshot *snapshot = &result->snapshot;
+    if (!reader_unwind(reader, thread, snapshot)) {
+        if (result->cpu != ANY_CPU && cpu_at(visits, result->cpu)->next_slot)
+            cpu_at(visits, result->cpu)->next_slot--;
+        return;
+    }
+    if (thread->deep_samples && snapshot->arch &&
+        cpu_timer_holds(timer, reader->walk.outermost_sp - snapshot->registers.values[snapshot->arch->sp]))
+        thread->deep_samples--;
+    account_add_sample(&thread->account, &visits->targets->totals,
+                       (struct account_sample){slot, reader_trace(reader, snapshot)});
+}
+
+void visits_collect(struct visits *visits, const struct cpu_timer *timer, const struct schedule *schedule)
+{
+    visits->collect_at = 0;
+    for (const struct stop_result *result; (result = ptrace_helpers_receive(visits->reader->helpers));) {
+        struct live_thread *thread = targets_find(visits->targets, result->task);
+        if (!thread || !thread->process->map)
+            continue;
+        enum reading reading = reader_note_stop(visits->reader, thread, result);
+        if (reading == READ_REFUSED && !thread->ended_at)
+            live_thread_end(thread, true, clock_now());
+        if (reading == READ_DONE && is_fair(thread, result))
+            add_result(visits, thread, result, timer, schedule_slot_at(schedule, result->moment));
+    }
+}
+
+void visits_free(struct visits *visits)
+{
+    VECTOR_FREE(&visits->cpus);
+    VECTOR_FREE(&visits->candidates);
+    VECTOR_FREE(&visits->unwatched);
+}

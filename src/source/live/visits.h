@@ -1,0 +1,34 @@
+/* Samples the threads that are on a CPU with ptrace. In each slot a helper wakes on each CPU where they run,
+ * at a random moment, and stops the thread that it displaces. */
+#pragma once
+
+#include "cpu_timer.h"
+#include "poller.h"
+
+struct visited_cpu {
+    uint64_t next_slot; /* the first that has had no visit */
+    bool is_wanted, is_realtime;
+};
+
+struct visits {
+    struct thread_reader *reader;
+    struct targets *targets;
+    VECTOR(struct visited_cpu) cpus;
+    VECTOR(struct stop_candidate) candidates;
+    VECTOR(struct live_thread *) unwatched; /* they are not stopped until their sleeps have been seen */
+    uint64_t collect_at;                    /* when the results should be in, or 0 */
+};
+
+/* Chooses the method of each active thread, and has the timer cover those that use it. */
+void visits_choose_methods(struct visits *visits, const struct poller *poller, struct cpu_timer *timer);
+
+/* Sends the visits of the targets' current slot, and some of those that were missed. */
+void visits_send(struct visits *visits, const struct poller *poller);
+
+/* Adds the results so far to their threads' accounts. */
+void visits_collect(struct visits *visits, const struct cpu_timer *timer, const struct schedule *schedule);
+
+/* Looks once at each thread that has yet to be watched. False if there is none left. */
+bool visits_watch(struct visits *visits);
+
+void visits_free(struct visits *visits);

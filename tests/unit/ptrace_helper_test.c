@@ -1,0 +1,136 @@
+/* Both forms of the ptrace helper. The command line reaches the second only under Yama. */
+#include "hstack/arch/arch.h"
+#include "hstack/base/clock.h"
+#include "hstack/capture/ptrace_helper.h"
+#include "hstack/os/proc_files.h"
+
+#include <sched.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum { MARK = 0x5eed };
+
+static volatile int forever = 1;
+
+static pid_t start(volatile int *mark, bool sleeps)
+{
+    int ready[2];
+    assert_int_equal(pipe(ready), 0);
+    pid_t parent = getpid(), pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prctl(PR_SET_PTRACER, parent);
+        *mark = MARK;
+        close(ready[1]);
+        while (forever)
+            if (sleeps)
+                pause();
+    }
+    close(ready[1]);
+    assert_int_equal(read(ready[0], &(char){0}, 1), 0);
+    close(ready[0]);
+    return pid;
+}
+
+static const struct stop_result *stop_now(struct ptrace_helpers *helpers, pid_t pid)
+{
+    struct stop_candidate candidate = {{pid, pid}};
+    return ptrace_helpers_stop(helpers, &(struct stop_request){ANY_CPU, 0, &candidate, 1}, NEVER);
+}
+
+static void end(pid_t pid)
+{
+    int status;
+    kill(pid, SIGTERM);
+    assert_true(waitpid(pid, &status, 0) == pid && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
+}
+
+static void a_running_thread_is_copied_and_released(void **state)
+{
+    volatile int *mark = __builtin_alloca(sizeof *mark); /* on the real stack, under AddressSanitizer too */
+    pid_t pid = start(mark, false);
+    struct ptrace_helpers *helpers = ptrace_helpers_new(*state != NULL);
+    for (int round = 0; round < 6; round++) {
+        const struct stop_result *result = stop_now(helpers, pid);
+        int copied = 0;
+        struct task_status status;
+        assert_int_equal(result->status, STOP_COPIED);
+        assert_true(snapshot_read(&result->snapshot, (uintptr_t)mark, &copied, sizeof copied) &&
+                    copied == MARK);
+        assert_true(procfs_status(result->task, &status) && status.tracer == 0);
+    }
+    end(pid);
+    assert_int_equal(stop_now(helpers, pid)->status, STOP_GONE);
+    ptrace_helpers_free(helpers);
+}
+
+static pid_t start_sleeper(void)
+{
+    pid_t pid = start(&(int){0}, true);
+    struct task_stat stat;
+    while (procfs_stat((struct task_id){pid, pid}, &stat) && stat.state != 'S')
+        usleep(1000);
+    return pid;
+}
+
+static void a_sleeping_thread_is_left_alone(void **state)
+{
+    (void)state;
+    pid_t pid = start_sleeper();
+    struct ptrace_helpers *helpers = ptrace_helpers_new(false);
+    assert_int_equal(stop_now(helpers, pid)->status, STOP_NOT_RUNNING);
+    ptrace_helpers_free(helpers);
+    end(pid);
+}
+
+static void a_visit_stops_only_the_thread_that_was_on_the_cpu(void **state)
+{
+    enum { WANTED = 20 };
+    struct proc_files own = proc_files_at((struct task_id){getpid(), getpid()});
+    if (!proc_files_last_ran(&own)) {
+        print_message("this kernel does not show se.exec_start\n");
+        skip();
+    }
+    int cpu = sched_getcpu();
+    pid_t sleeper = start_sleeper(), spinner = start(&(int){0}, false);
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET((size_t)cpu, &set);
+    assert_int_equal(sched_setaffinity(spinner, sizeof set, &set), 0);
+
+    struct ptrace_helpers *helpers = ptrace_helpers_new(*state != NULL);
+    struct stop_candidate candidates[] = {{{sleeper, sleeper}, .may_be_late = true},
+                                          {{spinner, spinner}, .may_be_late = true}};
+    int copied = 0;
+    for (uint64_t deadline = clock_now() + 30 * SECOND; copied < WANTED && clock_now() < deadline;) {
+        assert_true(ptrace_helpers_send(
+            helpers, &(struct stop_request){cpu, clock_now() + MILLISECOND, candidates, 2}));
+        const struct stop_result *result;
+        while (!(result = ptrace_helpers_receive(helpers)))
+            usleep(2000);
+        assert_true(result->status == STOP_NOT_RUNNING || result->task.tid == spinner);
+        copied += result->status == STOP_COPIED;
+    }
+    assert_int_equal(copied, WANTED);
+    ptrace_helpers_free(helpers);
+    end(sleeper);
+    end(spinner);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_running_thread_is_copied_and_released),
+        {"so it is from a thread", a_running_thread_is_copied_and_released, NULL, NULL, "as a thread"},
+        cmocka_unit_test(a_visit_stops_only_the_thread_that_was_on_the_cpu),
+        {"so it does from a thread", a_visit_stops_only_the_thread_that_was_on_the_cpu, NULL, NULL,
+         "as a thread"},
+        cmocka_unit_test(a_sleeping_thread_is_left_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
