@@ -213,6 +213,9 @@ static enum call_repair repair_needed(struct task_id task, const struct snapshot
         return REPAIR_NONE;
     int64_t result = result_of(stopped);
     const struct syscall_row *row = syscall_table_find(stopped->arch, &stopped->call);
+    /* Older kernels give up a fallocate on tmpfs for any signal. A plain one can be made twice. */
+    if (result == -EINTR && call_is(stopped, "fallocate") && (uint32_t)stopped->call.arguments[1] == 0)
+        return REPAIR_REPEAT;
     if (!row || row->interruption == CALL_COMPLETES)
         return result == -EINTR ? REPAIR_IMPOSSIBLE : REPAIR_NONE;
 

@@ -369,8 +369,8 @@ int main(int count, char **arguments)
     CHECKED(write(source, memset(data, 'x', LARGE), LARGE));
     if (kind->open)
         kind->open();
-    signal(SIGTERM, finish);
-    signal(SIGALRM, finish);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = finish}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = finish}, NULL);
     alarm(600);
     if (count < 4)
         dprintf(1, "ready\n");

@@ -163,18 +163,38 @@ static void check_call(void **state)
     assert_int_equal(!ends_well(), test->fails_unrepaired);
 }
 
+static void await_first_round(void)
+{
+    while (!shared->rounds)
+        usleep(200);
+}
+
 /* These calls never sleep, so it stops the thread until a stop meets one. */
 static void check_repeat(void **state)
 {
     struct task_id task = start(*(bool (**)(void)) * state);
     enum call_repair repair;
-    while (!atomic_load(&shared->rounds))
-        usleep(200);
+    await_first_round();
     while ((repair = stop_and_release(task, true)) == REPAIR_NONE)
         usleep(200);
     shared->word = 1;
     assert_int_equal(ends_well(), repair == REPAIR_REPEAT);
     assert_true(repair == REPAIR_REPEAT || arch_native()->find_call);
+}
+
+/* Only older kernels fail it, so there may be nothing to repair. */
+static void fallocate_on_tmpfs_does_not_fail(void **state)
+{
+    (void)state;
+    enum { STOPS = 50 };
+    struct task_id task = start(allocate_memory_file);
+    bool can_repair = true;
+    await_first_round();
+    for (int stop = 0; stop < STOPS; stop++, usleep(200))
+        can_repair &= stop_and_release(task, true) != REPAIR_IMPOSSIBLE;
+    shared->word = 1;
+    assert_int_equal(ends_well(), can_repair);
+    assert_true(can_repair || arch_native()->find_call);
 }
 
 static void a_signal_still_fails_the_call(void **state)
@@ -264,6 +284,7 @@ int main(void)
         {"read_urandom", check_repeat, NULL, end_child, &repeated[0]},
         {"readv_zero", check_repeat, NULL, end_child, &repeated[1]},
         {"get_random", check_repeat, NULL, end_child, &repeated[2]},
+        cmocka_unit_test_teardown(fallocate_on_tmpfs_does_not_fail, end_child),
         cmocka_unit_test_teardown(a_signal_still_fails_the_call, end_child),
         cmocka_unit_test(a_call_that_is_not_in_the_table_is_harmed),
         cmocka_unit_test_teardown(only_blocking_streams_and_generators_are_cuttable, end_child),

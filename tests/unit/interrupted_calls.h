@@ -349,3 +349,11 @@ static ssize_t getrandom_large(int fd)
 CALL(read_urandom, is_always_whole(read_large, "/dev/urandom"))
 CALL(readv_zero, is_always_whole(readv_large, "/dev/zero"))
 CALL(get_random, is_always_whole(getrandom_large, "/dev/null"))
+
+static ssize_t allocate_large(int fd)
+{
+    (void)fd;
+    return ftruncate(file, 0) == 0 && fallocate(file, 0, 0, LARGE) == 0 ? LARGE : -1;
+}
+
+CALL(allocate_memory_file, is_always_whole(allocate_large, "/dev/null"))

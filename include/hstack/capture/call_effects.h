@@ -24,7 +24,7 @@ enum call_repair {
     REPAIR_NONE,
     /* The call has had no effect. It starts again, and so does its timeout. */
     REPAIR_RESTART,
-    /* It returned a short count, and can be made again from its start. A call that takes longer than the time
+    /* It was cut midway, and can be made again from its start. A call that takes longer than the time
      * between two stops would never end, so the caller must now leave the thread alone for a while. */
     REPAIR_REPEAT,
     /* It may have been cut, and that cannot be undone. */
