@@ -84,11 +84,9 @@ bool file_is_spare(int fd)
     return fd >= 0 && (rlim_t)fd < descriptor_limit() / 2;
 }
 
-int file_keep_if_spare(int fd)
+int file_keep_if_room(int fd)
 {
-    enum { RESERVE = 64 };
-    rlim_t limit = descriptor_limit();
-    if (fd < 0 || (rlim_t)fd < limit - MIN(RESERVE, limit / 4))
+    if (fd < 0 || (rlim_t)fd < descriptor_limit() / 4 * 3)
         return fd;
     close(fd);
     errno = EMFILE;

@@ -17,7 +17,7 @@ static int open_part(const struct counter_plan *plan, size_t part, struct counte
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attributes.disabled = attributes.enable_on_exec = target.from_exec;
     attributes.inherit = target.with_offspring;
-    return file_keep_if_spare(perf_event_open(&attributes, target.tid, -1, group));
+    return file_keep_if_room(perf_event_open(&attributes, target.tid, -1, group));
 }
 
 /* Adds the part if the kernel accepts it. Otherwise errno says why not. */

@@ -25,6 +25,7 @@ char *file_read_rest(int fd, size_t limit, size_t *length);
 /* Whether a descriptor that hstack can do without may stay open: it is in the lower half of the limit. */
 bool file_is_spare(int fd);
 
-/* For a descriptor that hstack needs to keep. The last few are reserved for files that are opened briefly: if
- * it is one of those, closes it and gives -1 and EMFILE. A negative one is passed through. */
-int file_keep_if_spare(int fd);
+/* For a counter's descriptor. The last quarter is reserved for the sampler's events and for files that are
+ * opened briefly: if it is one of those, closes it and gives -1 and EMFILE. A negative one is passed through.
+ */
+int file_keep_if_room(int fd);
