@@ -7,7 +7,6 @@
 #include <sys/uio.h>
 
 enum {
-    USUAL_REACH = 64 << 10,
     LONGEST_REACH = 256 << 20,
     LARGEST_FRAME = 32 << 20, /* an address further above belongs to another stack */
     SLACK = 16 << 10,         /* the other stack may be deeper next time */
@@ -40,10 +39,19 @@ static bool is_worth_a_walk(const struct stack_plan *plan, size_t size)
     return !plan->copies_all && (plan->has_huge_frame || size > LARGEST_QUICK_COPY);
 }
 
+static size_t size_of_whole_copy(const struct stack_plan *plan)
+{
+    return LARGEST_RED_ZONE + reach_of(plan) + size_of_others(plan);
+}
+
+bool stack_plan_is_big(const struct stack_plan *plan)
+{
+    return is_worth_a_walk(plan, size_of_whole_copy(plan));
+}
+
 size_t stack_plan_size(const struct stack_plan *plan)
 {
-    size_t size = LARGEST_RED_ZONE + reach_of(plan) + size_of_others(plan);
-    return is_worth_a_walk(plan, size) ? MAX(size, sizeof(struct sparse_buffer)) : size;
+    return MAX(size_of_whole_copy(plan), stack_plan_is_big(plan) ? sizeof(struct sparse_buffer) : 0);
 }
 
 static bool widen_other(struct stack_plan *plan, const struct mapping *mapping, uint64_t frame,
@@ -145,9 +153,18 @@ void stack_copy_sparse(pid_t tid, const struct stack_plan *plan, struct address_
     stack_copy(tid, plan, stack, buffer, snapshot);
 }
 
-static bool find_by_ptrace(struct stack_pieces *pieces, void *mappings)
+struct held_thread {
+    const struct stack_plan *plan;
+    struct mapping_spans mappings;
+};
+
+static bool find_held_frames(struct stack_pieces *pieces, void *context)
 {
-    return walk_in_place(pieces, mappings);
+    const struct held_thread *thread = context;
+    for (unsigned i = 0; i < thread->plan->known_frame_count; i++)
+        if (!stack_pieces_add_around(pieces, thread->plan->known_frames[i]))
+            return false;
+    return walk_in_place(pieces, &thread->mappings) || thread->plan->known_frame_count > 0;
 }
 
 void stack_copy_held(pid_t tid, const struct stack_plan *plan, struct mapping_spans mappings, uint8_t *buffer,
@@ -155,6 +172,6 @@ void stack_copy_held(pid_t tid, const struct stack_plan *plan, struct mapping_sp
 {
     const struct address_span *stack =
         mapping_spans_find(&mappings, snapshot->registers.values[snapshot->arch->sp]);
-    stack_copy_sparse(tid, plan, stack ? *stack : (struct address_span){0}, buffer, snapshot, find_by_ptrace,
-                      &mappings);
+    stack_copy_sparse(tid, plan, stack ? *stack : (struct address_span){0}, buffer, snapshot,
+                      find_held_frames, &(struct held_thread){plan, mappings});
 }

@@ -4,6 +4,7 @@
 load helpers
 
 TEN_FRAMES='deep;(big_frame;inlined[^;]*;){10}small_frame;'
+NO_TABLES='-fno-asynchronous-unwind-tables -fno-unwind-tables'
 
 # start_big_frames RIGHTS 'FLAGS' ARGUMENT...
 start_big_frames() {
@@ -79,11 +80,28 @@ finds_frames_in_place() {
     done
 }
 
-@test "a stack that libunwind cannot walk is copied, and is whole" {
-    start_big_frames ptrace '-O2 -fno-asynchronous-unwind-tables -fno-unwind-tables -DFRAME_MB=1' spin
+@test "big frames that libunwind cannot walk are found where the unwinder last saw them" {
+    finds_frames_in_place "${TEN_FRAMES}bottom" "-O2 $NO_TABLES" spin
+    finds_frames_in_place "${TEN_FRAMES}bottom" '-O2 -static' spin
+}
+
+@test "big frames of a 32-bit program are not copied" {
+    [[ $(uname -m) == x86_64 ]] || skip "only x86-64 reads 32-bit programs"
+    finds_frames_in_place "${TEN_FRAMES}bottom" '-O2 -m32' spin
+}
+
+@test "a hundred big frames are walked in place, or else copied, and are whole" {
+    local stack='deep;(big_frame;inlined[^;]*;){100}small_frame;bottom' flags='-O2 -DFRAME_MB=1 -DBIG_FRAMES=100'
+    start_big_frames ptrace "$flags" spin
     run -0 as_rights ptrace hstack -q -f folded "$PID"
-    shows "${TEN_FRAMES}bottom"
-    (($(used_pages) * $(getconf PAGESIZE) > 9 << 20))
+    shows "$stack"
+    within "$(used_pages)" 0 400
+    kill "$PID"
+
+    start_big_frames ptrace "$flags $NO_TABLES" spin
+    run -0 as_rights ptrace hstack -q -f folded "$PID"
+    shows "$stack"
+    (($(used_pages) * $(getconf PAGESIZE) > 99 << 20))
 }
 
 @test "a stack of very many frames is whole" {

@@ -1,4 +1,5 @@
-/* A thread named "deep" below ten frames of FRAME_MB megabytes, and SMALL_FRAMES small ones below those.
+/* A thread named "deep" below BIG_FRAMES frames of FRAME_MB megabytes, and SMALL_FRAMES small ones below
+ * those.
  *
  *     big_frames spin|sleep [handler]
  *
@@ -13,6 +14,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifndef BIG_FRAMES
+#define BIG_FRAMES 10
+#endif
 #ifndef FRAME_MB
 #define FRAME_MB 10
 #endif
@@ -22,7 +26,7 @@
 
 #define NOIPA __attribute__((noipa))
 
-enum { BIG_FRAMES = 10, SMALLEST_PAGE = 4096 };
+enum { SMALLEST_PAGE = 4096 };
 #define FRAME_SIZE ((size_t)FRAME_MB << 20)
 #define STACK_SIZE (BIG_FRAMES * FRAME_SIZE + (16 << 20))
 

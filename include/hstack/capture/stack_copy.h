@@ -4,13 +4,23 @@
 #include "hstack/capture/stack_pieces.h"
 #include "hstack/model/address_space.h"
 
+enum { USUAL_REACH = 64 << 10, MOST_KNOWN_FRAMES = 24 };
+
 /* What to copy of one thread. All zeros is the plan to start with. */
 struct stack_plan {
     size_t reach;                                    /* above sp, if more than the usual */
     struct address_span others[SNAPSHOT_RANGES - 1]; /* the stacks that a signal or a coroutine left */
     bool has_huge_frame;                             /* too big for `reach` */
     bool copies_all; /* the unwinder has needed more than a sparse copy held */
+
+    /* Where the unwinder last found return addresses beyond the usual copy. They stand in for a walk in place
+     * where libunwind cannot make one, as in a program without .eh_frame_hdr. */
+    uint64_t known_frames[MOST_KNOWN_FRAMES];
+    unsigned known_frame_count;
 };
+
+/* Whether the stack may be too big to copy quickly. */
+bool stack_plan_is_big(const struct stack_plan *plan);
 
 /* The room that a copy may need. The buffer must be aligned for a pointer. */
 size_t stack_plan_size(const struct stack_plan *plan);

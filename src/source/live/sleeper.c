@@ -2,7 +2,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/os/live_space.h"
-#include "hstack/source/sleeping_stack.h"
+#include "hstack/source/big_stack.h"
 #include "thread_reader.h"
 
 static void copy_stack(struct thread_reader *reader, struct live_thread *thread, struct snapshot *snapshot)

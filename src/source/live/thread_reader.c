@@ -3,6 +3,7 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/source/big_stack.h"
 
 #include <errno.h>
 
@@ -37,9 +38,11 @@ static bool widen(struct walk *walk, struct live_thread *thread, const struct sn
     const struct mapping *mapping = maps_find(&space->maps, walk->missing_address);
     if (!mapping && maps_find(&space->maps, sp))
         walk->end = TRACE_CORRUPT;
-    return mapping &&
-           (stack_plan_widen(&thread->plan, snapshot, mapping, walk->outermost_sp, walk->missing_address) ||
-            !knew_mapping);
+    if (!mapping ||
+        !stack_plan_widen(&thread->plan, snapshot, mapping, walk->outermost_sp, walk->missing_address))
+        return mapping && !knew_mapping;
+    stack_plan_find_frames(thread->process->map, thread->proc.task.tid, &thread->plan, snapshot);
+    return true;
 }
 
 bool reader_unwind(struct thread_reader *reader, struct live_thread *thread, const struct snapshot *snapshot)
