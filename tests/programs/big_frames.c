@@ -71,10 +71,10 @@ static inline __attribute__((always_inline)) void inlined(int level)
 
 NOIPA static void big_frame(int level)
 {
-    volatile char untouched[FRAME_SIZE];
-    untouched[0] = 0;
+    char untouched[FRAME_SIZE];
+    __asm__ volatile("" : : "r"(untouched) : "memory");
     inlined(level);
-    after_call = untouched[0] + level;
+    after_call = level;
 }
 
 static void *deep(void *unused)

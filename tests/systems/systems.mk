@@ -5,7 +5,8 @@ ARM := $(abspath $(BUILD))/arm
 ARM_ROOT := $(ARM)/root
 ARM_CC := clang --target=aarch64-linux-gnu --sysroot=$(ARM_ROOT)
 ARM_LINK := -fuse-ld=lld
-ARM_PROGRAMS := $(addprefix $(ARM)/programs/,places places-signed places-bare loops restless deadlock long_calls)
+ARM_PROGRAMS := $(addprefix $(ARM)/programs/,places places-signed places-bare loops restless deadlock long_calls \
+	big_frames big_frames-signed)
 
 .PHONY: test-arm arm-build test-arm-glibc-2.41 test-kernel-6.16
 
@@ -20,6 +21,8 @@ $(ARM)/programs/%: tests/systems/arm/%.c $(ARM_ROOT).fetched
 $(ARM)/programs/%: tests/programs/%.c $(ARM_ROOT).fetched
 	$(call ARM_PROGRAM)
 $(ARM)/programs/%-signed: tests/systems/arm/%.c $(ARM_ROOT).fetched
+	$(call ARM_PROGRAM,-mbranch-protection=standard)
+$(ARM)/programs/%-signed: tests/programs/%.c $(ARM_ROOT).fetched
 	$(call ARM_PROGRAM,-mbranch-protection=standard)
 $(ARM)/programs/%-bare: tests/systems/arm/%.c $(ARM_ROOT).fetched
 	$(call ARM_PROGRAM,-g0 -fno-unwind-tables -fno-asynchronous-unwind-tables)

@@ -64,6 +64,14 @@ count() {
     shows 'waiting in epoll_pwait' "$(<stacks/core.stacks)"
 }
 
+@test "arm: of ten frames of 10 MB, only the pages around the frames are read" {
+    local program
+    for program in big_frames big_frames-signed; do
+        shows 'deep;(big_frame;inlined[^;]*;){10}small_frame;bottom' "$(<"stacks/$program.folded")"
+        within "$(cut -d ' ' -f 2 "stacks/$program.pages")" 0 200
+    done
+}
+
 @test "arm: a deadlock is found" {
     shows '[Dd]eadlock' "$(<stacks/deadlock.stacks)"
 }

@@ -35,6 +35,16 @@ settle 0
 record deadlock.stacks hstack "$PID"
 kill "$PID"
 
+for program in big_frames big_frames-signed; do
+    start "$program"
+    record "$program.folded" hstack -f folded "$PID"
+    kill -USR1 "$PID"
+    until grep ^pages /target.out >"$program.pages"; do
+        usleep 10000
+    done
+    kill "$PID"
+done
+
 start restless
 record restless.json hstack -n 600 -i 2ms --method ptrace -f json "$PID"
 kill -USR1 "$PID"
