@@ -38,6 +38,7 @@ differential: all
 soak: all
 	tests/soak/run $(BUILD)/hstack 1000000 1000
 	tests/soak/servers $(BUILD)/hstack 10
+	BUILD=$(BUILD) CALL_MILLISECONDS=3000 CALL_SNAPSHOTS=100 bats --print-output-on-failure -f '^no call' tests/cli/harmless.bats
 
 # Benchmarks
 

@@ -4,6 +4,10 @@
 
 load helpers
 
+# `make soak` sets these much higher.
+[[ -z ${CALL_MILLISECONDS-} ]] || BATS_TEST_TIMEOUT=3600
+: "${CALL_MILLISECONDS:=150}" "${CALL_SNAPSHOTS:=4}"
+
 is_unharmed() {
     lacks harmed "$(cat target.out)"
     [[ $(states_of "$PID") =~ ^[DRS]+$ ]]
@@ -15,6 +19,52 @@ has_system_time() {
 
 runs_of_threads() {
     awk '{ runs += $3 } END { print runs }' "/proc/$PID/task/"*/schedstat
+}
+
+# harms_no_call RIGHTS LONG_CALLS [KIND...]
+harms_no_call() {
+    use_rights "$1"
+    run -0 env AS_OWNER="${AS_OWNER[*]}" HSTACK="${AS_PROFILER[*]} hstack" \
+        "$ROOT/tests/soak/calls" "$2" "$CALL_MILLISECONDS" "$CALL_SNAPSHOTS" "${@:3}"
+    shows '^0 failed'
+    grep unsupported <<<"$output" | sed 's/^/# /' >&3
+}
+
+@test "no call is cut short or failed by root" {
+    skip_if_sanitized
+    harms_no_call root "$(program long_calls)"
+}
+
+@test "no call is cut short or failed by an ordinary user" {
+    skip_if_sanitized
+    harms_no_call user "$(program long_calls)"
+}
+
+@test "no call is cut short or failed where perf events are forbidden" {
+    skip_if_sanitized
+    harms_no_call ptrace "$(program long_calls)"
+}
+
+@test "no call is cut short or failed in a 32-bit program, which has socketcall and ipc" {
+    harms_no_call ptrace "$(program long_calls -O2 -g -m32)" sendmsg recv-waitall recv-timeout semtimedop readv-zero
+}
+
+@test "dd, as a command, copies every byte from /dev/urandom" {
+    for rights in "${ALL_RIGHTS[@]}"; do
+        as_rights "$rights" hstack -q -F 999 -o "$rights.folded" -- dd if=/dev/urandom bs=1M count=30 status=none | wc -c >size
+        (($(<size) == 30 << 20)) || fail "$rights: $(<size) bytes"
+    done
+}
+
+@test "a sleep that a stop has turned into restart_syscall keeps its name" {
+    start /usr/bin/python3 -uc 'import select; p = select.poll(); p.register(1, 0); print("ready"); p.poll(100000)'
+    eventually all_asleep "$PID"
+    kill -STOP "$PID"
+    eventually is_stopped
+    kill -CONT "$PID"
+    eventually all_asleep "$PID"
+    run -0 hstack "$PID"
+    shows 'waiting in poll on fd 1'
 }
 
 @test "a short soak does no harm" {
@@ -93,9 +143,9 @@ is_stopped() {
 }
 
 @test "long reads and writes are not cut short where the timer is allowed, and show their line" {
+    needs_perf_events kernel
     for mode in "" write; do
         start "$(program long_transfer)" $mode
-        hstack -n 3 --method timer -f json "$PID" | jq -e '.notes == []' >/dev/null || skip "the timer may not see the kernel here"
         for _ in {1..10}; do
             run -0 hstack "$PID"
             shows "in transfer .* at long_transfer\.c:$(line_of long_transfer TRANSFER)"
