@@ -160,7 +160,7 @@ is_stopped() {
 @test "where only ptrace is left, a thread in long reads is not stopped, and its stack says why" {
     start "${ORDINARY_USER[@]}" "$(program long_transfer)"
     run -0 "${ORDINARY_USER[@]}" hstack -q -n 50 -i 1ms --method ptrace "$PID"
-    shows 'incomplete: a stop could cut .*--stop'
+    shows 'unsampled: a stop could cut .*--stop'
     run -0 "${ORDINARY_USER[@]}" hstack "$PID"
     is_unharmed
 }
@@ -217,7 +217,7 @@ for turn in range(10**9):
     sum(range(10**6))
     os.waitpid(child, 0)'
     run -0 hstack -q -n 50 -i 2ms --method ptrace "$PID"
-    shows 'incomplete: a stop could cut'
+    shows 'unsampled: a stop could cut'
     run -0 hstack -q -n 50 -i 2ms --method ptrace --stop "$PID"
-    lacks 'incomplete: a stop could cut'
+    lacks 'unsampled: a stop could cut'
 }
