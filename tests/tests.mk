@@ -79,7 +79,7 @@ fuzz-recording: fuzz-build
 
 lint: $(GENERATED) $(if $(FILES),,lint-page)
 	COMPILE_FLAGS="$(subst ",\",$(subst ',,$(COMPILE_FLAGS)))" MACHINE=$(MACHINE) scripts/lint $(FILES)
-	scripts/check-layers --check layers
+	scripts/check-layers $(FILES)
 
 # The tools from npm that test and lint the HTML page. Building hstack needs none of them.
 

@@ -4,8 +4,7 @@
 #include "hstack/symbolize/detail.h"
 #include "hstack/symbolize/dwarf_cache.h"
 
-/* Caches DW_OP_entry_value for the argument registers. In a recursion, each frame's depends on its caller's.
- */
+/* Caches DW_OP_entry_value for the argument registers. In a recursion, each depends on the caller's. */
 enum { ARGUMENT_REGISTERS = 10 };
 
 struct entry_values {

@@ -10,8 +10,7 @@
 #include "main_frame.h"
 #include "sources.h"
 
-/* Appends at least one location, with names that are still mangled. Returns where the function starts, or 0.
- */
+/* Appends at least one location, with mangled names. Returns where the function starts, or 0. */
 static uint64_t image_locate(struct image *image, uint64_t address, location_list *locations)
 {
     struct go_table *go = image_go_table(image);

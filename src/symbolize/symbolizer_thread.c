@@ -1,6 +1,5 @@
 /* Resolves sites on a second thread. A libelf or libdw handle serves one thread only, so this one works on
- * copies of the modules and sites, with images of its own. Only the queue and the interned texts are shared.
- */
+ * copies of the modules and sites, with images of its own. It shares only the queue and interned texts. */
 #include "hstack/symbolize/symbolizer_thread.h"
 
 #include "hstack/base/background_thread.h"

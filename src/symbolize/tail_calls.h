@@ -25,6 +25,5 @@ const struct tail_call_chain *tail_call_chain_find(const struct trace *trace, st
                                                    struct code_point indirect_target,
                                                    struct code_point callee);
 
-/* Whether tail calls could lead from a function back to itself. Its arguments may then not be its caller's.
- */
+/* Whether tail calls could lead from a function back to itself. If so, its entry values are unknown. */
 bool subprogram_may_reenter(const struct trace *trace, struct subprogram *function);

@@ -70,8 +70,7 @@ void cursor_correct_sp(struct unwind_cursor *cursor, struct site *site)
 }
 
 /* After sp was realigned, the frame pointer has one of a few values. The wrong ones may point at stale data
- * or at an outer frame, so exactly one must give a return address whose call can have entered this function.
- */
+ * or at an outer frame, so exactly one must give a return address whose call can enter this function. */
 static bool find_fp_in_window(struct unwind_cursor *cursor, const struct site *site)
 {
     const struct arch *arch = cursor->arch;

@@ -66,8 +66,7 @@ static enum trace_end follow_fp(struct unwind_cursor *cursor)
         end = TRACE_COMPLETE;
     cursor->came_by_fp = end == TRACE_COMPLETE;
 
-    /* If the register points outside this stack, it is not a frame pointer, and a larger copy would not help.
-     */
+    /* A register that points outside this stack is not a frame pointer, so a larger copy would not help. */
     const struct maps *maps = &code_map_space(cursor->map)->maps;
     if (end == TRACE_COPY_ENDED && maps_find(maps, cursor->missing_address) !=
                                        maps_find(maps, cursor->registers.values[cursor->arch->sp]))

@@ -8,8 +8,7 @@ enum { CFI_NO_REGISTER = 0xffff };
 /* All zeros is a row that needs no freeing. */
 struct cfi_row {
     Dwarf_Frame *frame;
-    uint64_t start,
-        end; /* together they identify the row, but after DW_CFA_restore_state `start` is too low */
+    uint64_t start, end; /* only to identify the row: after DW_CFA_restore_state, `start` is too low */
     int return_column;
     bool is_signal_frame;
 

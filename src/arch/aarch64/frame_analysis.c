@@ -1,5 +1,6 @@
 /* Follows sp, the frame pointer and the link register along every path through a function. Where paths
  * disagree, as after alloca, the value is unknown. */
+#include "../layout_merge.h"
 #include "aarch64.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/vector.h"
@@ -165,17 +166,10 @@ static bool merge(struct aarch64_frame_state *known, const struct aarch64_frame_
         *known = *other;
         return true;
     }
-    bool loses_sp = ours->sp_known && (!theirs->sp_known || ours->sp_distance != theirs->sp_distance);
-    bool loses_fp = ours->fp_known && (!theirs->fp_known || ours->fp_distance != theirs->fp_distance);
-    bool loses_caller_fp = !ours->caller_fp_lost &&
-                           (theirs->caller_fp_lost || ours->saved_fp_distance != theirs->saved_fp_distance);
     bool loses_return =
         !known->return_lost && (other->return_lost || ours->return_distance != theirs->return_distance);
-    ours->sp_known &= !loses_sp;
-    ours->fp_known &= !loses_fp;
-    ours->caller_fp_lost |= loses_caller_fp;
     known->return_lost |= loses_return;
-    return loses_sp || loses_fp || loses_caller_fp || loses_return;
+    return frame_layout_merge(ours, theirs) || loses_return;
 }
 
 static void flow_to(struct aarch64_analysis *analysis, size_t index, const struct aarch64_frame_state *state)

@@ -1,5 +1,6 @@
 /* Follows sp and the frame pointer along every path through a function. Where paths disagree, as after
  * alloca, the value is unknown. */
+#include "../layout_merge.h"
 #include "frame_effect.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/vector.h"
@@ -27,25 +28,13 @@ struct x86_analysis {
 /* True if `known` changed. */
 static bool merge(struct x86_frame_state *known, const struct x86_frame_state *other)
 {
-    struct frame_layout *ours = &known->layout;
-    const struct frame_layout *theirs = &other->layout;
+
     if (!known->reached) {
         *known = *other;
         known->length = 0;
         return true;
     }
-    bool loses_sp = ours->sp_known && (!theirs->sp_known || ours->sp_distance != theirs->sp_distance);
-    bool loses_fp = ours->fp_known && (!theirs->fp_known || ours->fp_distance != theirs->fp_distance);
-    bool loses_caller_fp = !ours->caller_fp_lost &&
-                           (theirs->caller_fp_lost || ours->saved_fp_distance != theirs->saved_fp_distance);
-    bool loses_slack =
-        ours->sp_slack && (ours->sp_slack != theirs->sp_slack || ours->sp_distance != theirs->sp_distance);
-    if (loses_slack)
-        ours->sp_slack = 0;
-    ours->sp_known &= !loses_sp;
-    ours->fp_known &= !loses_fp;
-    ours->caller_fp_lost |= loses_caller_fp;
-    return loses_sp || loses_slack || loses_fp || loses_caller_fp;
+    return frame_layout_merge(&known->layout, &other->layout);
 }
 
 static void flow_to(struct x86_analysis *analysis, uint64_t offset, const struct x86_frame_state *state)

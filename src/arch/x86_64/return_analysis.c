@@ -8,8 +8,7 @@
 
 enum { MOST_INSTRUCTIONS = 4000, ENOUGH_RETURNS = 4 };
 
-/* Marker distances for sp and the frame pointer at the start. A later distance shows which it derives from.
- */
+/* Marker distances for sp and the frame pointer at the start. Each later distance is near its origin. */
 #define SP_ORIGIN (INT64_C(1) << 40)
 #define FP_ORIGIN (INT64_C(1) << 50)
 
