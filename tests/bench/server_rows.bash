@@ -1,4 +1,9 @@
 # The rows for a server under load. The details of each go to $WORK/NAME.txt.
+
+# perf samples whole CPUs, so the row runs in a PID namespace, where it can name no other process.
+if ((EUID == 0 && $$ != 1)); then
+    exec unshare --pid --fork --mount-proc --kill-child bash -euo pipefail "$0"
+fi
 # shellcheck source=helpers.bash
 source "$BENCH/helpers.bash"
 
@@ -18,12 +23,15 @@ cpu_of() {
     family_of "$1" | sed 's,.*,/proc/&/schedstat,' | xargs cat 2>/dev/null | awk '{ sum += $1 } END { printf "%.0f", sum }'
 }
 
-# perf and hstack sample the same seconds.
+# perf and hstack sample the same seconds. perf gets a timer on each CPU: one on the task is restarted at each
+# context switch, which itself puts many of a server's samples in finish_task_switch.
 compare_with_perf() {
     local name=$1 server=$2 gaps
-    perf record -q --no-bpf-event -e cpu-clock -F 1999 -g -p "$(family_of "$server" | paste -s -d ,)" -- \
+    perf record -q --no-bpf-event -e cpu-clock -F 1999 -g -a -- \
         hstack -q -F 999 -d "$SAMPLED_SECONDS" --children --on-cpu -f perf-script -o ours.txt "$server" 2>>messages.log
-    perf script -F comm,tid,time,period,event,ip,sym,symoff,dso --no-inline >peer.txt 2>>messages.log
+    perf script --pid "$(family_of "$server" | paste -s -d ,)" --no-inline \
+        -F comm,tid,time,period,event,ip,sym,symoff,dso >peer.txt 2>>messages.log
+    rm perf.data
     gaps=$("$BENCH/top_ten_gap.py" ours.txt peer.txt "/proc/$server/maps" 2>"$WORK/$name.txt")
     row "$name: largest gap in perf's top ten (points)" "$(figure innermost "$gaps")" 4 "the goal" 1
     row "  with the kernel's time given to its caller" "$(figure user "$gaps")" 4 "the goal" 1
