@@ -27,9 +27,9 @@ cpu_of() {
 # context switch, which itself puts many of a server's samples in finish_task_switch.
 compare_with_perf() {
     local name=$1 server=$2 gaps
-    perf record -q --no-bpf-event -e cpu-clock -F 1999 -g -a -- \
+    perf record -q --no-bpf-event -e cpu-clock -F 1999 -g -a -o perf.data -- \
         hstack -q -F 999 -d "$SAMPLED_SECONDS" --children --on-cpu -f perf-script -o ours.txt "$server" 2>>messages.log
-    perf script --pid "$(family_of "$server" | paste -s -d ,)" --no-inline \
+    perf script -i perf.data --pid "$(family_of "$server" | paste -s -d ,)" --no-inline \
         -F comm,tid,time,period,event,ip,sym,symoff,dso >peer.txt 2>>messages.log
     rm perf.data
     gaps=$("$BENCH/top_ten_gap.py" ours.txt peer.txt "/proc/$server/maps" 2>"$WORK/$name.txt")
