@@ -8,7 +8,7 @@
  * Build userreplaced: for v in REAL DECOY; do gcc -O2 -g -shared -fPIC -D$v $SRC -o $v.so || exit; done; mv REAL.so lib.so && gcc -O2 -g -DREPLACED $SRC -o $OUT
  * Build userdebug: for v in REAL DECOY; do gcc -O2 -g -shared -fPIC -D$v $SRC -o $v.so || exit; done; mkdir debug && objcopy --only-keep-debug REAL.so debug/lib.so.debug && mv REAL.so lib.so && gcc -O2 -g -DREPLACED $SRC -o $OUT
  * Build usermemfd: gcc -O2 -g -shared -fPIC -DREAL $SRC -o lib.so && gcc -O2 -g -DMEMFD $SRC -o $OUT
- * User mountns: root
+ * User replaced,mountns: root
  * User userreplaced,userdebug,usermemfd: ordinary
  * Options userdebug: --debug-dir debug
  * Start mountns: exec unshare -m sh -c 'mount --bind REAL.so lib.so && exec $OUT'
