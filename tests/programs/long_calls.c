@@ -4,6 +4,8 @@
  *     long_calls                          lists the kinds
  *     long_calls KIND [STACK_KIB]         runs until SIGTERM, that deep in its stack
  *     long_calls KIND STACK_KIB MS        runs for that long, and prints no "ready"
+ *
+ * $WORK_US sets the longest work between two calls, which is 300 microseconds otherwise.
  */
 #include <alloca.h>
 #include <err.h>
@@ -349,9 +351,10 @@ static long microseconds(void)
 
 __attribute__((noinline)) static void repeat(bool (*call)(void), long duration, volatile char *stack)
 {
+    long work_us = strtol(getenv("WORK_US") ?: "300", NULL, 10);
     for (long start = microseconds(), now = start; !duration || now - start < duration || !calls; calls++) {
         harmed += !call();
-        for (long end = microseconds() + rand() % 300; (now = microseconds()) < end;)
+        for (long end = microseconds() + rand() % work_us; (now = microseconds()) < end;)
             ++*stack;
     }
 }
@@ -365,8 +368,13 @@ int main(int count, char **arguments)
     if (kind == end)
         return count > 1;
 
+    /* An inherited pipe, or one long write here, would keep hstack from any stop, and so hide a fault. */
+    for (int inherited = 3; inherited < FD_SETSIZE; inherited++)
+        close(inherited);
     source = (int)CHECKED(memfd_create("source", 0));
-    CHECKED(write(source, memset(data, 'x', LARGE), LARGE));
+    CHECKED(ftruncate(source, LARGE));
+    memset(mmap(NULL, LARGE, PROT_WRITE, MAP_SHARED, source, 0), 'x', LARGE);
+    memset(data, 'x', LARGE);
     if (kind->open)
         kind->open();
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = finish}, NULL);
