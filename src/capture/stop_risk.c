@@ -20,12 +20,22 @@
 #define LONG_RUN (100 * MILLISECOND)
 /* Looks come slowly on a crowded machine, where fewer must do after this time. */
 #define LONGEST_WATCH (40 * MILLISECOND)
+/* Only its sleeps show what a thread does with a blocking socket, and it may work this long between them. */
+#define SOCKET_WATCH (100 * MILLISECOND)
 
 enum {
     LOOKS = 200,
     FEWEST_LOOKS = 20,
     /* A shorter write to a pipe or a socket is cut only if it has to wait, and waits are seen. */
     LONG_WRITE = 32 << 10,
+    /* A loop of read and write mostly has a smaller buffer. */
+    LONG_COPY = 32 << 10,
+    /* Listing a thread's descriptors takes this part of the time at most. */
+    LISTING_SHARE = 100,
+    /* The dynamic loader may sleep for the disk. */
+    STARTING_SLEEPS = 2,
+    /* A stop counts as a sleep at once, but as ours only when its result has come. */
+    STOPS_UNDER_WAY = 3,
     FEW_BYTES = 1 << 20,
     USER_TICKS_PER_SYSTEM_TICK = 20,
 };
@@ -76,6 +86,7 @@ static void note_harm(struct stop_risk *risk, uint64_t until)
     risk->harmful_until = MAX(risk->harmful_until, until);
     risk->safety = SAFETY_HARMFUL;
     risk->looks = 0;
+    risk->was_seen_asleep = false;
 }
 
 static void note_call(struct stop_risk *risk, const struct snapshot *snapshot)
@@ -91,6 +102,7 @@ void stop_risk_note_sleep(struct stop_risk *risk, struct task_id task, const str
     if (!asleep->arch)
         return;
     note_call(risk, asleep);
+    risk->was_seen_asleep |= asleep->call.active;
     if (sleeper_stop_effect(task, asleep) == STOP_HARMS)
         note_harm(risk, clock_now() + HARM_LASTS);
 }
@@ -103,10 +115,22 @@ void stop_risk_note_stop(struct stop_risk *risk, const struct snapshot *stopped,
         note_harm(risk, repair == REPAIR_REPEAT ? clock_now() + HARM_LASTS : NEVER);
 }
 
-static bool is_watched(const struct stop_risk *risk)
+static struct cuttable_descriptors descriptors_of(struct stop_risk *risk, struct task_id task)
 {
-    return risk->looks >= LOOKS ||
-           (risk->looks >= FEWEST_LOOKS && clock_now() - risk->first_look > LONGEST_WATCH);
+    uint64_t start = clock_now();
+    if (start >= risk->descriptors_until) {
+        risk->descriptors = cuttable_descriptors_find(task);
+        risk->descriptors_until = start + LISTING_SHARE * (clock_now() - start);
+    }
+    return risk->descriptors;
+}
+
+static bool is_watched(struct stop_risk *risk, struct task_id task)
+{
+    uint64_t watched_for = clock_now() - risk->first_look;
+    if (risk->looks < (watched_for > LONGEST_WATCH ? FEWEST_LOOKS : LOOKS))
+        return false;
+    return risk->was_seen_asleep || watched_for > SOCKET_WATCH || !descriptors_of(risk, task).uncounted;
 }
 
 bool stop_risk_watch(struct stop_risk *risk, struct proc_files *proc, const struct arch *arch)
@@ -117,14 +141,15 @@ bool stop_risk_watch(struct stop_risk *risk, struct proc_files *proc, const stru
     enum proc_state state = proc_files_registers(proc, arch, &snapshot);
     if (state == PROC_ASLEEP)
         stop_risk_note_sleep(risk, proc->task, &snapshot);
-    if (risk->safety == SAFETY_UNWATCHED && is_watched(risk))
+    if (risk->safety == SAFETY_UNWATCHED && is_watched(risk, proc->task))
         risk->judged_at = 0;
-    return state <= PROC_RUNNING && risk->safety == SAFETY_UNWATCHED && !is_watched(risk);
+    return state <= PROC_RUNNING && risk->safety == SAFETY_UNWATCHED && !is_watched(risk, proc->task);
 }
 
-static bool are_alike(uint64_t a, uint64_t b)
+/* They differ by no more than one part in `parts`. */
+static bool are_alike(uint64_t a, uint64_t b, unsigned parts)
 {
-    return 8 * MIN(a, b) >= 7 * MAX(a, b);
+    return MAX(a, b) - MIN(a, b) <= MAX(a, b) / parts;
 }
 
 static struct task_io io_since(const struct task_io *now, const struct task_io *before)
@@ -134,29 +159,56 @@ static struct task_io io_since(const struct task_io *now, const struct task_io *
                             now->bytes_to_disk - before->bytes_to_disk};
 }
 
-static bool moves_cuttable_amounts(struct task_id task, struct task_io io, bool is_mostly_in_kernel)
+/* sendfile and copy_file_range are cut even between files, and need not sleep. Each counts as a read and a
+ * write of the same size. Until it returns, only the pages that it has dirtied show. */
+static bool seems_to_copy(struct task_io io, bool is_mostly_in_kernel)
+{
+    uint64_t per_call = io.bytes_written / MAX(MIN(io.read_calls, io.write_calls), 1);
+    if (per_call >= LONG_COPY && are_alike(io.bytes_read, io.bytes_written, 32))
+        return true;
+    return is_mostly_in_kernel && (io.bytes_to_disk > io.bytes_written + FEW_BYTES ||
+                                   (per_call > PIPE_BUF && are_alike(io.bytes_read, io.bytes_written, 8) &&
+                                    are_alike(io.read_calls, io.write_calls, 8)));
+}
+
+static bool moves_cuttable_amounts(struct stop_risk *risk, struct task_id task, struct task_io io,
+                                   bool is_mostly_in_kernel)
 {
     uint64_t per_read = io.bytes_read / MAX(io.read_calls, 1);
     uint64_t per_write =
         (io.bytes_written - MIN(io.bytes_written, io.bytes_to_disk)) / MAX(io.write_calls, 1);
-    /* sendfile and copy_file_range count as a read and a write, and are cut even between files. Until such a
-     * call returns, only the pages that it has dirtied show. */
-    bool copies = per_read > PIPE_BUF && are_alike(io.bytes_read, io.bytes_written) &&
-                  are_alike(io.read_calls, io.write_calls);
-    bool is_in_long_copy = io.bytes_to_disk > io.bytes_written + FEW_BYTES;
-    return (is_mostly_in_kernel &&
-            (copies || is_in_long_copy || has_cuttable_descriptor(task, per_read, false))) ||
-           has_cuttable_descriptor(task, per_write > LONG_WRITE ? per_write : MIN(per_write, PIPE_BUF), true);
+    return seems_to_copy(io, is_mostly_in_kernel) ||
+           (is_mostly_in_kernel && per_read > GENERATOR_PIECE && descriptors_of(risk, task).generator) ||
+           (per_write > TERMINAL_PIECE && descriptors_of(risk, task).terminal) ||
+           (per_write > LONG_WRITE && descriptors_of(risk, task).stream);
 }
 
-static bool hardly_enters_kernel(const struct task_io *io, struct proc_files *proc,
+static bool hardly_enters_kernel(struct stop_risk *risk, struct proc_files *proc,
                                  struct stop_risk_facts facts)
 {
     const struct task_stat *stat = facts.stat;
-    uint64_t cpu = (stat->user_ticks + stat->system_ticks) * procfs_tick_ns();
-    return USER_TICKS_PER_SYSTEM_TICK * stat->system_ticks < stat->user_ticks && !facts.is_mostly_in_kernel &&
-           io->bytes_read + io->bytes_written < FEW_BYTES &&
-           proc_files_sleeps(proc) <= facts.own_stops + FEWEST_LOOKS + cpu / LONG_RUN;
+    if (USER_TICKS_PER_SYSTEM_TICK * stat->system_ticks >= stat->user_ticks || facts.is_mostly_in_kernel ||
+        risk->io.bytes_read + risk->io.bytes_written >= FEW_BYTES)
+        return false;
+    uint64_t cpu = (stat->user_ticks + stat->system_ticks) * procfs_tick_ns(),
+             sleeps = proc_files_sleeps(proc);
+    return sleeps <= facts.own_stops + STARTING_SLEEPS ||
+           (sleeps <= facts.own_stops + FEWEST_LOOKS + cpu / LONG_RUN &&
+            !descriptors_of(risk, proc->task).uncounted);
+}
+
+/* The looks can miss short sleeps. With a blocking socket, those may be parts of one long call. */
+static void watch_again_if_it_slept(struct stop_risk *risk, struct proc_files *proc, uint64_t own_stops)
+{
+    if (risk->was_seen_asleep ||
+        (risk->looks && !(is_watched(risk, proc->task) && descriptors_of(risk, proc->task).uncounted)))
+        return;
+    uint64_t sleeps = proc_files_sleeps(proc);
+    sleeps -= MIN(sleeps, own_stops);
+    if (!risk->looks || sleeps > risk->sleeps + STOPS_UNDER_WAY) {
+        risk->sleeps = sleeps;
+        risk->looks = 0;
+    }
 }
 
 static enum stop_safety judge(struct stop_risk *risk, struct proc_files *proc, struct stop_risk_facts facts)
@@ -165,15 +217,16 @@ static enum stop_safety judge(struct stop_risk *risk, struct proc_files *proc, s
     proc_files_io(proc, &io);
     struct task_io recent = io_since(&io, &risk->io);
     risk->io = io;
-    if (moves_cuttable_amounts(proc->task, recent, facts.is_mostly_in_kernel))
+    if (moves_cuttable_amounts(risk, proc->task, recent, facts.is_mostly_in_kernel))
         note_harm(risk, clock_now() + HARM_LASTS);
     if (stop_risk_is_known(risk, proc->task, facts.has_siblings))
         return SAFETY_HARMFUL;
+    watch_again_if_it_slept(risk, proc, facts.own_stops);
     if (age_of(facts.stat) < YOUNGEST_THREAD || clock_read(facts.process_clock) < YOUNGEST_PROCESS_CPU)
         return SAFETY_TOO_YOUNG;
-    if (!is_watched(risk) && hardly_enters_kernel(&io, proc, facts))
+    if (!is_watched(risk, proc->task) && hardly_enters_kernel(risk, proc, facts))
         return SAFETY_CERTAIN;
-    return is_watched(risk) ? SAFETY_LIKELY : SAFETY_UNWATCHED;
+    return is_watched(risk, proc->task) ? SAFETY_LIKELY : SAFETY_UNWATCHED;
 }
 
 enum stop_safety stop_risk_judge(struct stop_risk *risk, struct proc_files *proc,

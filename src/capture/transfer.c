@@ -216,32 +216,41 @@ struct transfer transfer_describe(struct task_id task, const struct snapshot *sn
                              flags & MSG_WAITALL || row->size == SIZE_IN_MESSAGES, size};
 }
 
-static bool is_cuttable(struct task_id task, int fd, enum file_kind kind, uint64_t size, bool writes)
+static bool is_io_uring(int folder, const char *name)
 {
-    if (!writes)
-        return kind == FILE_GENERATOR && size > GENERATOR_PIECE &&
-               (open_flags(task, fd) & O_ACCMODE) != O_WRONLY;
-    if (kind != FILE_TERMINAL && (size <= PIPE_BUF || (kind != FILE_PIPE && kind != FILE_SOCKET)))
-        return false;
-    unsigned long flags = open_flags(task, fd);
-    return !(flags & O_NONBLOCK) && (flags & O_ACCMODE) != O_RDONLY &&
-           (kind != FILE_SOCKET || !is_datagram_socket(task, fd));
+    char link[32] = "";
+    return readlinkat(folder, name, link, sizeof link - 1) > 0 && strcmp(link, "anon_inode:[io_uring]") == 0;
 }
 
-bool has_cuttable_descriptor(struct task_id task, uint64_t bytes_per_call, bool writes)
+static void note_descriptor(struct cuttable_descriptors *found, struct task_id task, int folder,
+                            const char *name)
 {
-    if (bytes_per_call <= (writes ? TERMINAL_PIECE : GENERATOR_PIECE))
-        return false;
+    int fd = (int)strtol(name, NULL, 10);
+    enum file_kind kind = kind_at(folder, name);
+    found->uncounted |= kind == FILE_ANONYMOUS && is_io_uring(folder, name);
+    if (kind != FILE_GENERATOR && kind != FILE_TERMINAL && kind != FILE_PIPE && kind != FILE_SOCKET)
+        return;
+    unsigned long flags = open_flags(task, fd);
+    found->generator |= kind == FILE_GENERATOR && (flags & O_ACCMODE) != O_WRONLY;
+    if (flags & O_NONBLOCK || (flags & O_ACCMODE) == O_RDONLY)
+        return;
+    found->terminal |= kind == FILE_TERMINAL;
+    found->stream =
+        found->stream || kind == FILE_PIPE || (kind == FILE_SOCKET && !is_datagram_socket(task, fd));
+    found->uncounted |= kind == FILE_SOCKET && fd != STDOUT_FILENO && fd != STDERR_FILENO;
+}
+
+struct cuttable_descriptors cuttable_descriptors_find(struct task_id task)
+{
     AUTO_CLOSE int folder = procfs_open(task, "fd");
     DIR *listing = folder < 0 ? NULL : fdopendir(folder);
     if (!listing)
-        return true;
+        return (struct cuttable_descriptors){true, true, true, true};
     take_fd(&folder);
-    bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(listing));)
-        found = entry->d_name[0] != '.' &&
-                is_cuttable(task, (int)strtol(entry->d_name, NULL, 10),
-                            kind_at(dirfd(listing), entry->d_name), bytes_per_call, writes);
+    struct cuttable_descriptors found = {0};
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (entry->d_name[0] != '.')
+            note_descriptor(&found, task, dirfd(listing), entry->d_name);
     closedir(listing);
     return found;
 }

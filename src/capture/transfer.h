@@ -4,9 +4,6 @@
 #include "hstack/os/procfs.h"
 #include "hstack/os/syscall_table.h"
 
-/* The kernel tests for a signal after each such piece of a transfer, even if it need not wait. */
-enum { TERMINAL_PIECE = 2048, GENERATOR_PIECE = 4096 };
-
 enum transfer_risk {
     /* A file or a block device, which sleeps uninterruptibly unless it is on FUSE. */
     TRANSFER_COMPLETES,

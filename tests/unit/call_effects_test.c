@@ -227,7 +227,7 @@ static void a_call_that_is_not_in_the_table_is_harmed(void **state)
 }
 
 /* Asks about a process whose only descriptor is this one, which it closes. */
-static bool is_cuttable(int fd, uint64_t size, bool writes)
+static struct cuttable_descriptors cuttable(int fd)
 {
     assert_true(fd >= 0);
     child = fork();
@@ -240,7 +240,7 @@ static bool is_cuttable(int fd, uint64_t size, bool writes)
     struct task_id task = {child, child};
     struct snapshot asleep;
     assert_true(await_sleep(task, &asleep));
-    bool answer = has_cuttable_descriptor(task, size, writes);
+    struct cuttable_descriptors answer = cuttable_descriptors_find(task);
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     child = 0;
@@ -252,18 +252,18 @@ static void only_blocking_streams_and_generators_are_cuttable(void **state)
 {
     (void)state;
     assert_true(open_fixtures());
-    assert_true(is_cuttable(dup(pipe_ends[1]), LARGE, true));
-    assert_false(is_cuttable(dup(pipe_ends[1]), PIPE_BUF, true));
-    assert_false(is_cuttable(dup(pipe_ends[0]), LARGE, true));
-    assert_false(is_cuttable(dup(pipe_ends[0]), LARGE, false));
-    assert_true(is_cuttable(dup(terminal[OURS]), PIPE_BUF, true));
-    assert_true(is_cuttable(socket(AF_INET, SOCK_STREAM, 0), LARGE, true));
-    assert_false(is_cuttable(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), LARGE, true));
-    assert_false(is_cuttable(socket(AF_INET, SOCK_DGRAM, 0), LARGE, true));
-    assert_false(is_cuttable(dup(file), LARGE, true));
-    assert_false(is_cuttable(open("/dev/null", O_RDWR), LARGE, true));
-    assert_true(is_cuttable(open("/dev/urandom", O_RDONLY | O_NONBLOCK), LARGE, false));
-    assert_false(is_cuttable(open("/dev/urandom", O_RDONLY), 4096, false));
+    assert_true(cuttable(dup(pipe_ends[1])).stream);
+    assert_true(cuttable(dup(terminal[OURS])).terminal);
+    assert_true(cuttable(socket(AF_INET, SOCK_STREAM, 0)).stream);
+    assert_false(cuttable(socket(AF_INET, SOCK_DGRAM, 0)).stream);
+    assert_true(cuttable(socket(AF_INET, SOCK_DGRAM, 0)).uncounted);
+    assert_true(cuttable(open("/dev/urandom", O_RDONLY | O_NONBLOCK)).generator);
+    int safe[] = {dup(pipe_ends[0]), dup(file), dup(counter), open("/dev/null", O_RDWR),
+                  socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)};
+    for (size_t i = 0; i < ARRAY_SIZE(safe); i++) {
+        struct cuttable_descriptors found = cuttable(safe[i]);
+        assert_false(found.generator || found.terminal || found.stream || found.uncounted);
+    }
     close_fixtures();
 }
 

@@ -44,7 +44,18 @@ enum call_repair stopped_call_mend(struct task_id task, struct iovec *regset, st
 /* The call starts a child process, or waits for one. */
 bool call_concerns_child(const struct snapshot *snapshot);
 
-/* The process has a descriptor on which a stop could cut a read or write of this size: a blocking pipe,
- * stream socket or terminal for writes, and a device such as /dev/urandom for reads. True if its descriptors
- * cannot be listed. Sizes up to 2 KiB cost nothing; others cost a few microseconds for each descriptor. */
-bool has_cuttable_descriptor(struct task_id task, uint64_t bytes_per_call, bool writes);
+/* The kernel tests for a signal after each such piece of a transfer, even if it need not wait. */
+enum { TERMINAL_PIECE = 2048, GENERATOR_PIECE = 4096 };
+
+/* The kinds of descriptor that a process has, of those on which a stop can cut a call. */
+struct cuttable_descriptors {
+    bool generator; /* for reading: /dev/urandom, /dev/zero */
+    bool terminal;  /* blocking, for writing */
+    bool stream;    /* blocking, for writing: a pipe or a stream socket */
+    /* A blocking socket other than stdout and stderr, or an io_uring. /proc/PID/io does not count send, recv
+     * or io_uring_enter. */
+    bool uncounted;
+};
+
+/* All true if they cannot be listed. It takes a few microseconds for each descriptor. */
+struct cuttable_descriptors cuttable_descriptors_find(struct task_id task);

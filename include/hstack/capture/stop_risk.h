@@ -27,7 +27,11 @@ struct stop_risk {
     uint64_t forks_until; /* it was seen with a child, so it may be in the midst of another fork */
     uint64_t first_look;
     unsigned looks;
+    bool was_seen_asleep; /* since the first of those looks */
+    uint64_t sleeps;      /* before that look, without those that our stops caused */
     struct task_io io;
+    struct cuttable_descriptors descriptors;
+    uint64_t descriptors_until;
 };
 
 struct stop_risk_facts {
