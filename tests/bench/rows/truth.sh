@@ -13,7 +13,7 @@ error_of() {
             { all += $NF; for (i = 1; i < count; i += 2) if ($0 ~ ";" truth[i] "[; ]") part[i] += $NF }
             END { for (i = 1; i < count; i += 2) { error = 100 * part[i] / all - truth[i + 1]
                       if (error * error > worst * worst) worst = error }
-                  print worst < 0 ? -worst : worst }'
+                  if (all) print (worst < 0 ? -worst : worst + 0) }'
 }
 
 # check NAME INTERVAL NAME=SHARE...
