@@ -39,20 +39,21 @@ static void report_failures(struct run_driver *driver)
     driver->source->failures.count = 0;
 }
 
-static struct error *open_source(struct run_driver *driver, struct image_store *store)
+static struct error *open_source(const struct run_driver *driver, struct image_store *store,
+                                 struct source **source)
 {
     const struct options *options = driver->run.options;
     /* -r shows no stacks, and taking them would disturb the runs. */
     if (options->repeat) {
-        driver->source = unsampled_command_open(driver->run.profile, driver->command.pid);
+        *source = unsampled_command_open(driver->run.profile, driver->command.pid);
         return NULL;
     }
     if (!options->sample_on)
-        return sampler_open(store, &driver->selection, &options->sampler, &driver->source);
+        return sampler_open(store, &driver->selection, &options->sampler, source);
     struct error *error =
-        event_sampler_open(store, &driver->selection, options->sample_on, options->period, &driver->source);
+        event_sampler_open(store, &driver->selection, options->sample_on, options->period, source);
     if (!error)
-        event_sampler_limit(driver->source, options->sampler.count);
+        event_sampler_limit(*source, options->sampler.count);
     return error;
 }
 
@@ -87,10 +88,14 @@ static bool open_target(struct run_driver *driver, struct image_store *store)
     if (options->sampling)
         error = usage_monitor_open(run->profile, &driver->selection, options->events, counters_shown(options),
                                    &run->monitor);
+    struct source *source = NULL;
     if (!error)
-        error = open_source(driver, store);
-    if (fail(driver, error, error && error->code == EINVAL ? EXIT_USAGE : EXIT_UNREAD))
+        error = open_source(driver, store, &source);
+    if (error) {
+        fail(driver, error, error->code == EINVAL ? EXIT_USAGE : EXIT_UNREAD);
         return false;
+    }
+    driver->source = source;
     report_failures(driver);
     return run->profile->processes.count || driver->outcome.status == EXIT_SUCCESS ||
            driver->selection.starts_at_exec;

@@ -224,6 +224,21 @@ main_thread_sleeps() {
     shows '^main .*pthread_(clock)?join'
 }
 
+has_deadlock() {
+    [[ $(hstack -f json "$1" 2>/dev/null) == *'"deadlocks":'* ]]
+}
+
+@test "a killed recording has the deadlock that was found before the kill" {
+    start "$(program deadlock)"
+    spawn hstack -o run.hstack -F 100 "$PID"
+    eventually has_deadlock run.hstack
+    kill -KILL "$PID"
+    run -1 hstack run.hstack
+    shows 'run.hstack is cut short'
+    shows '^Found a deadlock: 2 threads'
+    shows 'waits for mutex ledger_lock'
+}
+
 @test "a killed run's unnamed code is never named from another build" {
     build_here
     # So large that its names would cost the sampler too much.

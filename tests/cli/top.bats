@@ -81,6 +81,13 @@ see() {
     see "^terminal restored"
 }
 
+@test "--top shows a deadlock while the run goes on" {
+    start "$(program deadlock)"
+    open_top "$PID"
+    see "^Found a deadlock: 2 threads wait for each other"
+    see '^  [0-9]+ "left" in left \(deadlock.c:[0-9]+\) waits for mutex ledger_lock, held by [0-9]+ "right"'
+}
+
 @test "Ctrl-C ends --top cleanly" {
     start "$(program deadlock)"
     open_top "$PID"
