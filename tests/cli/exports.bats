@@ -153,7 +153,7 @@ sum_of_last_column() {
 @test "hostile names stay text" {
     objcopy --redefine-sym spin=$'(</script>;"\'\n\xff' "$(program two_threads -O2)" 'a b'
     start './a b' $'#1 2;"\n\xfe'
-    hstack -q -n 5 -i 1ms --method ptrace -o run.hstack "$PID"
+    record_cpu_time run.hstack -i 5ms --method ptrace
 
     hstack run.hstack -o run.pb.gz
     run -0 pprof run.pb.gz -traces

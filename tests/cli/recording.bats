@@ -3,10 +3,10 @@
 
 load helpers
 
-# record COMMAND...: 20 ticks of it in run.hstack, without kernel frames. It has ended afterwards.
+# record COMMAND...: records it in run.hstack, without kernel frames. It has ended afterwards.
 record() {
     start "$@"
-    hstack -q -n 20 -i 1ms --method ptrace -o run.hstack "$PID"
+    record_cpu_time run.hstack -i 5ms --method ptrace
     teardown
 }
 
@@ -70,10 +70,11 @@ main_thread_sleeps() {
 @test "names and lines need neither the binary nor the source" {
     build_here
     record ./app
+    before=$(hstack -f folded --lines run.hstack)
     rm app two_threads.c
     run -0 hstack -f folded --lines run.hstack
     shows_names_and_lines
-    [[ $(snapshots_in run.hstack) == 40 ]]
+    [[ $output == "$before" ]]
 }
 
 @test "a command's recording opens from a pipe, and converts to an equal recording" {
@@ -273,8 +274,9 @@ has_deadlock() {
     cp run.hstack first
     record "$(program two_threads)"
     cmp first run.hstack.old
+    count=$(snapshots_in run.hstack)
     hstack run.hstack -o run.hstack
-    [[ $(snapshots_in run.hstack) == 40 && $(snapshots_in run.hstack.old) == 40 ]]
+    ((count > 0 && $(snapshots_in run.hstack) == count && $(snapshots_in run.hstack.old) == count))
 }
 
 @test "a run that cannot start leaves the earlier recordings alone" {

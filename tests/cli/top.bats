@@ -63,7 +63,7 @@ see() {
     see "listener"
     terminal send-keys s s
     see "sort \(by name\)"
-    [[ $(grep -oE ' (bystander|left|listener|right) ' screen.txt | xargs) == "bystander left listener right" ]]
+    [[ $(grep -oP '^[> ] +\d+ +\K(bystander|left|listener|right) ' screen.txt | xargs) == "bystander left listener right" ]]
 
     terminal send-keys Space
     see "^\[paused\]"

@@ -91,6 +91,22 @@ static void ended_tasks_are_no_thread(void **state)
     assert_lacks(json, "\"tid\":0");
 }
 
+static void threads_that_ended_before_their_usage_was_read_are_neither_busy_nor_idle(void **state)
+{
+    PROFILE(profile);
+    fill(profile);
+    for (pid_t tid = 201; tid <= 203; tid++) {
+        struct thread *thread = profile_add_thread(profile, profile->processes.items[0], tid, "job");
+        add_frameless(profile, tid - 201, thread, STATE_RUNNING, TRACE_UNSAMPLED);
+        profile_end_thread(profile, thread);
+    }
+    SHOWN(text, &report_format, profile, ON_CPU);
+    assert_shows(text, "^  3 more threads ended$");
+    assert_lacks(text, " job |(is|are) (idle|busy)");
+    SHOWN(table, &report_format, profile, .threads = true);
+    assert_shows(table, "203 +job +X +n/a");
+}
+
 static void frameless_waits_say_what_is_known(void **state)
 {
     PROFILE(profile);
@@ -146,6 +162,7 @@ int main(void)
         cmocka_unit_test(a_small_unsampled_share_keeps_its_row),
         cmocka_unit_test(every_format_has_the_frame),
         cmocka_unit_test(ended_tasks_are_no_thread),
+        cmocka_unit_test(threads_that_ended_before_their_usage_was_read_are_neither_busy_nor_idle),
         cmocka_unit_test(frameless_waits_say_what_is_known),
         cmocka_unit_test(a_sample_that_fills_a_gap_counts_for_each_slot_but_adds_little_certainty),
         cmocka_unit_test(margins_cover_the_truth_where_weights_differ),

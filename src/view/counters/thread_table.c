@@ -4,6 +4,7 @@
 #include "../grid.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/base/text.h"
 #include "thread_rows.h"
 
 #include <inttypes.h>
@@ -141,6 +142,12 @@ static bool is_busy(const struct thread_row *row)
     return row->thread->usage.known ? figures_are_busy(&row->figures) : row->on_cpu.count > 0;
 }
 
+/* The short form only counts these. A build has thousands, and many end before their usage is read. */
+static bool ended_with_little_usage(const struct thread_row *row)
+{
+    return row->thread->ended && !(row->thread->usage.known && is_busy(row));
+}
+
 static void add_row(struct table_layout *layout, const struct thread_row *row)
 {
     const struct thread *thread = row->thread;
@@ -253,10 +260,12 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
     layout.grid.columns = columns;
     layout.verdicts_below = options->width && options->width < ROOM_FOR_VERDICTS;
 
-    size_t shown = 0, busy = 0, count = rows.count;
+    size_t shown = 0, busy = 0, ended = 0, count = rows.count;
     VECTOR_FOR_EACH (row, &rows) {
-        busy += is_busy(row);
-        if (layout.full || (is_busy(row) && shown < SHORT_FORM_ROWS)) {
+        bool deserves_row = is_busy(row) && !ended_with_little_usage(row);
+        busy += deserves_row;
+        ended += ended_with_little_usage(row);
+        if (layout.full || (deserves_row && shown < SHORT_FORM_ROWS)) {
             add_row(&layout, row);
             shown++;
         }
@@ -275,7 +284,10 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
     struct text_output output = {out, options->width, options->color};
     if (!layout.full) {
         write_rest(&output, busy - shown, true, "busy: --threads lists all");
-        write_rest(&output, count - busy, shown > 0, "idle");
+        write_rest(&output, count - busy - ended, shown > 0, "idle");
+        if (ended)
+            text_output_line(&output, 2, STYLE_FAINT, "%zu %sthread%s ended", ended, shown ? "more " : "",
+                             plural(ended));
     }
     write_notes(&output, &layout, unseen);
 }
