@@ -49,6 +49,21 @@ harms_no_call() {
     harms_no_call ptrace "$(program long_calls -O2 -g -m32)" sendmsg recv-waitall recv-timeout semtimedop readv-zero
 }
 
+@test "no call is cut short or failed if it is a rare copy, between long stretches of work" {
+    WORK_US=10000 harms_no_call ptrace "$(program long_calls)" copy_file_range sendfile-file write-pipe
+}
+
+@test "a thread whose calls can be restarted is stopped, and sees no failure" {
+    for kind in epoll_wait connect sigtimedwait; do
+        start_as ptrace env WORK_US=3000 "$(program long_calls)" "$kind"
+        run -0 as_rights ptrace hstack -q -n 300 -i 2ms -f json "$PID"
+        (($(jq .run.ptrace_reads <<<"$output") > 0))
+        kill "$PID"
+        wait "$PID"
+        shows '^0 of' "$(<target.out)"
+    done
+}
+
 @test "dd, as a command, copies every byte from /dev/urandom" {
     for rights in "${ALL_RIGHTS[@]}"; do
         as_rights "$rights" hstack -q -F 999 -o "$rights.folded" -- dd if=/dev/urandom bs=1M count=30 status=none | wc -c >size
