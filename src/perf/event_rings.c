@@ -30,8 +30,8 @@ enum content { CHANGES, SAMPLES, CONTENTS };
 struct cpu_ring {
     int cpu;
     enum content content;
-    int owner; /* an idle event of hstack's own: a ring whose event has ended would wake poll for ever */
-    bool samples_cpu;
+    int owner;     /* an idle event of hstack's own: a ring whose event has ended would wake poll for ever */
+    int cpu_event; /* that samples the whole CPU, or -1 */
     struct perf_ring ring;
     const struct perf_event_header *head;
     uint64_t head_time;
@@ -150,7 +150,8 @@ static void list_cpus(struct event_rings *rings)
         long cpu = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : cpu;
         for (; cpu <= last; cpu++)
             for (enum content content = 0; content < CONTENTS; content++)
-                VECTOR_PUSH(&rings->rings, (struct cpu_ring){(int)cpu, content, .owner = -1});
+                VECTOR_PUSH(&rings->rings,
+                            (struct cpu_ring){(int)cpu, content, .owner = -1, .cpu_event = -1});
         if (*at != ',')
             return;
     }
@@ -321,14 +322,28 @@ bool event_rings_watch_cpus(struct event_rings *rings)
 void event_rings_sample_cpus(struct event_rings *rings, const cpu_set_t *cpus)
 {
     VECTOR_FOR_EACH (ring, &rings->rings)
-        if (ring->content == SAMPLES && !ring->samples_cpu && (!cpus || CPU_ISSET(ring->cpu, cpus)))
-            ring->samples_cpu = feed_ring(rings, ring, -1, (struct watch){0}) == 0;
+        if (ring->content == SAMPLES && ring->cpu_event < 0 && (!cpus || CPU_ISSET(ring->cpu, cpus))) {
+            size_t before = rings->events.count;
+            if (feed_ring(rings, ring, -1, (struct watch){0}) == 0 && rings->events.count > before)
+                ring->cpu_event = rings->events.items[before].fd;
+        }
+}
+
+static int event_of_cpu(const struct event_rings *rings, int cpu)
+{
+    size_t at = SEARCH_FIRST(rings->rings.count, i, rings->rings.items[i].cpu >= cpu) + SAMPLES;
+    return at < rings->rings.count && rings->rings.items[at].cpu == cpu ? rings->rings.items[at].cpu_event
+                                                                        : -1;
 }
 
 bool event_rings_samples_cpu(const struct event_rings *rings, int cpu)
 {
-    size_t at = SEARCH_FIRST(rings->rings.count, i, rings->rings.items[i].cpu >= cpu) + SAMPLES;
-    return at < rings->rings.count && rings->rings.items[at].samples_cpu;
+    return event_of_cpu(rings, cpu) >= 0;
+}
+
+void event_rings_restart_cpu(struct event_rings *rings, int cpu, uint64_t period)
+{
+    ioctl(event_of_cpu(rings, cpu), PERF_EVENT_IOC_PERIOD, &period);
 }
 
 void event_rings_change_period(struct event_rings *rings, uint64_t period)
@@ -382,7 +397,7 @@ struct ring_record event_rings_next(struct event_rings *rings, uint64_t horizon)
         *(oldest->content == SAMPLES ? &rings->losses.samples : &rings->losses.changes) +=
             perf_record_lost(oldest->head);
     rings->losses.throttled |= type == PERF_RECORD_THROTTLE;
-    return (struct ring_record){oldest->head, (size_t)(oldest - rings->rings.items) / CONTENTS};
+    return (struct ring_record){oldest->head, (size_t)oldest->cpu};
 }
 
 struct ring_losses event_rings_losses(const struct event_rings *rings)

@@ -24,6 +24,9 @@ void event_rings_sample_cpus(struct event_rings *rings, const cpu_set_t *cpus);
 
 bool event_rings_samples_cpu(const struct event_rings *rings, int cpu);
 
+/* Starts the timer of such a CPU afresh, with another period. */
+void event_rings_restart_cpu(struct event_rings *rings, int cpu, uint64_t period);
+
 struct watch {
     bool changes; /* its mappings, forks and execs */
     bool samples;
@@ -43,7 +46,7 @@ bool event_rings_wait(struct event_rings *rings, uint64_t until);
 
 struct ring_record {
     const struct perf_event_header *header; /* NULL if there is none; valid until the next call */
-    size_t cpu;                             /* an index */
+    size_t cpu;
 };
 
 /* The oldest record from before `horizon`, which must have passed before the first call with it. */

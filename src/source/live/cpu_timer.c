@@ -20,6 +20,7 @@ enum {
     SPEED_UP_AT = 2,
     SLOW_DOWN_AT = 8,
     MOST_DEEP_SAMPLES = 4,
+    MOST_CHANGES_PER_TICK = 2, /* of period; each interrupts a CPU, and waits for it */
 };
 
 struct error *cpu_timer_open(struct cpu_timer *timer, struct image_store *store,
@@ -67,6 +68,13 @@ void cpu_timer_add_process(struct cpu_timer *timer, const struct process_entry *
         sample_cpus_of(timer, entry->pid, CPU_SETSIZE);
 }
 
+static struct timed_cpu *cpu_at(struct cpu_timer *timer, size_t cpu)
+{
+    while (timer->cpus.count <= cpu)
+        VECTOR_PUSH(&timer->cpus, (struct timed_cpu){thinning_start_early(timer->rate)});
+    return &timer->cpus.items[cpu];
+}
+
 bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread)
 {
     struct live_events *events = &timer->events;
@@ -77,6 +85,8 @@ bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread)
     if (events->is_per_cpu &&
         (!thread->has_met_timer || !event_rings_samples_cpu(events->rings, thread->stat.cpu)))
         sample_cpus_of(timer, task.tid, thread->stat.cpu);
+    if (events->is_per_cpu && !live_thread_is_steady(thread))
+        cpu_at(timer, (size_t)thread->stat.cpu)->has_sleeper = true;
     const struct task *known = task_table_task(&events->replay.table, task.tid);
     bool is_watched = known && known->is_watched, is_first = !thread->has_met_timer;
     thread->has_met_timer = true;
@@ -89,11 +99,18 @@ bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread)
     return true;
 }
 
-static struct thinning *thinning_for(struct cpu_timer *timer, struct live_thread *thread, size_t cpu)
+void cpu_timer_vary_periods(struct cpu_timer *timer)
 {
-    while (timer->cpus.count <= cpu)
-        VECTOR_PUSH(&timer->cpus, thinning_start_early(timer->rate));
-    return timer->events.is_per_cpu ? &timer->cpus.items[cpu] : &thread->thinning;
+    unsigned changes = 0;
+    for (size_t left = timer->cpus.count; left && changes < MOST_CHANGES_PER_TICK; left--) {
+        size_t number = timer->next_varied++ % timer->cpus.count;
+        struct timed_cpu *cpu = &timer->cpus.items[number];
+        uint64_t period = timer_phase_next(&cpu->phase, timer->rate, clock_now(), cpu->has_sleeper);
+        if (period)
+            event_rings_restart_cpu(timer->events.rings, (int)number, period);
+        changes += period != 0;
+        cpu->has_sleeper &= !period;
+    }
 }
 
 /* True if the sample is dropped. A thread whose very first stack is too deep is likely to stay so, and stops
@@ -119,9 +136,12 @@ static void add_sample(struct cpu_timer *timer, struct targets *targets, const s
     struct task_id id = {program->pid, task->tid};
     struct live_thread *thread = targets_find(targets, id);
     /* A thread that turns up with a sample which is thinned out needs no place in the profile. */
-    struct live_thread unknown = {0};
+    struct thinning unknown = {0};
     timer->cpu_ns += timer->rate.period;
-    if (!thinning_keeps(thinning_for(timer, thread ? thread : &unknown, sample->cpu), timer->rate))
+    struct thinning *thinning = timer->events.is_per_cpu ? &cpu_at(timer, sample->cpu)->thinning
+                                : thread                 ? &thread->thinning
+                                                         : &unknown;
+    if (!thinning_keeps(thinning, timer->rate))
         return;
     if (!thread)
         thread = targets_add_sampled(targets, id, program->parent, program->name, task->name);

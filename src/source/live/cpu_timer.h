@@ -6,12 +6,19 @@
 #include "schedule.h"
 #include "targets.h"
 
+struct timed_cpu {
+    struct thinning thinning;
+    struct timer_phase phase;
+    bool has_sleeper; /* a thread that often sleeps has run there since the last tick */
+};
+
 struct cpu_timer {
     enum timer_reach reach; /* with TIMER_NONE, the functions below do nothing */
     struct live_events events;
     struct timer_rate rate;
     uint64_t interval;
-    VECTOR(struct thinning) cpus;
+    VECTOR(struct timed_cpu) cpus;
+    size_t next_varied;
     uint64_t watched_threads, cpu_ns; /* so far */
 };
 
@@ -24,6 +31,9 @@ void cpu_timer_add_process(struct cpu_timer *timer, const struct process_entry *
 
 /* Makes sure that a thread which has run is sampled from now on. False if it cannot be. */
 bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread);
+
+/* Call it at each tick, after cpu_timer_cover. */
+void cpu_timer_vary_periods(struct cpu_timer *timer);
 
 /* Adds the samples so far to their threads' accounts. */
 void cpu_timer_drain(struct cpu_timer *timer, struct targets *targets, const struct schedule *schedule);

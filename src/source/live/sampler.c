@@ -12,9 +12,11 @@
 
 /* A longer slot gets a second poll at its end, so that a view does not lag by a slot. */
 #define LONG_SLOT (50 * MILLISECOND)
-/* Before the run, threads are watched for this long at most; after it, the last visits are waited for. */
+/* Before the run, threads are watched for this long at most. */
 #define LONGEST_WARM_UP (50 * MILLISECOND)
+/* After it, the last visits are waited for, and the first sample of a thread that has had none. */
 #define LAST_VISITS_WAIT (20 * MILLISECOND)
+#define FIRST_SAMPLE_WAIT (60 * MILLISECOND)
 
 struct sampler {
     struct source source;
@@ -86,6 +88,7 @@ static struct error *take_tick(struct sampler *sampler, uint64_t now)
     struct schedule *schedule = &sampler->schedule;
     poll_targets(sampler, now);
     struct error *error = book(sampler, now);
+    cpu_timer_vary_periods(&sampler->timer);
     visits_send(&sampler->visits, &sampler->poller);
     if (schedule->interval >= LONG_SLOT)
         sampler->slot_end = schedule->start + (sampler->targets.slot + 1) * schedule->interval;
@@ -171,6 +174,22 @@ static struct error *advance(struct source *source, uint64_t until)
     return book(sampler, now);
 }
 
+/* A thread that has waited for a CPU all through the run still has the stack that its next sample will show.
+ */
+static bool awaits_samples(const struct sampler *sampler, uint64_t waited)
+{
+    if (waited < LAST_VISITS_WAIT && ptrace_helpers_are_busy(sampler->reader.helpers))
+        return true;
+    VECTOR_FOR_EACH (item, &sampler->poller.active) {
+        const struct live_thread *thread = *item;
+        if (!thread->is_asleep && !thread->ended_at && !thread->account.latest &&
+            !thread->account.samples.count &&
+            (thread->method.uses_timer || thread->method.stops != STOPS_NONE) && waited < FIRST_SAMPLE_WAIT)
+            return true;
+    }
+    return false;
+}
+
 static void finish(struct sampler *sampler)
 {
     struct run_facts *run = &sampler->targets.profile->run;
@@ -178,7 +197,12 @@ static void finish(struct sampler *sampler)
     run->duration = now - sampler->schedule.start;
     run->ticks = limit_slots(sampler, MAX((run->duration + interval / 2) / interval, 1));
     poll_targets(sampler, now);
-    while (ptrace_helpers_are_busy(sampler->reader.helpers) && clock_now() < now + LAST_VISITS_WAIT) {
+    while (awaits_samples(sampler, clock_now() - now)) {
+        uint64_t slot = schedule_slot_at(&sampler->schedule, clock_now());
+        if (slot > sampler->targets.slot && !ptrace_helpers_are_busy(sampler->reader.helpers)) {
+            sampler->targets.slot = slot;
+            visits_send(&sampler->visits, &sampler->poller);
+        }
         clock_sleep_until(clock_now() + LAST_VISITS_WAIT / 100);
         collect(sampler);
     }

@@ -1,6 +1,7 @@
 /* Keeps the lists of live processes and threads, and adds each to the profile. */
 #include "targets.h"
 
+#include "durations.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/search.h"
@@ -82,6 +83,11 @@ static void add_ticks(struct thread_load *load, const struct task_stat *before, 
     double kept = MIN(1, MOST_TICKS / MAX(1, load->user_ticks + load->system_ticks));
     load->user_ticks *= kept;
     load->system_ticks *= kept;
+}
+
+bool live_thread_is_steady(const struct live_thread *thread)
+{
+    return thread->load.cpu_ns >= thread->load.sleeps * STEADY_RUN || thread->load.sleeps <= 2;
 }
 
 void live_thread_rename(struct live_thread *thread, const char *name)

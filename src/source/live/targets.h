@@ -131,6 +131,9 @@ void live_process_refresh(struct live_process *process, uint64_t now);
 /* Updates its `stat`, name and load. False if the thread has ended. */
 bool live_thread_stat(struct live_thread *thread);
 
+/* It seldom sleeps. */
+bool live_thread_is_steady(const struct live_thread *thread);
+
 void live_thread_rename(struct live_thread *thread, const char *name);
 
 /* With `is_refused`, it goes on but may not be read. */

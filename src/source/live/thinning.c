@@ -1,6 +1,7 @@
 /* Picks a timer's period, and the samples of it that count. */
 #include "thinning.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { SHORTEST_CYCLE = 29, LONGEST_CYCLE = 47 };
@@ -20,6 +21,24 @@ struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest)
 struct thinning thinning_start_early(struct timer_rate rate)
 {
     return (struct thinning){rate.group, .kept = random_below(rate.group), .dropped = rate.cycle};
+}
+
+uint64_t timer_phase_next(struct timer_phase *phase, struct timer_rate rate, uint64_t now, bool varies)
+{
+    /* The part of a period that has passed is lost, so an early change waits for a moment when that is small.
+     */
+    const double part_per_firing = 0.3, usual_loss = 0.08, spread = 0.3, correction = 0.3;
+    if (!varies && (!phase->period || phase->period == rate.period))
+        return 0;
+    if (phase->period) {
+        double elapsed = (double)(now - phase->started_at), firings = floor(elapsed / (double)phase->period);
+        if (elapsed / (double)phase->period - firings > part_per_firing * (firings - 1))
+            return 0;
+        phase->lead += firings - elapsed / (double)rate.period;
+    }
+    double factor = 1 - usual_loss + correction * fmax(-1, fmin(phase->lead, 1)) + spread * (drand48() - 0.5);
+    phase->started_at = now;
+    return phase->period = varies ? (uint64_t)(factor * (double)rate.period) : rate.period;
 }
 
 bool thinning_keeps(struct thinning *thinning, struct timer_rate rate)

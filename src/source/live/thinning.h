@@ -25,4 +25,17 @@ struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest);
  * it starts at a random place, which is fair to a thread that soon ends. */
 struct thinning thinning_start_early(struct timer_rate rate);
 
+/* The schedule of a timer whose period can be changed, which starts it afresh. All zeros is ready. */
+struct timer_phase {
+    uint64_t started_at, period;
+    double lead; /* how many more times it has fired than one with a fixed period would have */
+};
+
+/* The period to start the timer with now, or 0 to leave it. On average it fires at the given rate.
+ *
+ * A timer's interrupt also ends any sleep on its CPU that is within its slack. A program that sleeps in a
+ * loop then falls into step with a fixed period, and a third of its samples can be lost. `varies` prevents
+ * that. */
+uint64_t timer_phase_next(struct timer_phase *phase, struct timer_rate rate, uint64_t now, bool varies);
+
 bool thinning_keeps(struct thinning *thinning, struct timer_rate rate);

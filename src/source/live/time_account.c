@@ -139,7 +139,8 @@ static bool book_without_sample(struct time_account *account, struct account_tot
 {
     double slots = (double)entry->slots;
     bool has_slept = has_slept_in(account, entry->slot);
-    bool can_borrow = !has_slept && account->samples.count && entry->slots == 1;
+    bool can_borrow = !has_slept && account->samples.count && entry->slots == 1 &&
+                      account->samples.items->slot <= rules->end;
     bool is_due_next = can_borrow && account->samples.items->slot == entry->slot + 1;
     if (account->queue_debt >= account->rounding * slots)
         book_runnable(account, entry);
@@ -180,7 +181,8 @@ bool account_next(struct time_account *account, struct account_totals *totals,
 {
     for (bool is_booked = false; !is_booked;) {
         uint64_t slot = account->next_slot, gap = rules->end - MIN(slot, rules->end);
-        bool has_sample = account->samples.count && (account->samples.items->slot <= slot || !gap);
+        bool has_sample =
+            account->samples.count && (account->samples.items->slot <= slot || (!gap && rules->has_ended));
         if (!gap && !(has_sample && rules->has_ended))
             return false;
         if (!has_sample && !can_decide(account, rules))

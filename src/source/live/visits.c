@@ -22,11 +22,6 @@ enum {
     KERNEL_PERCENT = 3, /* less CPU time in the kernel is not worth any stops */
 };
 
-static bool is_steady(const struct live_thread *thread)
-{
-    return thread->load.cpu_ns >= thread->load.sleeps * STEADY_RUN || thread->load.sleeps <= 2;
-}
-
 static bool is_mostly_in_kernel(const struct live_thread *thread)
 {
     return thread->load.system_ticks > thread->load.user_ticks;
@@ -51,7 +46,7 @@ static struct method_facts facts_of(const struct sampler_options *options, const
         .is_stop_safe = true,
         .is_traced = thread->is_traced,
         .is_deep = thread->deep_samples >= DEEP_SAMPLES_TO_STOP,
-        .is_steady = is_steady(thread),
+        .is_steady = live_thread_is_steady(thread),
         .can_displace = !thread->stat.is_realtime && kernel_shows_switches(),
         .uses_kernel = load->system_ticks >= 2 &&
                        100 * load->system_ticks >= KERNEL_PERCENT * (load->user_ticks + load->system_ticks),
@@ -75,8 +70,10 @@ void visits_choose_methods(struct visits *visits, const struct poller *poller, s
         enum stop_safety safety = reader_stop_safety(visits->reader, thread);
         facts.is_stop_safe = stop_is_safe(safety);
         thread->method = method_choose(facts);
+        /* Stops may yet be allowed, within milliseconds. */
         if (safety < SAFETY_HARMFUL && !thread->method.uses_timer)
             thread->method.cause = TRACE_UNSAMPLED_BRIEF;
+        thread->method.keeps_cut_stacks &= safety == SAFETY_HARMFUL;
         if (safety == SAFETY_UNWATCHED)
             VECTOR_PUSH(&visits->unwatched, thread);
     }
@@ -103,7 +100,7 @@ static struct visited_cpu *cpu_at(struct visits *visits, int cpu)
 static struct stop_candidate candidate_of(const struct live_thread *thread)
 {
     return (struct stop_candidate){thread->proc.task, thread->plan, thread->stack,
-                                   &thread->process->space->maps, is_steady(thread)};
+                                   &thread->process->space->maps, live_thread_is_steady(thread)};
 }
 
 static bool is_candidate(const struct live_thread *thread, enum stop_kind kind)
@@ -155,7 +152,7 @@ static void send_to_thread(struct visits *visits, const struct live_thread *thre
     double debt = thread->account.cpu_debt;
     bool is_due =
         is_remote ? debt + 1 + (double)SCHEDULER_TICK / (double)interval > 0 : debt >= SLOTS_TO_MAKE_UP;
-    if (!is_due || thread->is_asleep || thread->method.uses_timer || !is_steady(thread))
+    if (!is_due || thread->is_asleep || thread->method.uses_timer || !live_thread_is_steady(thread))
         return;
     struct stop_candidate candidate = candidate_of(thread);
     moment += is_remote ? 0 : SHORTEST_DELAY + random_delay(visits);

@@ -18,7 +18,7 @@ struct live_events {
 
 struct live_sample {
     struct task *task;
-    size_t cpu; /* an index */
+    size_t cpu;
     struct perf_sample fields;
 };
 
