@@ -165,7 +165,9 @@ static void adapt_period(struct cpu_timer *timer)
     uint64_t longest = MIN(timer->interval, LONGEST_PERIOD), period = timer->rate.period;
     uint64_t fair = MAX(timer->cpu_ns, LEAST_CPU) / PERIODS_PER_THREAD / MAX(threads, 1);
     uint64_t wanted = MIN(MAX(fair, SHORTEST_PERIOD), longest);
-    if (SPEED_UP_AT * wanted > period && (fair < SLOW_DOWN_AT * period || SPEED_UP_AT * period > longest))
+    bool slows_down =
+        timer->cpu_ns > LEAST_CPU && fair >= SLOW_DOWN_AT * period && SPEED_UP_AT * period <= longest;
+    if (SPEED_UP_AT * wanted > period && !slows_down)
         return;
     timer->rate = timer_rate_choose(timer->interval, wanted);
     live_events_change_period(&timer->events, timer->rate.period);
@@ -182,7 +184,7 @@ void cpu_timer_drain(struct cpu_timer *timer, struct targets *targets, const str
         if (sample.fields.time >= earliest)
             add_sample(timer, targets, &sample, schedule_slot_at(schedule, sample.fields.time));
     live_events_check_losses(&timer->events);
-    if (!timer->events.is_per_cpu && timer->cpu_ns)
+    if (!timer->events.is_per_cpu)
         adapt_period(timer);
 }
 

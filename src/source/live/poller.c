@@ -7,6 +7,9 @@
 /* With fewer threads, asking each is as cheap as asking the process's clock. */
 enum { FEWEST_FOR_CLOCK = 32 };
 
+/* A thread that has run this often, and for this part of its life, is taken to be active from the start. */
+enum { FEWEST_RUNS = 4, LEAST_ACTIVE_PART = 1000 };
+
 /* A thread that was stopped in its sleep is back in it within this time. */
 #define RETURN_TO_SLEEP (50 * MILLISECOND)
 
@@ -76,6 +79,8 @@ static void set_baseline(struct poller *poller, struct live_thread *thread)
     uint64_t age = gain(clock_read(CLOCK_BOOTTIME), thread->stat.start_ticks * procfs_tick_ns());
     bool is_born = poller->is_counting && thread->stat.start_ticks >= poller->targets->start_ticks;
     thread->counted = is_born ? (struct schedstat){0} : scheduler_totals(thread);
+    if (thread->counted.runs >= FEWEST_RUNS && thread->counted.cpu_ns >= age / LEAST_ACTIVE_PART)
+        thread->moved_at = poller->now;
     thread->cpu_before_run = in_slots(poller, thread->counted.cpu_ns);
     thread->polled_at = poller->now - (is_born ? MIN(age, poller->reader->options->interval) : 0);
 }
