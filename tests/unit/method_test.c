@@ -39,29 +39,29 @@ static void each_case_gets_its_method(void **state)
         unsigned flags;
         struct method_choice wanted;
     } rows[] = {
-        {TIMER_ALL_CODE, 0, {true, STOPS_NONE, false, TRACE_UNSAMPLED}},
-        {TIMER_ALL_CODE, KERNEL | REALTIME | TRACED, {true, STOPS_NONE, true, TRACE_UNSAMPLED}},
-        {TIMER_ALL_CODE, DEEP, {false, STOPS_DISPLACED, false, TRACE_UNSAMPLED_BRIEF}},
-        {TIMER_ALL_CODE, DEEP | UNSAFE, {true, STOPS_NONE, true, TRACE_UNSAMPLED}},
-        {TIMER_USER_CODE, STEADY, {true, STOPS_NONE, false, TRACE_UNSAMPLED_KERNEL}},
-        {TIMER_USER_CODE, KERNEL, {true, STOPS_DISPLACED, false, TRACE_UNSAMPLED_KERNEL}},
-        {TIMER_USER_CODE, KERNEL | HIGH_RATE, {true, STOPS_NONE, false, TRACE_UNSAMPLED_KERNEL}},
+        {TIMER_ALL_CODE, 0, {true, STOPS_NONE, TRACE_UNSAMPLED}},
+        {TIMER_ALL_CODE, KERNEL | REALTIME | TRACED, {true, STOPS_NONE, TRACE_UNSAMPLED}},
+        {TIMER_ALL_CODE, DEEP, {false, STOPS_DISPLACED, TRACE_UNSAMPLED_BRIEF}},
+        {TIMER_ALL_CODE, DEEP | UNSAFE, {true, STOPS_NONE, TRACE_UNSAMPLED}},
+        {TIMER_USER_CODE, STEADY, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
+        {TIMER_USER_CODE, KERNEL, {true, STOPS_DISPLACED, TRACE_UNSAMPLED_KERNEL}},
+        {TIMER_USER_CODE, KERNEL | HIGH_RATE, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
         {TIMER_USER_CODE,
          KERNEL | HIGH_RATE | STEADY,
-         {true, STOPS_DISPLACED, false, TRACE_UNSAMPLED_KERNEL}},
-        {TIMER_USER_CODE, KERNEL | UNSAFE, {true, STOPS_NONE, true, TRACE_UNSAMPLED_KERNEL}},
-        {TIMER_USER_CODE, KERNEL | REALTIME | STEADY, {true, STOPS_NONE, false, TRACE_UNSAMPLED_KERNEL}},
-        {TIMER_NONE, HIGH_RATE, {false, STOPS_DISPLACED, false, TRACE_UNSAMPLED_BRIEF}},
-        {TIMER_NONE, REALTIME | STEADY, {false, STOPS_REMOTE, false, TRACE_UNSAMPLED_BRIEF}},
-        {TIMER_NONE, REALTIME, {false, STOPS_NONE, false, TRACE_UNSAMPLED_BRIEF}},
-        {TIMER_NONE, UNSAFE, {false, STOPS_NONE, false, TRACE_UNSAMPLED_HARM}},
-        {TIMER_NONE, TRACED, {false, STOPS_NONE, false, TRACE_UNSAMPLED_TRACED}},
+         {true, STOPS_DISPLACED, TRACE_UNSAMPLED_KERNEL}},
+        {TIMER_USER_CODE, KERNEL | UNSAFE, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
+        {TIMER_USER_CODE, KERNEL | REALTIME | STEADY, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
+        {TIMER_NONE, HIGH_RATE, {false, STOPS_DISPLACED, TRACE_UNSAMPLED_BRIEF}},
+        {TIMER_NONE, REALTIME | STEADY, {false, STOPS_REMOTE, TRACE_UNSAMPLED_BRIEF}},
+        {TIMER_NONE, REALTIME, {false, STOPS_NONE, TRACE_UNSAMPLED_BRIEF}},
+        {TIMER_NONE, UNSAFE, {false, STOPS_NONE, TRACE_UNSAMPLED_HARM}},
+        {TIMER_NONE, TRACED, {false, STOPS_NONE, TRACE_UNSAMPLED_TRACED}},
     };
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         struct method_choice choice = choose(METHOD_AUTO, rows[i].timer, rows[i].flags),
                              wanted = rows[i].wanted;
         if (choice.uses_timer != wanted.uses_timer || choice.stops != wanted.stops ||
-            choice.keeps_cut_stacks != wanted.keeps_cut_stacks || choice.cause != wanted.cause)
+             choice.cause != wanted.cause)
             fail_msg("row %zu", i);
     }
 }

@@ -19,7 +19,6 @@ enum {
     /* A change of period loses those parts too, so it must be worth it. */
     SPEED_UP_AT = 2,
     SLOW_DOWN_AT = 8,
-    MOST_DEEP_SAMPLES = 4,
     MOST_CHANGES_PER_TICK = 2, /* of period; each interrupts a CPU, and waits for it */
 };
 
@@ -113,21 +112,6 @@ void cpu_timer_vary_periods(struct cpu_timer *timer)
     }
 }
 
-/* True if the sample is dropped. A thread whose very first stack is too deep is likely to stay so, and stops
- * can make up for that sample. */
-static bool note_depth(struct live_thread *thread, const struct trace *trace)
-{
-    if (trace->end != TRACE_COPY_ENDED) {
-        thread->deep_samples -= thread->deep_samples > 0;
-        return false;
-    }
-    bool awaits_stops =
-        !thread->has_kept_sample && thread->cpu_before_run && !thread->method.keeps_cut_stacks;
-    thread->deep_samples =
-        awaits_stops ? MOST_DEEP_SAMPLES : MIN(thread->deep_samples + 1, MOST_DEEP_SAMPLES);
-    return awaits_stops;
-}
-
 static void add_sample(struct cpu_timer *timer, struct targets *targets, const struct live_sample *sample,
                        uint64_t slot)
 {
@@ -152,9 +136,7 @@ static void add_sample(struct cpu_timer *timer, struct targets *targets, const s
 
     const struct trace *trace = replay_trace(&timer->events.replay, program,
                                              event_rings_attributes(timer->events.rings), &sample->fields);
-    if (note_depth(thread, trace))
-        return;
-    thread->has_kept_sample = true;
+    live_thread_note_depth(thread, trace->end == TRACE_COPY_ENDED);
     targets->profile->run.timer_reads++;
     account_add_sample(&thread->account, &targets->totals, (struct account_sample){slot, trace});
 }

@@ -22,6 +22,5 @@ struct method_choice method_choose(struct method_facts facts)
                           (facts.is_steady || !facts.is_high_rate);
     return (struct method_choice){.uses_timer = true,
                                   .stops = stops_in_calls ? stops : STOPS_NONE,
-                                  .keeps_cut_stacks = stops == STOPS_NONE,
                                   .cause = sees_kernel ? TRACE_UNSAMPLED : TRACE_UNSAMPLED_KERNEL};
 }

@@ -26,7 +26,6 @@ enum stop_kind {
 struct method_choice {
     bool uses_timer;
     enum stop_kind stops;  /* beside a timer, only those count that land in a system call */
-    bool keeps_cut_stacks; /* of the timer, as no stop can do better */
     enum trace_end cause;  /* of any CPU time that is left unsampled */
 };
 

@@ -37,6 +37,7 @@ static enum reading read_by_timer(struct thread_reader *reader, struct live_thre
         /* The kernel's copy also ends at the first page that the thread has never touched. */
         if (!reader_unwind(reader, thread, &snapshot) || reader->walk.end == TRACE_COPY_ENDED)
             reading = READ_AGAIN;
+        live_thread_note_depth(thread, reader->walk.end == TRACE_COPY_ENDED);
         thread->trace = reader_trace(reader, &snapshot);
         reader->profile->run.timer_reads++;
     }

@@ -102,12 +102,30 @@ static void watch_new_threads(struct sampler *sampler, uint64_t until)
         clock_sleep_until(clock_now() + WATCH_PAUSE_NS);
 }
 
-/* Reads the files that the stacks need, and opens the timers, so that the first slots are like the others. */
+static void read_busy_threads(struct sampler *sampler, bool only_deep)
+{
+    struct thread_reader *reader = &sampler->reader;
+    reader->deadline = clock_now() + LONGEST_WARM_UP / 2;
+    VECTOR_FOR_EACH (item, &sampler->poller.active) {
+        struct live_thread *thread = *item;
+        if (!thread->is_asleep && live_thread_is_steady(thread) && clock_now() < reader->deadline &&
+            (!only_deep || thread->deep_samples || !thread->method.uses_timer))
+            read_running(reader, thread);
+    }
+    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+}
+
+/* Reads the files that the stacks need, opens the timers, and learns how much of each stack to copy, so that
+ * the first slots are like the others. A thread is found deep by two samples, and stopped once watched. */
 static void warm_up(struct sampler *sampler)
 {
     poller_poll(&sampler->poller, clock_now());
-    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+    read_busy_threads(sampler, false);
+    read_busy_threads(sampler, true);
+    bool needs_watch = sampler->visits.unwatched.count;
     watch_new_threads(sampler, clock_now() + LONGEST_WARM_UP);
+    if (needs_watch)
+        read_busy_threads(sampler, true);
 }
 
 static void begin(struct sampler *sampler)

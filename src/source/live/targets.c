@@ -90,6 +90,21 @@ bool live_thread_is_steady(const struct live_thread *thread)
     return thread->load.cpu_ns >= thread->load.sleeps * STEADY_RUN || thread->load.sleeps <= 2;
 }
 
+enum { DEEP_SAMPLES_TO_STOP = 2, MOST_DEEP_SAMPLES = 4 };
+
+void live_thread_note_depth(struct live_thread *thread, bool is_too_deep)
+{
+    if (is_too_deep)
+        thread->deep_samples = MIN(thread->deep_samples + 1, MOST_DEEP_SAMPLES);
+    else if (thread->deep_samples)
+        thread->deep_samples--;
+}
+
+bool live_thread_is_deep(const struct live_thread *thread)
+{
+    return thread->deep_samples >= DEEP_SAMPLES_TO_STOP;
+}
+
 void live_thread_rename(struct live_thread *thread, const char *name)
 {
     struct thread *model = thread->thread;

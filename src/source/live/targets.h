@@ -43,10 +43,8 @@ struct live_thread {
     struct stack_plan plan;
     struct address_span stack;
     struct stop_risk risk;
-    unsigned
-        deep_samples; /* goes up with each stack that the timer's copy cannot hold, and down with others */
+    unsigned deep_samples;
     bool is_traced, has_met_timer;
-    bool has_kept_sample; /* from the timer */
     struct thinning thinning;
 
     /* The last stop while it slept. Going back to sleep does not make it worth another. */
@@ -133,6 +131,10 @@ bool live_thread_stat(struct live_thread *thread);
 
 /* It seldom sleeps. */
 bool live_thread_is_steady(const struct live_thread *thread);
+
+/* Notes whether a stack was too deep for the timer's copy. A thread is deep while most of its stacks are. */
+void live_thread_note_depth(struct live_thread *thread, bool is_too_deep);
+bool live_thread_is_deep(const struct live_thread *thread);
 
 void live_thread_rename(struct live_thread *thread, const char *name);
 

@@ -18,7 +18,6 @@ enum {
     MOST_VISITS_PER_TICK = 3, /* to one CPU */
     MOST_SLOTS_OWED = 8,
     SLOTS_TO_MAKE_UP = 2, /* a smaller debt may be due to a visit that is under way */
-    DEEP_SAMPLES_TO_STOP = 2,
     KERNEL_PERCENT = 3, /* less CPU time in the kernel is not worth any stops */
 };
 
@@ -45,7 +44,7 @@ static struct method_facts facts_of(const struct sampler_options *options, const
         .asked = options->method,
         .is_stop_safe = true,
         .is_traced = thread->is_traced,
-        .is_deep = thread->deep_samples >= DEEP_SAMPLES_TO_STOP,
+        .is_deep = live_thread_is_deep(thread),
         .is_steady = live_thread_is_steady(thread),
         .can_displace = !thread->stat.is_realtime && kernel_shows_switches(),
         .uses_kernel = load->system_ticks >= 2 &&
@@ -70,10 +69,8 @@ void visits_choose_methods(struct visits *visits, const struct poller *poller, s
         enum stop_safety safety = reader_stop_safety(visits->reader, thread);
         facts.is_stop_safe = stop_is_safe(safety);
         thread->method = method_choose(facts);
-        /* Stops may yet be allowed, within milliseconds. */
         if (safety < SAFETY_HARMFUL && !thread->method.uses_timer)
             thread->method.cause = TRACE_UNSAMPLED_BRIEF;
-        thread->method.keeps_cut_stacks &= safety == SAFETY_HARMFUL;
         if (safety == SAFETY_UNWATCHED)
             VECTOR_PUSH(&visits->unwatched, thread);
     }
@@ -205,9 +202,8 @@ static void add_result(struct visits *visits, struct live_thread *thread, const 
             cpu_at(visits, result->cpu)->next_slot--;
         return;
     }
-    if (thread->deep_samples && snapshot->arch &&
-        cpu_timer_holds(timer, reader->walk.outermost_sp - snapshot->registers.values[snapshot->arch->sp]))
-        thread->deep_samples--;
+    if (snapshot->arch)
+        live_thread_note_depth(thread, !cpu_timer_holds(timer, reader->walk.outermost_sp - snapshot->registers.values[snapshot->arch->sp]));
     account_add_sample(&thread->account, &visits->targets->totals,
                        (struct account_sample){slot, reader_trace(reader, snapshot)});
 }
