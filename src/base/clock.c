@@ -1,3 +1,4 @@
+/* Reads the clocks, sleeps, and prints lengths of time. */
 #include "hstack/base/clock.h"
 
 #include <sched.h>

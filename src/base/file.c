@@ -1,3 +1,4 @@
+/* Opens and reads files, and keeps the budget of descriptors. */
 #include "hstack/base/file.h"
 
 #include "hstack/base/cleanup.h"

@@ -90,6 +90,7 @@ bool ptrace_stop(const struct stop_request *request, const struct stop_target *t
 {
     struct task_stat stat = {.state = 'R', .cpu = request->cpu};
     result->task = target->candidate->task;
+    result->generation = target->candidate->generation;
     if (!seize(request, &stat, result))
         return true;
 

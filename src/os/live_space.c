@@ -1,3 +1,4 @@
+/* Reads a running process's mappings, memory and mapped files through /proc. */
 #include "hstack/os/live_space.h"
 
 #include "descriptor.h"

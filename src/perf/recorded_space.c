@@ -1,3 +1,4 @@
+/* Builds an address space from mmap records, and finds the files that they name. */
 #include "hstack/perf/recorded_space.h"
 
 #include "hstack/base/cleanup.h"
@@ -12,24 +13,11 @@
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <uthash.h>
 
 struct recorded_space {
     struct address_space space;
     struct recorded_machine *machine;
     struct address_space *live;
-};
-
-/* Thousands of processes map the same few files, so each is looked for once. */
-struct opened_file {
-    struct file_identity {
-        uint64_t device, inode;
-        const char *path;
-        struct build_id build_id;
-    } identity;
-    int fd;
-    const char *why_not;
-    UT_hash_handle hh;
 };
 
 #define SELF(pointer) CONTAINER_OF(pointer, struct recorded_space, space)
@@ -75,13 +63,9 @@ void recorded_machine_close(struct recorded_machine *machine)
 {
     if (machine->vdso_tried)
         guard_close(&machine->vdso);
-    struct opened_file *file = machine->opened;
-    HASH_CLEAR(hh, machine->opened);
-    for (void *next; file; file = next) {
-        next = file->hh.next;
+    VECTOR_FOR_EACH (file, &machine->opened)
         guard_close(&file->fd);
-        free(file);
-    }
+    TABLE_FREE(&machine->opened);
 }
 
 /* Devices are renumbered by a boot, and overlayfs adds high bits to inode numbers: neither is compared. */
@@ -118,20 +102,12 @@ static int find_saved(struct saved_files *files, const struct mapping *mapping, 
 
 static int open_saved(struct recorded_machine *machine, const struct mapping *mapping, const char **why_not)
 {
-    struct file_identity identity;
-    memset(&identity, 0, sizeof identity); /* its padding is hashed too */
-    identity.device = mapping->device;
-    identity.inode = mapping->inode;
-    identity.path = mapping->path;
-    identity.build_id = mapping->build_id;
-    struct opened_file *file;
-    HASH_FIND(hh, machine->opened, &identity, sizeof identity, file);
-    if (!file) {
-        file = xcalloc(1, sizeof *file);
-        memcpy(&file->identity, &identity, sizeof identity);
+    struct recorded_file key = {mapping->device, mapping->inode, mapping->path};
+    memcpy(key.build_id, &mapping->build_id, sizeof mapping->build_id);
+    size_t known = machine->opened.count;
+    struct opened_file *file = TABLE_ROW(&machine->opened, key);
+    if (machine->opened.count > known)
         file->fd = find_saved(&machine->files, mapping, &file->why_not);
-        HASH_ADD(hh, machine->opened, identity, sizeof identity, file);
-    }
     *why_not = file->why_not;
     return file->fd < 0 ? -1 : fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 }

@@ -1,3 +1,4 @@
+/* Adds the names, argument values and tail calls to a single snapshot's stack. */
 #include "detailed_stack.h"
 
 const struct trace *detailed_stack_build(struct thread *thread, struct code_map *map,

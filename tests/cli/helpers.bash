@@ -168,8 +168,3 @@ count_of() {
 skip_if_sanitized() {
     [[ $BUILD != */sanitized ]] || skip "the plain build has run it, and the sanitizers add nothing"
 }
-
-# For a test that compares shares or counts of different stretches of time, on a machine whose speed drifts.
-may_be_unlucky() {
-    BATS_TEST_RETRIES=2
-}

@@ -1,106 +1,58 @@
 #!/usr/bin/env bats
-# Sampling by time: how many snapshots, how true their shares, and how a run ends.
+# Sampling by time: how many snapshots, by which method, and how a run ends. shares.bats has their shares.
 
 load helpers
 
-# sample_as WHO OPTION...: the folded stacks of $PID on the CPU. The user `plain` gets no timer, where
-# perf_event_paranoid is 2.
-sample_as() {
-    local as=(env)
-    [[ $1 == root ]] || as=("${ORDINARY_USER[@]}")
-    shift
-    run -0 --separate-stderr "${as[@]}" hstack -f folded "$@" "$PID"
-}
-
-needs_timer() {
-    hstack -n 5 -i 1ms -f json "$PID" | jq -e '.run.timer_reads > 0' >/dev/null || skip "the timer may not see the kernel here"
-}
-
-# Chance alone would leave 2,000 samples 3 points off once in 150 runs.
-SAMPLES=(-n 5000 -i 400us)
-
-check_split() {
-    output=$(grep main <<<"$output")
-    within "$(share_of heavy)" 60 "$1"
-    within "$(share_of medium)" 30 "$1"
-    within "$(share_of light)" 10 "$1"
-}
-
-@test "-n gives each thread exactly that many snapshots, by either method and for either user" {
-    start "${ORDINARY_USER[@]}" "$(program duty)"
-    for how in "root auto" "root ptrace" "plain auto"; do
-        run -0 --separate-stderr hstack -n 40 -i 2ms --method "${how#* }" "$PID"
-        [[ $how == root* ]] || run -0 --separate-stderr "${ORDINARY_USER[@]}" hstack -n 40 -i 2ms "$PID"
-        [[ $(grep ^Thread <<<"$output" | sort | uniq -c | awk '$1 == 40' | wc -l) == 5 ]]
-        lacks incomplete
+@test "-n gives each thread exactly that many snapshots, with any rights and by either method" {
+    start_as user "$(program duty)"
+    for rights in "${ALL_RIGHTS[@]}"; do
+        for method in auto ptrace; do
+            run -0 --separate-stderr as_rights "$rights" hstack -n 40 -i 2ms --method "$method" "$PID"
+            [[ $(grep ^Thread <<<"$output" | sort | uniq -c | awk '$1 == 40' | wc -l) == 5 ]]
+            lacks 'incomplete: [^i]'
+        done
     done
 }
 
-@test "the timer finds split's shares within 3 points" {
-    may_be_unlucky
-    skip_if_sanitized
+@test "where a timer is allowed, user code is sampled without a stop" {
+    for rights in "${ALL_RIGHTS[@]}"; do
+        [[ $rights != ptrace ]] || continue
+        needs_perf_events user "$rights"
+        start_as "$rights" "$(program lockstep)"
+        run -0 as_rights "$rights" hstack -n 50 -i 2ms -f json "$PID"
+        jq -e '.run.timer_reads > 0 and .run.ptrace_reads == 0' <<<"$output"
+        kill "$PID"
+    done
+}
+
+@test "--method ptrace uses no timer, and --method timer no stop" {
+    needs_perf_events user
     start "$(program split)"
-    needs_timer
-    sample_as root "${SAMPLES[@]}"
-    check_split 3
+    hstack -n 100 -i 2ms --method ptrace -f json "$PID" | jq -e '.run.timer_reads == 0 and .run.ptrace_reads > 0'
+    start "$(program syscall_mix)"
+    hstack -n 100 -i 2ms --method timer -f json "$PID" | jq -e '.run.timer_reads > 0 and .run.ptrace_reads == 0'
+    run -1 as_rights ptrace hstack -n 5 --method timer "$PID"
+    shows 'the kernel refuses perf events'
 }
 
-@test "ptrace finds split's shares for an ordinary user" {
-    may_be_unlucky
-    skip_if_sanitized
-    start "${ORDINARY_USER[@]}" "$(program split)"
-    sample_as plain -n 2000 -i 400us --method ptrace
-    check_split 10
-}
-
-@test "time in system calls is perf's, within 3 points by the timer and 10 by ptrace" {
-    may_be_unlucky
-    skip_if_sanitized
-    start "${ORDINARY_USER[@]}" "$(program syscall_mix)"
-    needs_timer
-    perf record -q -e cpu-clock -F 4001 -p "$PID" -o perf.data -- sleep 2
-    truth=$(perf report -i perf.data --stdio --sort symbol 2>/dev/null | awk '$3 == "compute" { print 100 - $1 }')
-    sample_as root --on-cpu "${SAMPLES[@]}"
-    within "$(share_of call_kernel)" "$truth" 3
-    sample_as plain --on-cpu -n 2000 -i 500us --method ptrace
-    within "$(share_of call_kernel)" "$truth" 10
-}
-
-@test "a program whose period is the interval cannot keep step with the sampler" {
-    may_be_unlucky
-    skip_if_sanitized
-    start "$(program lockstep)"
-    sample_as root -n 300 -i 10ms
-    within "$(share_of tick_work)" 20 12
-}
-
-@test "the parts of a short burst of work get their shares, whichever comes first after waking" {
-    may_be_unlucky
-    skip_if_sanitized
-    start "$(program bursts)"
-    needs_timer
-    sample_as root -n 3000 -i 1ms
-    output=$(grep _part <<<"$output")
-    for part in first second third; do
-        within "$(share_of "${part}_part")" 33 14
-    done
-}
-
-@test "threads that share a CPU are runnable for half of their snapshots" {
-    may_be_unlucky
-    cpu=$(taskset -pc $$ | grep -oE '[0-9]+$')
-    start taskset -c "$cpu" "$(program lockstep)"
-    start taskset -c "$cpu" "$(program syscall_mix)"
-    for method in auto ptrace; do
-        sample_as root -n 150 -i 5ms --off-cpu --method "$method"
-        within "$(count_of .)" 90 59
+@test "a command's short-lived children are profiled, or their time is shown as unsampled" {
+    cp "$ROOT/tests/programs/word_count.c" .
+    printf '%s\n' 'for i in 1 2 3 4 5 6 7 8; do gcc -O2 -D_GNU_SOURCE -c word_count.c -o /dev/null; done' times >job.sh
+    for rights in "${ALL_RIGHTS[@]}"; do
+        run -0 --separate-stderr as_rights "$rights" hstack -F 1000 -o run.hstack -- bash job.sh
+        cpu_ms=$(tail -n 1 <<<"$output" | awk -F '[ms ]' '{ print 1000 * ($2 + $5) }')
+        run -0 hstack --on-cpu -f folded run.hstack
+        within "$(count_of .)" "$cpu_ms" "$((${cpu_ms%.*} / 5 + 20))"
+        ! has_perf_events user "$rights" || within "$(share_of 'toplev::main')" 75 25
+        rm run.hstack
     done
 }
 
 @test "a pipe gets stacks, and standard error the report, which -q drops" {
     start "$(program split)"
     run -0 --separate-stderr hstack -n 20 -i 2ms "$PID"
-    shows '^Thread 1 ' && lacks 'Hot lines'
+    shows '^Thread 1 '
+    lacks 'Hot lines'
     shows 'Method: ' "$stderr"
     run -0 --separate-stderr hstack -q -F 500 -d 0.05 "$PID"
     shows '^Thread 1 '
@@ -137,7 +89,7 @@ sampler_has_output() {
     shows "heavy +split\.c:$(line_of split HEAVY)" "$(cat report)"
 }
 
-@test "ticks that a suspended hstack missed are counted, and not made up" {
+@test "ticks that a suspended hstack missed are counted, and their time is kept" {
     start "$(program split)"
     hstack -i 2ms "$PID" >out 2>report &
     eventually sampler_has_output
@@ -150,6 +102,10 @@ sampler_has_output() {
     kill -INT $!
     wait $!
     (($(grep -oP '\d+(?= missed)' report) >= 90))
+    read -r snapshots milliseconds < <(sed -nE 's/.*: ([0-9]+) snapshots in ([0-9.]+) (m?s).*/\1 \2 \3/p' report |
+        awk '{ print $1, $2 * ($3 == "s" ? 1000 : 1) }')
+    within "$((2 * snapshots))" "$milliseconds" 51
+    [[ $(grep -c '^Thread 1 ' out) == "$snapshots" ]]
 }
 
 @test "one thread that stirs among hundreds of idle ones is seen to move" {
@@ -174,7 +130,7 @@ sampler_has_output() {
     gcc -O2 -g -shared -fPIC -DPLUGIN=spin_tan "$ROOT/tests/programs/changing_code.c" -o tan.so
     start "$(program changing_code)"
     for method in auto ptrace; do
-        sample_as root -n 300 -i 1ms --method "$method"
+        run -0 --separate-stderr hstack -f folded -n 300 -i 1ms --method "$method" "$PID"
         shows 'run_red;.*spin_red'
         shows 'run_tan;.*spin_tan'
         lacks 'run_red;.*spin_tan|run_tan;.*spin_red'

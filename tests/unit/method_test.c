@@ -46,9 +46,7 @@ static void each_case_gets_its_method(void **state)
         {TIMER_USER_CODE, STEADY, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
         {TIMER_USER_CODE, KERNEL, {true, STOPS_DISPLACED, TRACE_UNSAMPLED_KERNEL}},
         {TIMER_USER_CODE, KERNEL | HIGH_RATE, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
-        {TIMER_USER_CODE,
-         KERNEL | HIGH_RATE | STEADY,
-         {true, STOPS_DISPLACED, TRACE_UNSAMPLED_KERNEL}},
+        {TIMER_USER_CODE, KERNEL | HIGH_RATE | STEADY, {true, STOPS_DISPLACED, TRACE_UNSAMPLED_KERNEL}},
         {TIMER_USER_CODE, KERNEL | UNSAFE, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
         {TIMER_USER_CODE, KERNEL | REALTIME | STEADY, {true, STOPS_NONE, TRACE_UNSAMPLED_KERNEL}},
         {TIMER_NONE, HIGH_RATE, {false, STOPS_DISPLACED, TRACE_UNSAMPLED_BRIEF}},
@@ -61,7 +59,7 @@ static void each_case_gets_its_method(void **state)
         struct method_choice choice = choose(METHOD_AUTO, rows[i].timer, rows[i].flags),
                              wanted = rows[i].wanted;
         if (choice.uses_timer != wanted.uses_timer || choice.stops != wanted.stops ||
-             choice.cause != wanted.cause)
+            choice.cause != wanted.cause)
             fail_msg("row %zu", i);
     }
 }

@@ -1,3 +1,4 @@
+/* The moments of the ticks. */
 #include "../../src/source/live/schedule.h"
 
 #include <setjmp.h>

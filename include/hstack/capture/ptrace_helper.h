@@ -16,6 +16,7 @@ struct stop_candidate {
     struct address_span stack; /* the mapping that its sp lay in last time, or empty */
     const struct maps *maps;   /* only read where the plan asks for more than the usual copy */
     bool may_be_late;          /* it may be stopped even if the helper did not get the CPU on time */
+    unsigned generation;       /* of the maps; it comes back in the result */
 };
 
 struct stop_request {
@@ -45,6 +46,7 @@ struct stop_result {
     int cpu;         /* of the request */
     uint64_t moment; /* of the request */
     struct task_id task;
+    unsigned generation;
     uint64_t duration; /* from the interrupt to the release, less any wait for a CPU */
     enum call_repair repair;
     struct snapshot snapshot; /* valid until the next request */

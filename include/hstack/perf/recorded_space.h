@@ -1,15 +1,27 @@
 /* An address space as the kernel's records of its mappings build it, from a perf.data or from live rings. */
 #pragma once
 
+#include "hstack/base/table.h"
 #include "hstack/model/address_space.h"
 #include "hstack/os/saved_files.h"
 #include "hstack/perf/recorded_kernel.h"
+
+/* Thousands of processes map the same few files, so each is looked for once. */
+struct opened_file {
+    struct recorded_file {
+        uint64_t device, inode;
+        const char *path;
+        uint64_t build_id[(sizeof(struct build_id) + 7) / 8];
+    } key;
+    int fd;
+    const char *why_not;
+};
 
 /* What the spaces of one run share. */
 struct recorded_machine {
     struct saved_files files;      /* a live run sets only its profile */
     struct recorded_kernel kernel; /* its facts are NULL in a live run */
-    struct opened_file *opened;
+    TABLE(struct opened_file) opened;
     bool vdso_tried;
     int vdso;
 };

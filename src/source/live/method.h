@@ -25,8 +25,8 @@ enum stop_kind {
 
 struct method_choice {
     bool uses_timer;
-    enum stop_kind stops;  /* beside a timer, only those count that land in a system call */
-    enum trace_end cause;  /* of any CPU time that is left unsampled */
+    enum stop_kind stops; /* beside a timer, only those count that land in a system call */
+    enum trace_end cause; /* of any CPU time that is left unsampled */
 };
 
 struct method_choice method_choose(struct method_facts facts);

@@ -10,12 +10,25 @@ static enum trace_end usual_cause(const struct slot_booker *booker)
     return method_choose((struct method_facts){.timer = booker->timer->reach, .is_stop_safe = true}).cause;
 }
 
+/* A thread that waits for a CPU has left the kernel code that its latest sample found it in. */
+static const struct trace *trace_of(struct profile *profile, const struct account_entry *entry)
+{
+    const struct trace *trace = entry->trace;
+    if (!trace)
+        return profile_trace(profile, NULL, 0, entry->end);
+    uint32_t skipped = 0;
+    while (entry->state == STATE_RUNNABLE && skipped < trace->depth &&
+           trace->frames[skipped].site->module->kind == MODULE_KERNEL)
+        skipped++;
+    return skipped ? profile_trace(profile, trace->frames + skipped, trace->depth - skipped, trace->end)
+                   : trace;
+}
+
 static void add_entry(struct slot_booker *booker, struct thread *thread, const struct account_entry *entry)
 {
     struct profile *profile = booker->targets->profile;
     uint64_t interval = booker->options->interval;
-    struct tally_key key = {thread, entry->trace ? entry->trace : profile_trace(profile, NULL, 0, entry->end),
-                            entry->wait, entry->state};
+    struct tally_key key = {thread, trace_of(profile, entry), entry->wait, entry->state};
     profile_add_sample(profile, key, entry->slot * interval, entry->slots * interval);
 }
 

@@ -18,7 +18,7 @@ enum {
     MOST_VISITS_PER_TICK = 3, /* to one CPU */
     MOST_SLOTS_OWED = 8,
     SLOTS_TO_MAKE_UP = 2, /* a smaller debt may be due to a visit that is under way */
-    KERNEL_PERCENT = 3, /* less CPU time in the kernel is not worth any stops */
+    KERNEL_PERCENT = 3,   /* less CPU time in the kernel is not worth any stops */
 };
 
 static bool is_mostly_in_kernel(const struct live_thread *thread)
@@ -96,8 +96,12 @@ static struct visited_cpu *cpu_at(struct visits *visits, int cpu)
 
 static struct stop_candidate candidate_of(const struct live_thread *thread)
 {
-    return (struct stop_candidate){thread->proc.task, thread->plan, thread->stack,
-                                   &thread->process->space->maps, live_thread_is_steady(thread)};
+    return (struct stop_candidate){thread->proc.task,
+                                   thread->plan,
+                                   thread->stack,
+                                   &thread->process->space->maps,
+                                   live_thread_is_steady(thread),
+                                   thread->process->space->generation};
 }
 
 static bool is_candidate(const struct live_thread *thread, enum stop_kind kind)
@@ -197,13 +201,17 @@ static void add_result(struct visits *visits, struct live_thread *thread, const 
 {
     struct thread_reader *reader = visits->reader;
     const struct snapshot *snapshot = &result->snapshot;
-    if (!reader_unwind(reader, thread, snapshot)) {
+    /* The maps must have been the same before the stop and after it. */
+    if (!reader_unwind(reader, thread, snapshot) ||
+        result->generation != thread->process->space->generation) {
         if (result->cpu != ANY_CPU && cpu_at(visits, result->cpu)->next_slot)
             cpu_at(visits, result->cpu)->next_slot--;
         return;
     }
     if (snapshot->arch)
-        live_thread_note_depth(thread, !cpu_timer_holds(timer, reader->walk.outermost_sp - snapshot->registers.values[snapshot->arch->sp]));
+        live_thread_note_depth(thread,
+                               !cpu_timer_holds(timer, reader->walk.outermost_sp -
+                                                           snapshot->registers.values[snapshot->arch->sp]));
     account_add_sample(&thread->account, &visits->targets->totals,
                        (struct account_sample){slot, reader_trace(reader, snapshot)});
 }

@@ -138,7 +138,8 @@ struct error *live_events_add_process(struct live_events *events, const struct p
 void live_events_change_period(struct live_events *events, uint64_t period)
 {
     event_rings_change_period(events->rings, period);
-    for (struct task *task = events->replay.table.tasks; task; task = task->hh.next) {
+    VECTOR_FOR_EACH (row, &events->replay.table.tasks) {
+        struct task *task = row->task;
         task->event_ids.count = 0;
         if (task->is_watched && !task->ended)
             open_events(events, task, false);
@@ -219,10 +220,11 @@ void live_events_check_losses(struct live_events *events)
     events->lost_changes = losses.changes;
 
     VECTOR(struct task *) vanished = {0};
-    for (struct task *task = table->tasks; task; task = task->hh.next)
-        if (!task->ended &&
-            !is_alive((struct task_id){task->program->pid, task->tid}, &(struct task_stat){0}))
-            VECTOR_PUSH(&vanished, task);
+    VECTOR_FOR_EACH (row, &table->tasks) {
+        struct task_id id = {row->task->program->pid, row->task->tid};
+        if (!row->task->ended && !is_alive(id, &(struct task_stat){0}))
+            VECTOR_PUSH(&vanished, row->task);
+    }
     VECTOR_FOR_EACH (task, &vanished)
         task_table_end(table, *task);
     VECTOR_FREE(&vanished);

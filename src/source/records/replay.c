@@ -1,3 +1,4 @@
+/* Turns a perf sample into a trace, and adds it to the profile. */
 #include "replay.h"
 
 #include "hstack/base/cleanup.h"

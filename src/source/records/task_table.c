@@ -1,25 +1,25 @@
+/* Applies fork, exec, exit and mmap records to the table of processes and threads. */
 #include "task_table.h"
 
 #include "hstack/base/text.h"
 
 struct program *task_table_program(const struct task_table *table, pid_t pid)
 {
-    struct program *program;
-    HASH_FIND_INT(table->programs, &pid, program);
-    return program;
+    const struct program_row *row = TABLE_FIND(&table->programs, (uint64_t)pid);
+    return row ? row->program : NULL;
 }
 
 struct task *task_table_task(const struct task_table *table, pid_t tid)
 {
-    struct task *task;
-    HASH_FIND_INT(table->tasks, &tid, task);
-    return task;
+    const struct task_row *row = TABLE_FIND(&table->tasks, (uint64_t)tid);
+    return row ? row->task : NULL;
 }
 
 static void drop_program(struct task_table *table, struct program *program)
 {
-    if (task_table_program(table, program->pid) == program)
-        HASH_DEL(table->programs, program);
+    struct program_row *row = TABLE_FIND(&table->programs, (uint64_t)program->pid);
+    if (row && row->program == program)
+        TABLE_REMOVE(&table->programs, row);
     if (program->task_count)
         return;
     code_map_free(program->map);
@@ -44,7 +44,7 @@ static struct program *new_program(struct task_table *table, pid_t pid, const st
     struct program *replaced = task_table_program(table, pid);
     if (replaced)
         drop_program(table, replaced);
-    HASH_ADD_INT(table->programs, pid, program);
+    TABLE_ROW(&table->programs, (uint64_t)pid)->program = program;
     return program;
 }
 
@@ -56,8 +56,9 @@ struct program *task_table_add_program(struct task_table *table, pid_t pid)
 
 static void free_task(struct task_table *table, struct task *task)
 {
-    if (table->tasks && task_table_task(table, task->tid) == task)
-        HASH_DEL(table->tasks, task);
+    struct task_row *row = TABLE_FIND(&table->tasks, (uint64_t)task->tid);
+    if (row && row->task == task)
+        TABLE_REMOVE(&table->tasks, row);
     if (--task->program->task_count == 0)
         drop_program(table, task->program);
     VECTOR_FREE(&task->event_ids);
@@ -90,11 +91,9 @@ static struct task *new_task(struct task_table *table, struct program *program, 
     table->living_selected += task->selected;
 
     struct task *replaced = task_table_task(table, tid);
-    if (replaced) {
-        HASH_DEL(table->tasks, replaced);
+    TABLE_ROW(&table->tasks, (uint64_t)tid)->task = task;
+    if (replaced)
         task_table_end(table, replaced);
-    }
-    HASH_ADD_INT(table->tasks, tid, task);
     return task;
 }
 
@@ -154,9 +153,9 @@ static struct task *apply_birth(struct task_table *table, const struct perf_chan
 static void end_others(struct task_table *table, const struct program *program, pid_t tid)
 {
     VECTOR(struct task *) others = {0};
-    for (struct task *task = table->tasks; task; task = task->hh.next)
-        if (task->program == program && !task->ended && task->tid != tid)
-            VECTOR_PUSH(&others, task);
+    VECTOR_FOR_EACH (row, &table->tasks)
+        if (row->task->program == program && !row->task->ended && row->task->tid != tid)
+            VECTOR_PUSH(&others, row->task);
     VECTOR_FOR_EACH (task, &others)
         task_table_end(table, *task);
     VECTOR_FREE(&others);
@@ -229,8 +228,10 @@ void task_table_free(struct task_table *table)
     for (size_t i = 0; i < ENDED_TASKS_KEPT; i++)
         if (table->ended[i])
             free_task(table, table->ended[i]);
-    while (table->tasks)
-        free_task(table, table->tasks);
-    while (table->programs)
-        drop_program(table, table->programs);
+    while (table->tasks.count)
+        free_task(table, table->tasks.items->task);
+    while (table->programs.count)
+        drop_program(table, table->programs.items->program);
+    TABLE_FREE(&table->tasks);
+    TABLE_FREE(&table->programs);
 }

@@ -2,12 +2,11 @@
  */
 #pragma once
 
+#include "hstack/base/table.h"
 #include "hstack/model/selection.h"
 #include "hstack/perf/perf_record.h"
 #include "hstack/perf/recorded_space.h"
 #include "hstack/symbolize/code_map.h"
-
-#include <uthash.h>
 
 /* One program of one process: an exec begins a new one. */
 struct program {
@@ -21,7 +20,6 @@ struct program {
     bool tried_attaching, attached;
     bool is_loading; /* by an exec: the thread's registers may still be those of the program before */
     size_t task_count, living;
-    UT_hash_handle hh;
 };
 
 struct task {
@@ -32,7 +30,16 @@ struct task {
     bool selected, ended;
     bool is_watched;            /* a live run has opened events on it, or it has inherited some */
     VECTOR(uint64_t) event_ids; /* the caller's */
-    UT_hash_handle hh;
+};
+
+struct program_row {
+    uint64_t key; /* the pid */
+    struct program *program;
+};
+
+struct task_row {
+    uint64_t key; /* the tid */
+    struct task *task;
 };
 
 /* A thread is sampled a little beyond its exit, so the latest to end are kept. */
@@ -44,8 +51,8 @@ struct task_table {
     const struct selection *selection; /* may be NULL */
     bool shows_births;                 /* new threads go into the profile at once, before any sample */
 
-    struct program *programs;
-    struct task *tasks;
+    TABLE(struct program_row) programs;
+    TABLE(struct task_row) tasks;
     struct task *ended[ENDED_TASKS_KEPT];
     size_t ended_count;
     size_t living_selected;

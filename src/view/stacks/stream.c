@@ -53,16 +53,24 @@ static const struct cached_text *text_of(struct stacks_stream *stream, const str
     return cached;
 }
 
+/* Within one slot the newest thread comes first, as in gstack. */
+static int compare_samples(const void *a, const void *b)
+{
+    const struct sample *first = a, *second = b;
+    return first->time != second->time ? COMPARE(first->time, second->time)
+                                       : COMPARE(second->tally->key.thread->id, first->tally->key.thread->id);
+}
+
 static void write_pending(struct stacks_stream *stream)
 {
-    /* Threads are read from the oldest on, and gstack prints the newest first. */
-    while (stream->pending.count) {
-        const struct sample *sample = &stream->pending.items[--stream->pending.count];
+    VECTOR_SORT(&stream->pending, compare_samples);
+    VECTOR_FOR_EACH (sample, &stream->pending) {
         const struct cached_text *cached = text_of(stream, sample->tally);
         fwrite(cached->text, 1, cached->length, stream->out);
         stack_text_repeats(stream->out, snapshots_in_sample(&stream->profile->run, sample->weight));
         fputc('\n', stream->out);
     }
+    stream->pending.count = 0;
 }
 
 static void on_sample(struct listener *listener, const struct sample *sample)
