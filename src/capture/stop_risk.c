@@ -36,6 +36,8 @@ enum {
     STARTING_SLEEPS = 2,
     /* A stop counts as a sleep at once, but as ours only when its result has come. */
     STOPS_UNDER_WAY = 3,
+    /* A write of any size counts the whole folio that it dirties. */
+    LARGEST_FOLIO = 2 << 20,
     FEW_BYTES = 1 << 20,
     USER_TICKS_PER_SYSTEM_TICK = 20,
 };
@@ -159,16 +161,27 @@ static struct task_io io_since(const struct task_io *now, const struct task_io *
                             now->bytes_to_disk - before->bytes_to_disk};
 }
 
+/* Its long writes are taken to go to its clients, and not to its stdout or to a pipe of its own. */
+static bool is_nonblocking_server(struct stop_risk *risk, struct task_id task)
+{
+    struct cuttable_descriptors descriptors = descriptors_of(risk, task);
+    return descriptors.nonblocking_socket && !descriptors.uncounted;
+}
+
 /* sendfile and copy_file_range are cut even between files, and need not sleep. Each counts as a read and a
  * write of the same size. Until it returns, only the pages that it has dirtied show. */
-static bool seems_to_copy(struct task_io io, bool is_mostly_in_kernel)
+static bool seems_to_copy(struct stop_risk *risk, struct task_id task, struct task_io io,
+                          bool is_mostly_in_kernel)
 {
-    uint64_t per_call = io.bytes_written / MAX(MIN(io.read_calls, io.write_calls), 1);
-    if (per_call >= LONG_COPY && are_alike(io.bytes_read, io.bytes_written, 32))
+    if (is_mostly_in_kernel && io.bytes_to_disk > io.bytes_written + (io.write_calls + 1) * LARGEST_FOLIO)
         return true;
-    return is_mostly_in_kernel && (io.bytes_to_disk > io.bytes_written + FEW_BYTES ||
-                                   (per_call > PIPE_BUF && are_alike(io.bytes_read, io.bytes_written, 8) &&
-                                    are_alike(io.read_calls, io.write_calls, 8)));
+    uint64_t per_call = io.bytes_written / MAX(MIN(io.read_calls, io.write_calls), 1);
+    bool is_long = per_call >= LONG_COPY && are_alike(io.bytes_read, io.bytes_written, 32);
+    bool is_frequent = is_mostly_in_kernel && per_call > PIPE_BUF &&
+                       are_alike(io.bytes_read, io.bytes_written, 8) &&
+                       are_alike(io.read_calls, io.write_calls, 8);
+    bool fills_files = per_call >= FEW_BYTES && io.bytes_to_disk > io.bytes_written / 2;
+    return (is_long || is_frequent) && (fills_files || !is_nonblocking_server(risk, task));
 }
 
 static bool moves_cuttable_amounts(struct stop_risk *risk, struct task_id task, struct task_io io,
@@ -177,10 +190,12 @@ static bool moves_cuttable_amounts(struct stop_risk *risk, struct task_id task, 
     uint64_t per_read = io.bytes_read / MAX(io.read_calls, 1);
     uint64_t per_write =
         (io.bytes_written - MIN(io.bytes_written, io.bytes_to_disk)) / MAX(io.write_calls, 1);
-    return seems_to_copy(io, is_mostly_in_kernel) ||
-           (is_mostly_in_kernel && per_read > GENERATOR_PIECE && descriptors_of(risk, task).generator) ||
-           (per_write > TERMINAL_PIECE && descriptors_of(risk, task).terminal) ||
-           (per_write > LONG_WRITE && descriptors_of(risk, task).stream);
+    bool reads_generator =
+        is_mostly_in_kernel && per_read > GENERATOR_PIECE && descriptors_of(risk, task).generator;
+    bool writes_stream = (per_write > TERMINAL_PIECE && descriptors_of(risk, task).terminal) ||
+                         (per_write > LONG_WRITE && descriptors_of(risk, task).stream);
+    return reads_generator || (writes_stream && !is_nonblocking_server(risk, task)) ||
+           seems_to_copy(risk, task, io, is_mostly_in_kernel);
 }
 
 static bool hardly_enters_kernel(struct stop_risk *risk, struct proc_files *proc,

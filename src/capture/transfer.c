@@ -232,6 +232,7 @@ static void note_descriptor(struct cuttable_descriptors *found, struct task_id t
         return;
     unsigned long flags = open_flags(task, fd);
     found->generator |= kind == FILE_GENERATOR && (flags & O_ACCMODE) != O_WRONLY;
+    found->nonblocking_socket |= kind == FILE_SOCKET && flags & O_NONBLOCK;
     if (flags & O_NONBLOCK || (flags & O_ACCMODE) == O_RDONLY)
         return;
     found->terminal |= kind == FILE_TERMINAL;
@@ -245,7 +246,8 @@ struct cuttable_descriptors cuttable_descriptors_find(struct task_id task)
     AUTO_CLOSE int folder = procfs_open(task, "fd");
     DIR *listing = folder < 0 ? NULL : fdopendir(folder);
     if (!listing)
-        return (struct cuttable_descriptors){true, true, true, true};
+        return (struct cuttable_descriptors){
+            .generator = true, .terminal = true, .stream = true, .uncounted = true};
     take_fd(&folder);
     struct cuttable_descriptors found = {0};
     for (const struct dirent *entry; (entry = readdir(listing));)

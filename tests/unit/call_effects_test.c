@@ -258,6 +258,7 @@ static void only_blocking_streams_and_generators_are_cuttable(void **state)
     assert_false(cuttable(socket(AF_INET, SOCK_DGRAM, 0)).stream);
     assert_true(cuttable(socket(AF_INET, SOCK_DGRAM, 0)).uncounted);
     assert_true(cuttable(open("/dev/urandom", O_RDONLY | O_NONBLOCK)).generator);
+    assert_true(cuttable(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)).nonblocking_socket);
     int safe[] = {dup(pipe_ends[0]), dup(file), dup(counter), open("/dev/null", O_RDWR),
                   socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)};
     for (size_t i = 0; i < ARRAY_SIZE(safe); i++) {

@@ -55,7 +55,8 @@ struct cuttable_descriptors {
     /* A blocking socket other than stdout and stderr, or an io_uring. /proc/PID/io does not count send, recv
      * or io_uring_enter. */
     bool uncounted;
+    bool nonblocking_socket; /* on which a short count is usual, and so no harm */
 };
 
-/* All true if they cannot be listed. It takes a few microseconds for each descriptor. */
+/* It has them all if they cannot be listed. It takes a few microseconds for each descriptor. */
 struct cuttable_descriptors cuttable_descriptors_find(struct task_id task);
