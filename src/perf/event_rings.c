@@ -207,7 +207,7 @@ static struct error *make_rings(struct event_rings *rings)
     struct perf_event_attr *event = &rings->attributes[SAMPLES];
     list_cpus(rings);
     size_t size = event->freq || is_timer(event) ? 8 * MIB : 64 * MIB;
-    while (size > MIB && size * (rings->rings.count / CONTENTS) > ALL_RINGS)
+    while (size > MIB && size * event_rings_cpu_count(rings) > ALL_RINGS)
         size /= 2;
     while (!map_rings(rings, size)) {
         if (errno != EPERM && errno != ENOMEM)
@@ -362,6 +362,18 @@ void event_rings_change_period(struct event_rings *rings, uint64_t period)
     event->sample_stack_user = stack_size_for(event, rings->sample_ring_size);
 }
 
+void event_rings_pause(struct event_rings *rings, bool is_paused)
+{
+    VECTOR_FOR_EACH (event, &rings->events)
+        if (event->content == SAMPLES)
+            ioctl(event->fd, is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
+size_t event_rings_cpu_count(const struct event_rings *rings)
+{
+    return rings->rings.count / CONTENTS;
+}
+
 bool event_rings_wait(struct event_rings *rings, uint64_t until)
 {
     uint64_t now = clock_now();
@@ -408,11 +420,11 @@ struct ring_losses event_rings_losses(const struct event_rings *rings)
 uint64_t event_rings_stop(struct event_rings *rings)
 {
     uint64_t lost = 0;
+    event_rings_pause(rings, true);
     VECTOR_FOR_EACH (event, &rings->events) {
         if (event->content != SAMPLES)
             continue;
         uint64_t count_and_lost[2];
-        ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
         if (read(event->fd, count_and_lost, sizeof count_and_lost) == sizeof count_and_lost)
             lost += count_and_lost[1];
     }

@@ -1,4 +1,5 @@
 /* The accounts of simulated threads, whose true times are known. */
+#include "../../src/source/live/duty_cycle.h"
 #include "../../src/source/live/thinning.h"
 #include "../../src/source/live/time_account.h"
 
@@ -158,6 +159,27 @@ static void a_varied_timer_keeps_its_rate(void **state)
     assert_in_range(changes, SLOTS / 5, SLOTS / 2);
 }
 
+static double paused_part(uint64_t runs_per_slot)
+{
+    enum { INTERVAL = 1000000 };
+    struct duty_cycle duty = {0};
+    uint64_t paused = 0, before = 0;
+    for (uint64_t slot = 1; slot <= SLOTS; slot++) {
+        uint64_t now = (uint64_t)(((double)slot + drand48()) * INTERVAL);
+        paused += duty.is_paused ? now - before : 0;
+        duty_cycle_update(&duty, (struct duty_facts){now, INTERVAL, slot * runs_per_slot, 4});
+        before = now;
+    }
+    return (double)paused / (double)before;
+}
+
+static void timers_are_paused_half_of_the_time_only_where_threads_switch_often(void **state)
+{
+    (void)state;
+    assert_true(paused_part(2) == 0);
+    assert_true(fabs(paused_part(20) - 0.5) < 0.002);
+}
+
 int main(void)
 {
     srand48(12);
@@ -165,6 +187,7 @@ int main(void)
         cmocka_unit_test(the_three_times_are_right_whatever_is_missed),
         cmocka_unit_test(a_long_gap_is_booked_in_few_entries),
         cmocka_unit_test(thinning_leaves_one_sample_for_each_interval),
+        cmocka_unit_test(timers_are_paused_half_of_the_time_only_where_threads_switch_often),
         cmocka_unit_test(a_varied_timer_keeps_its_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,6 +41,11 @@ int event_rings_watch(struct event_rings *rings, pid_t tid, struct watch watch);
 /* Closes the events that sample threads. Those opened from now on have this period. */
 void event_rings_change_period(struct event_rings *rings, uint64_t period);
 
+/* Switches the sampling events off, or on again. Each keeps what is left of its period. */
+void event_rings_pause(struct event_rings *rings, bool is_paused);
+
+size_t event_rings_cpu_count(const struct event_rings *rings);
+
 /* Until a ring wants reading, the time comes, or a signal is handled. False in the last case. */
 bool event_rings_wait(struct event_rings *rings, uint64_t until);
 

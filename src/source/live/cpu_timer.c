@@ -98,7 +98,7 @@ bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread)
     return true;
 }
 
-void cpu_timer_vary_periods(struct cpu_timer *timer)
+static void vary_periods(struct cpu_timer *timer)
 {
     unsigned changes = 0;
     for (size_t left = timer->cpus.count; left && changes < MOST_CHANGES_PER_TICK; left--) {
@@ -141,18 +141,40 @@ static void add_sample(struct cpu_timer *timer, struct targets *targets, const s
     account_add_sample(&thread->account, &targets->totals, (struct account_sample){slot, trace});
 }
 
-static void adapt_period(struct cpu_timer *timer)
+static void adapt_period(struct cpu_timer *timer, bool must_change)
 {
     uint64_t threads = timer->watched_threads + timer->events.replay.table.births;
-    uint64_t longest = MIN(timer->interval, LONGEST_PERIOD), period = timer->rate.period;
+    uint64_t interval = timer->duty.is_halved ? timer->interval / 2 : timer->interval;
+    uint64_t longest = MIN(interval, LONGEST_PERIOD), period = timer->rate.period;
     uint64_t fair = MAX(timer->cpu_ns, LEAST_CPU) / PERIODS_PER_THREAD / MAX(threads, 1);
     uint64_t wanted = MIN(MAX(fair, SHORTEST_PERIOD), longest);
     bool slows_down =
         timer->cpu_ns > LEAST_CPU && fair >= SLOW_DOWN_AT * period && SPEED_UP_AT * period <= longest;
-    if (SPEED_UP_AT * wanted > period && !slows_down)
+    if (SPEED_UP_AT * wanted > period && !slows_down && !must_change)
         return;
-    timer->rate = timer_rate_choose(timer->interval, wanted);
+    timer->rate = timer_rate_choose(interval, wanted);
     live_events_change_period(&timer->events, timer->rate.period);
+    timer->paused_at = 0;
+}
+
+void cpu_timer_adjust(struct cpu_timer *timer, uint64_t runs)
+{
+    struct live_events *events = &timer->events;
+    if (timer->reach == TIMER_NONE)
+        return;
+    if (events->is_per_cpu) {
+        vary_periods(timer);
+        return;
+    }
+    bool was_halved = timer->duty.is_halved;
+    uint64_t now = clock_now(),
+             count = events->replay.table.living_selected * event_rings_cpu_count(events->rings);
+    duty_cycle_update(&timer->duty, (struct duty_facts){now, timer->interval, runs, count});
+    adapt_period(timer, timer->duty.is_halved != was_halved);
+    if (timer->duty.is_paused != (timer->paused_at != 0)) {
+        event_rings_pause(events->rings, timer->duty.is_paused);
+        timer->paused_at = timer->duty.is_paused ? now : 0;
+    }
 }
 
 void cpu_timer_drain(struct cpu_timer *timer, struct targets *targets, const struct schedule *schedule)
@@ -163,11 +185,10 @@ void cpu_timer_drain(struct cpu_timer *timer, struct targets *targets, const str
     uint64_t earliest = timer->events.selection->starts_at_exec ? 0 : schedule->start;
     struct live_sample sample;
     for (uint64_t horizon = clock_now(); live_events_next(&timer->events, horizon, &sample);)
-        if (sample.fields.time >= earliest)
+        /* An event that was opened during a pause is not paused. */
+        if (sample.fields.time >= earliest && (!timer->paused_at || sample.fields.time < timer->paused_at))
             add_sample(timer, targets, &sample, schedule_slot_at(schedule, sample.fields.time));
     live_events_check_losses(&timer->events);
-    if (!timer->events.is_per_cpu)
-        adapt_period(timer);
 }
 
 bool cpu_timer_wait(struct cpu_timer *timer, uint64_t until)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../records/live_events.h"
+#include "duty_cycle.h"
 #include "schedule.h"
 #include "targets.h"
 
@@ -19,6 +20,8 @@ struct cpu_timer {
     uint64_t interval;
     VECTOR(struct timed_cpu) cpus;
     size_t next_varied;
+    struct duty_cycle duty;
+    uint64_t paused_at;               /* or 0 */
     uint64_t watched_threads, cpu_ns; /* so far */
 };
 
@@ -32,8 +35,9 @@ void cpu_timer_add_process(struct cpu_timer *timer, const struct process_entry *
 /* Makes sure that a thread which has run is sampled from now on. False if it cannot be. */
 bool cpu_timer_cover(struct cpu_timer *timer, struct live_thread *thread);
 
-/* Call it at each tick, after cpu_timer_cover. */
-void cpu_timer_vary_periods(struct cpu_timer *timer);
+/* Suits the periods to the target. Call it at each tick, after cpu_timer_drain and cpu_timer_cover. `runs` is
+ * how often all threads have been put on a CPU so far. */
+void cpu_timer_adjust(struct cpu_timer *timer, uint64_t runs);
 
 /* Adds the samples so far to their threads' accounts. */
 void cpu_timer_drain(struct cpu_timer *timer, struct targets *targets, const struct schedule *schedule);

@@ -114,6 +114,7 @@ static void add_moved(struct poller *poller, struct live_thread *thread, bool wa
     if (!thread->is_asleep || runs)
         thread->moved_at = poller->now;
     thread->counted = totals;
+    poller->runs += runs;
     thread->recheck_at = poller->now + (thread->moved_at ? ACTIVE_RECHECK : IDLE_RECHECK);
     add_poll(poller, thread,
              (struct account_poll){.has_slept = was_asleep || (sleeps && !is_first),

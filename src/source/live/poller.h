@@ -8,6 +8,7 @@ struct poller {
     struct targets *targets;
     bool is_counting; /* false before the run: a poll then only sets the baseline */
     uint64_t now, owner_read_at;
+    uint64_t runs; /* how often all threads have been put on a CPU since their first polls */
 
     /* Of the latest poll. */
     VECTOR(struct live_thread *) active; /* those that have run of late */

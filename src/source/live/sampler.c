@@ -88,7 +88,7 @@ static struct error *take_tick(struct sampler *sampler, uint64_t now)
     struct schedule *schedule = &sampler->schedule;
     poll_targets(sampler, now);
     struct error *error = book(sampler, now);
-    cpu_timer_vary_periods(&sampler->timer);
+    cpu_timer_adjust(&sampler->timer, sampler->poller.runs);
     visits_send(&sampler->visits, &sampler->poller);
     if (schedule->interval >= LONG_SLOT)
         sampler->slot_end = schedule->start + (sampler->targets.slot + 1) * schedule->interval;
@@ -126,6 +126,7 @@ static void warm_up(struct sampler *sampler)
     watch_new_threads(sampler, clock_now() + LONGEST_WARM_UP);
     if (needs_watch)
         read_busy_threads(sampler, true);
+    cpu_timer_adjust(&sampler->timer, sampler->poller.runs);
 }
 
 static void begin(struct sampler *sampler)

@@ -123,7 +123,8 @@ void slots_book(struct slot_booker *booker, uint64_t end, uint64_t polled_at)
         .lag = is_final ? 0 : MAX(QUEUE_LAG / interval, 2),
         .stale_cpu = (double)SCHEDULER_TICK / (double)interval,
         .may_merge = !booker->options->count,
-        .has_exact_sum = booker->timer->reach != TIMER_NONE && !booker->timer->events.is_per_cpu,
+        .has_exact_sum = booker->timer->reach != TIMER_NONE && !booker->timer->events.is_per_cpu &&
+                         !booker->timer->duty.is_halved,
         .cause = usual_cause(booker),
     };
     bool checks_ended = polled_at - booker->ended_checked_at > QUEUE_LAG;
