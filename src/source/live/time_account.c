@@ -9,6 +9,7 @@ enum {
     ENTRIES_PER_GAP = 16,
     OLDEST_SLEEP = 100, /* in slots, that still stands for a sleep which no poll saw */
     LAGS_FOR_FIRST_STACK = 10,
+    FEWEST_MISSING = 4, /* a few samples are late at any start */
 };
 
 #define POP_FIRST(vector) \
@@ -68,14 +69,18 @@ void account_add_sample(struct time_account *account, struct account_totals *tot
     VECTOR_PUSH(&account->samples, sample);
 }
 
-static bool lacks_samples(const struct time_account *account, const struct account_totals *totals,
+/* Once a shortfall is beyond chance, all of it is real. */
+static bool lacks_samples(const struct time_account *account, struct account_totals *totals,
                           const struct account_rules *rules, double slots)
 {
     double owed = account->cpu_debt - account->rounding * slots;
     if (owed < 0 || rules->is_unsampled)
         return owed >= 0;
     double total_chance = rules->has_exact_sum ? 0 : CHANCE_DEVIATIONS * sqrt(fmax(totals->variance, 0));
-    return owed > CHANCE_DEVIATIONS * sqrt(account->variance) || totals->cpu_debt >= slots + total_chance;
+    bool is_short = owed > CHANCE_DEVIATIONS * sqrt(account->variance);
+    bool are_all_short = totals->cpu_debt >= slots + total_chance;
+    totals->is_short |= totals->cpu_debt >= total_chance + FEWEST_MISSING;
+    return is_short || are_all_short || (totals->is_short && totals->cpu_debt >= slots);
 }
 
 static void book_sample(struct time_account *account, struct account_entry *entry)

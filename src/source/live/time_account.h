@@ -25,6 +25,7 @@ struct account_sample {
 /* The sum over all threads. A shortfall of samples that is within chance for each thread can show here. */
 struct account_totals {
     double cpu_debt, variance;
+    bool is_short; /* the debt has been beyond chance */
 };
 
 struct time_account {

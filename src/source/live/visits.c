@@ -6,9 +6,9 @@
 
 #include <sched.h>
 
-/* A visit comes this long after the tick, so that the tick's own work has stopped shaping the target's. */
+/* Visits are spread over a slot, as those that crowd behind a tick find the target held up by each other. */
 #define SHORTEST_DELAY (100 * MICROSECOND)
-#define LONGEST_DELAY MILLISECOND
+#define LONGEST_DELAY (8 * MILLISECOND)
 /* A helper has found and copied its thread within this time, unless the CPU is crowded. */
 #define VISIT_TIME (300 * MICROSECOND)
 /* With shorter slots, a stop in each costs a thread more than 2%. */
@@ -125,17 +125,17 @@ static void list_candidates(struct visits *visits, const struct poller *poller, 
 
 static uint64_t random_delay(const struct visits *visits)
 {
-    return (uint64_t)(drand48() * (double)MIN(visits->reader->options->interval / 2, LONGEST_DELAY));
+    return (uint64_t)(drand48() * (double)MIN(visits->reader->options->interval, LONGEST_DELAY));
 }
 
 static void send_to_cpu(struct visits *visits, const struct poller *poller, int cpu)
 {
     struct visited_cpu *visited = cpu_at(visits, cpu);
-    uint64_t slot = visits->targets->slot, moment = clock_now();
+    uint64_t slot = visits->targets->slot, now = clock_now();
     visited->next_slot = MAX(visited->next_slot, slot - MIN(slot, MOST_SLOTS_OWED));
     list_candidates(visits, poller, cpu);
     for (int sent = 0; sent < MOST_VISITS_PER_TICK && visited->next_slot <= slot; sent++) {
-        moment += (sent ? VISIT_TIME : SHORTEST_DELAY) + random_delay(visits);
+        uint64_t moment = now + SHORTEST_DELAY + random_delay(visits);
         struct stop_request request = {cpu, moment, visits->candidates.items, visits->candidates.count};
         if (!ptrace_helpers_send(visits->reader->helpers, &request))
             return;
