@@ -10,7 +10,7 @@
  */
 #define LATEST_WAKE_UP (60 * MICROSECOND)
 /* The scheduler stamps both tasks of a switch from one clock, which it may read twice. */
-#define SAME_SWITCH (3 * MICROSECOND)
+#define SAME_SWITCH MICROSECOND
 /* The shortest sleep after which the caller's own run has stopped shaping the target's. */
 #define SHORTEST_SLEEP (40 * MICROSECOND)
 

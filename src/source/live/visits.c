@@ -17,6 +17,7 @@
 enum {
     MOST_VISITS_PER_TICK = 3, /* to one CPU */
     MOST_SLOTS_OWED = 8,
+    WANTED_SLOTS = 24,    /* a thread may be back on a CPU that it has left by the time of a visit */
     SLOTS_TO_MAKE_UP = 2, /* a smaller debt may be due to a visit that is under way */
     KERNEL_PERCENT = 3,   /* less CPU time in the kernel is not worth any stops */
 };
@@ -134,7 +135,8 @@ static void send_to_cpu(struct visits *visits, const struct poller *poller, int 
     uint64_t slot = visits->targets->slot, now = clock_now();
     visited->next_slot = MAX(visited->next_slot, slot - MIN(slot, MOST_SLOTS_OWED));
     list_candidates(visits, poller, cpu);
-    for (int sent = 0; sent < MOST_VISITS_PER_TICK && visited->next_slot <= slot; sent++) {
+    for (int sent = 0; sent < MOST_VISITS_PER_TICK && visited->next_slot <= slot && visits->candidates.count;
+         sent++) {
         uint64_t moment = now + SHORTEST_DELAY + random_delay(visits);
         struct stop_request request = {cpu, moment, visits->candidates.items, visits->candidates.count};
         if (!ptrace_helpers_send(visits->reader->helpers, &request))
@@ -169,17 +171,17 @@ void visits_send(struct visits *visits, const struct poller *poller)
         if (thread->stat.is_realtime && !thread->is_asleep)
             cpu_at(visits, thread->stat.cpu)->is_realtime = true;
         if (is_candidate(thread, STOPS_DISPLACED))
-            cpu_at(visits, thread->stat.cpu)->is_wanted = true;
+            cpu_at(visits, thread->stat.cpu)->wanted_until = visits->targets->slot + WANTED_SLOTS;
         if (thread->method.stops != STOPS_NONE)
             code_map_catch_up(thread->process->map);
     }
     for (size_t cpu = 0; cpu < visits->cpus.count; cpu++) {
         struct visited_cpu *visited = &visits->cpus.items[cpu];
-        if (visited->is_wanted && !visited->is_realtime)
+        if (visits->targets->slot < visited->wanted_until && !visited->is_realtime)
             send_to_cpu(visits, poller, (int)cpu);
         else
             visited->next_slot = visits->targets->slot + 1;
-        visited->is_wanted = visited->is_realtime = false;
+        visited->is_realtime = false;
     }
     /* In a crowd, only the thread that has just run is likely to be on its CPU. */
     VECTOR_FOR_EACH (thread, &poller->active)

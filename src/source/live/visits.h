@@ -6,8 +6,9 @@
 #include "poller.h"
 
 struct visited_cpu {
-    uint64_t next_slot; /* the first that has had no visit */
-    bool is_wanted, is_realtime;
+    uint64_t next_slot;    /* the first that has had no visit */
+    uint64_t wanted_until; /* a slot */
+    bool is_realtime;
 };
 
 struct visits {
