@@ -1,6 +1,7 @@
 /* Gathers the signs that a thread makes calls which a stop could cut short. */
 #include "hstack/capture/stop_risk.h"
 
+#include "hstack/arch/arch.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/memory.h"
@@ -184,17 +185,28 @@ static bool seems_to_copy(struct stop_risk *risk, struct task_id task, struct ta
     return (is_long || is_frequent) && (fills_files || !is_nonblocking_server(risk, task));
 }
 
+/* A cut read is repeated, which only wastes time. But on Arm its first argument is lost, so there any such
+ * read counts, and so does time in the kernel that could be getrandom's. */
+static bool seems_to_read_generator(struct stop_risk *risk, struct task_id task, struct task_io io,
+                                    bool is_mostly_in_kernel)
+{
+    bool can_repeat = !arch_native()->find_call;
+    if (io.bytes_read / MAX(io.read_calls, 1) > GENERATOR_PIECE && (is_mostly_in_kernel || !can_repeat) &&
+        descriptors_of(risk, task).generator)
+        return true;
+    return !can_repeat && is_mostly_in_kernel && !io.write_calls && !risk->was_seen_asleep &&
+           !is_nonblocking_server(risk, task);
+}
+
 static bool moves_cuttable_amounts(struct stop_risk *risk, struct task_id task, struct task_io io,
                                    bool is_mostly_in_kernel)
 {
-    uint64_t per_read = io.bytes_read / MAX(io.read_calls, 1);
     uint64_t per_write =
         (io.bytes_written - MIN(io.bytes_written, io.bytes_to_disk)) / MAX(io.write_calls, 1);
-    bool reads_generator =
-        is_mostly_in_kernel && per_read > GENERATOR_PIECE && descriptors_of(risk, task).generator;
     bool writes_stream = (per_write > TERMINAL_PIECE && descriptors_of(risk, task).terminal) ||
                          (per_write > LONG_WRITE && descriptors_of(risk, task).stream);
-    return reads_generator || (writes_stream && !is_nonblocking_server(risk, task)) ||
+    return seems_to_read_generator(risk, task, io, is_mostly_in_kernel) ||
+           (writes_stream && !is_nonblocking_server(risk, task)) ||
            seems_to_copy(risk, task, io, is_mostly_in_kernel);
 }
 
