@@ -12,6 +12,9 @@
 /* A verdict holds this long, and a sign of harm that long. */
 #define VERDICT_LASTS (10 * MILLISECOND)
 #define HARM_LASTS (5 * SECOND)
+/* A program that is starting up may turn to its real work at any moment, so its verdicts are shorter. */
+#define STARTING_TIME SECOND
+#define STARTING_VERDICT_LASTS (MILLISECOND / 2)
 /* A program that is just starting, or a thread, has yet to show what it does. */
 #define YOUNGEST_PROCESS_CPU (10 * MILLISECOND)
 #define YOUNGEST_THREAD (20 * MILLISECOND)
@@ -260,7 +263,8 @@ enum stop_safety stop_risk_judge(struct stop_risk *risk, struct proc_files *proc
                                  struct stop_risk_facts facts)
 {
     uint64_t now = clock_now();
-    if (!risk->judged_at || now - risk->judged_at > VERDICT_LASTS) {
+    uint64_t lasts = age_of(facts.stat) < STARTING_TIME ? STARTING_VERDICT_LASTS : VERDICT_LASTS;
+    if (!risk->judged_at || now - risk->judged_at > lasts) {
         risk->safety = judge(risk, proc, facts);
         risk->judged_at = now;
     }
