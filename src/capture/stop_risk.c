@@ -249,10 +249,10 @@ static enum stop_safety judge(struct stop_risk *risk, struct proc_files *proc, s
     risk->io = io;
     if (moves_cuttable_amounts(risk, proc->task, recent, facts.is_mostly_in_kernel))
         note_harm(risk, clock_now() + HARM_LASTS);
-    /* A later verdict may fall between the end of one child and the start of the next. */
-    if (facts.has_siblings && has_young_child(proc->task))
-        risk->forks_until = clock_now() + CHILD_YOUTH;
-    if (stop_risk_is_known(risk, proc->task, facts.has_siblings))
+    /* The next verdict may fall between two children, or within posix_spawn, which blocks every signal. */
+    if (facts.has_siblings && awaits_ignored_signal(risk, proc->task))
+        note_harm(risk, clock_now() + CHILD_YOUTH);
+    if (clock_now() < risk->harmful_until)
         return SAFETY_HARMFUL;
     watch_again_if_it_slept(risk, proc, facts.own_stops);
     if (age_of(facts.stat) < YOUNGEST_THREAD || clock_read(facts.process_clock) < YOUNGEST_PROCESS_CPU)

@@ -5,7 +5,7 @@
 load helpers
 
 # `make soak` sets these much higher.
-[[ -z ${CALL_MILLISECONDS-} ]] || BATS_TEST_TIMEOUT=3600
+[[ -z ${CALL_MILLISECONDS-} ]] || export BATS_TEST_TIMEOUT=3600
 : "${CALL_MILLISECONDS:=150}" "${CALL_SNAPSHOTS:=4}"
 
 is_unharmed() {
