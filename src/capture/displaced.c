@@ -63,7 +63,7 @@ const struct stop_candidate *displaced_find(struct displaced_finder *finder,
 
     uint64_t earliest = clock_now() + SHORTEST_SLEEP, moment = MAX(request->moment, earliest);
     clock_sleep_until(moment);
-    bool is_late = clock_now() > moment + LATEST_WAKE_UP;
+    bool is_late = moment > request->moment || clock_now() > moment + LATEST_WAKE_UP;
     uint64_t switched_at = proc_files_last_ran(&finder->own);
     for (size_t i = 0; i < request->count && switched_at; i++) {
         const struct stop_candidate *candidate = &request->candidates[i];

@@ -31,6 +31,7 @@ struct exchange {
     struct stop_result result;
     bool wants_answer, is_thread;
     atomic_bool is_done, has_exited;
+    atomic_int *cut_tid; /* shared by all helpers */
     pid_t tid;
     int socket; /* the helper's end: a byte asks, and a byte answers */
 };
@@ -48,6 +49,8 @@ struct ptrace_helper {
 
 struct ptrace_helpers {
     bool as_threads;
+    atomic_int
+        *cut_tid; /* the last thread whose call a stop may have cut; requests for it may be under way */
     VECTOR(struct ptrace_helper) list;
 };
 
@@ -59,7 +62,8 @@ static bool carry_out(struct exchange *exchange, struct displaced_finder *finder
     *result = (struct stop_result){.cpu = request->cpu, .moment = request->moment};
     const struct stop_candidate *candidate =
         request->cpu == ANY_CPU ? request->candidates : displaced_find(finder, request, &result->status);
-    if (!candidate)
+    if (!candidate ||
+        (request->cpu != ANY_CPU && candidate->task.tid == *exchange->cut_tid && !request->may_harm))
         return true;
     if (!exchange->is_thread)
         alarm(LONGEST_STOP);
@@ -68,6 +72,8 @@ static bool carry_out(struct exchange *exchange, struct displaced_finder *finder
     bool is_released = ptrace_stop(request, &target, result);
     if (!exchange->is_thread)
         alarm(0);
+    if (result->repair == REPAIR_IMPOSSIBLE)
+        *exchange->cut_tid = candidate->task.tid;
     return is_released;
 }
 
@@ -123,13 +129,22 @@ static bool launch(struct ptrace_helper *helper, int its_socket)
     return started;
 }
 
+static void *map_shared(size_t size)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 static struct ptrace_helper *add_helper(struct ptrace_helpers *helpers, int cpu, size_t buffer_size)
 {
     struct ptrace_helper helper = {.buffer_size = buffer_size, .cpu = cpu};
-    helper.exchange = mmap(NULL, sizeof(struct exchange) + buffer_size, PROT_READ | PROT_WRITE,
-                           MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (!helper.exchange || helper.exchange == MAP_FAILED)
+    if (!helpers->cut_tid)
+        helpers->cut_tid = map_shared(sizeof *helpers->cut_tid);
+    helper.exchange = helpers->cut_tid ? map_shared(sizeof(struct exchange) + buffer_size) : NULL;
+    if (!helper.exchange)
         return NULL;
+    helper.exchange->cut_tid = helpers->cut_tid;
     helper.exchange->is_thread = helpers->as_threads;
     int ends[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 && launch(&helper, ends[1])) {
@@ -330,6 +345,9 @@ void ptrace_helpers_free(struct ptrace_helpers *helpers)
     for (uint64_t deadline = clock_now() + EXIT_WAIT; helpers->list.count;)
         remove_helper(helpers, helpers->list.items, deadline);
     defer_suspension(helpers);
+    /* A thread that was left to finish may still use it. */
+    if (helpers->cut_tid && !helpers->as_threads)
+        munmap(helpers->cut_tid, sizeof *helpers->cut_tid);
     VECTOR_FREE(&helpers->list);
     free(helpers);
 }

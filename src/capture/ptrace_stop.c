@@ -71,6 +71,15 @@ static enum stop_status status_of_refusal(struct task_id task)
     return status.tracer ? STOP_BUSY : STOP_REFUSED;
 }
 
+/* A refusal needs a second try: another tracer may have let go before its id could be read. */
+static bool try_seize(struct stop_result *result)
+{
+    if (ptrace(PTRACE_SEIZE, result->task.tid, 0, PTRACE_O_TRACEEXEC) == 0)
+        return true;
+    result->status = status_of_refusal(result->task);
+    return false;
+}
+
 /* Reads the state last of all, so that the thread has the least time to fall asleep before it is stopped. */
 static bool seize(const struct stop_request *request, struct task_stat *stat, struct stop_result *result)
 {
@@ -78,9 +87,7 @@ static bool seize(const struct stop_request *request, struct task_stat *stat, st
         result->status = STOP_GONE;
     else if (stat->state == 'D' || (stat->state != 'R' && !request->even_asleep))
         result->status = STOP_NOT_RUNNING;
-    else if (ptrace(PTRACE_SEIZE, result->task.tid, 0, PTRACE_O_TRACEEXEC))
-        result->status = status_of_refusal(result->task);
-    else
+    else if (try_seize(result) || (result->status == STOP_REFUSED && try_seize(result)))
         return true;
     return false;
 }

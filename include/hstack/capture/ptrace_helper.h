@@ -30,6 +30,7 @@ struct stop_request {
     bool even_asleep; /* else a thread that is not running is left alone */
     long asleep_in;   /* with even_asleep: the number of the call that it was seen in */
     bool wants_vectors;
+    bool may_harm; /* else a visit leaves alone a thread whose call another stop has just cut */
 };
 
 enum stop_status {

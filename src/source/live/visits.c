@@ -138,7 +138,8 @@ static void send_to_cpu(struct visits *visits, const struct poller *poller, int 
     for (int sent = 0; sent < MOST_VISITS_PER_TICK && visited->next_slot <= slot && visits->candidates.count;
          sent++) {
         uint64_t moment = now + SHORTEST_DELAY + random_delay(visits);
-        struct stop_request request = {cpu, moment, visits->candidates.items, visits->candidates.count};
+        struct stop_request request = {cpu, moment, visits->candidates.items, visits->candidates.count,
+                                       .may_harm = visits->reader->options->may_harm};
         if (!ptrace_helpers_send(visits->reader->helpers, &request))
             return;
         visited->next_slot++;
@@ -159,7 +160,8 @@ static void send_to_thread(struct visits *visits, const struct live_thread *thre
         return;
     struct stop_candidate candidate = candidate_of(thread);
     moment += is_remote ? 0 : SHORTEST_DELAY + random_delay(visits);
-    struct stop_request request = {is_remote ? ANY_CPU : thread->stat.cpu, moment, &candidate, 1};
+    struct stop_request request = {is_remote ? ANY_CPU : thread->stat.cpu, moment, &candidate, 1,
+                                   .may_harm = visits->reader->options->may_harm};
     if (ptrace_helpers_send(visits->reader->helpers, &request))
         visits->collect_at = MAX(visits->collect_at, moment + VISIT_TIME);
 }
