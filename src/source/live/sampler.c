@@ -49,7 +49,7 @@ static uint64_t limit_slots(const struct sampler *sampler, uint64_t slots)
 
 static void collect(struct sampler *sampler)
 {
-    visits_collect(&sampler->visits, &sampler->timer, &sampler->schedule);
+    visits_collect(&sampler->visits, &sampler->timer);
     cpu_timer_drain(&sampler->timer, &sampler->targets, &sampler->schedule);
 }
 
@@ -57,7 +57,7 @@ static void collect(struct sampler *sampler)
 static void poll_targets(struct sampler *sampler, uint64_t now)
 {
     sampler->targets.slot = schedule_slot_at(&sampler->schedule, now);
-    visits_collect(&sampler->visits, &sampler->timer, &sampler->schedule);
+    visits_collect(&sampler->visits, &sampler->timer);
     process_list_update(&sampler->process_list);
     /* Records come between, so that a child which has its parent's events is known to have them. */
     if (sampler->process_list.found.count)
@@ -144,6 +144,7 @@ static void begin(struct sampler *sampler)
     visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
     slots_book(&sampler->booker, 0, sampler->schedule.start);
     sampler->poller.is_counting = true;
+    visits_send(&sampler->visits, &sampler->poller);
     targets->start_ticks = clock_read(CLOCK_BOOTTIME) / procfs_tick_ns();
 }
 
@@ -280,7 +281,7 @@ struct error *sampler_open(struct image_store *store, const struct selection *se
                                 .takes_children = selection->children || selection->all || selection->cgroup};
     reader_init(&sampler->reader, profile, &sampler->options);
     sampler->poller = (struct poller){&sampler->reader, targets};
-    sampler->visits = (struct visits){&sampler->reader, targets};
+    sampler->visits = (struct visits){&sampler->reader, targets, &sampler->schedule};
     sampler->booker = (struct slot_booker){targets, &sampler->options, &sampler->timer};
     profile->run.single = options->single;
     profile->run.interval = options->single ? 0 : options->interval;

@@ -6,7 +6,9 @@
 
 #include <sched.h>
 
-/* Visits are spread over a slot, as those that crowd behind a tick find the target held up by each other. */
+/* The visits of short slots are planned ahead, as the end of a tick can fall into step with the target. */
+#define LONGEST_PLANNED_SLOT (4 * MILLISECOND)
+/* Other visits are spread out, as those that crowd behind a tick find the target held up by each other. */
 #define SHORTEST_DELAY (100 * MICROSECOND)
 #define LONGEST_DELAY (8 * MILLISECOND)
 /* A helper has found and copied its thread within this time, unless the CPU is crowded. */
@@ -15,7 +17,8 @@
 #define HIGH_RATE_INTERVAL (4 * MILLISECOND)
 
 enum {
-    MOST_VISITS_PER_TICK = 3, /* to one CPU */
+    MOST_VISITS_PER_TICK = 4, /* to one CPU */
+    SLOTS_AHEAD = 1,
     MOST_SLOTS_OWED = 8,
     WANTED_SLOTS = 24,    /* a thread may be back on a CPU that it has left by the time of a visit */
     SLOTS_TO_MAKE_UP = 2, /* a smaller debt may be due to a visit that is under way */
@@ -124,26 +127,44 @@ static void list_candidates(struct visits *visits, const struct poller *poller, 
         }
 }
 
-static uint64_t random_delay(const struct visits *visits)
+static uint64_t random_up_to(uint64_t limit)
 {
-    return (uint64_t)(drand48() * (double)MIN(visits->reader->options->interval, LONGEST_DELAY));
+    return (uint64_t)(drand48() * (double)limit);
 }
 
-static void send_to_cpu(struct visits *visits, const struct poller *poller, int cpu)
+static uint64_t pick_moment(const struct schedule *schedule, uint64_t slot)
 {
-    struct visited_cpu *visited = cpu_at(visits, cpu);
-    uint64_t slot = visits->targets->slot, now = clock_now();
-    visited->next_slot = MAX(visited->next_slot, slot - MIN(slot, MOST_SLOTS_OWED));
-    list_candidates(visits, poller, cpu);
-    for (int sent = 0; sent < MOST_VISITS_PER_TICK && visited->next_slot <= slot && visits->candidates.count;
-         sent++) {
-        uint64_t moment = now + SHORTEST_DELAY + random_delay(visits);
-        struct stop_request request = {cpu, moment, visits->candidates.items, visits->candidates.count,
-                                       .may_harm = visits->reader->options->may_harm};
-        if (!ptrace_helpers_send(visits->reader->helpers, &request))
-            return;
-        visited->next_slot++;
-        visits->collect_at = MAX(visits->collect_at, moment + VISIT_TIME);
+    uint64_t interval = schedule->interval, earliest = clock_now() + SHORTEST_DELAY;
+    if (interval > LONGEST_PLANNED_SLOT)
+        return earliest + random_up_to(MIN(interval, LONGEST_DELAY));
+    uint64_t planned = schedule->start + slot * interval + random_up_to(interval);
+    return planned >= earliest ? planned : earliest + random_up_to(LONGEST_DELAY);
+}
+
+static void send_visit(struct visits *visits, struct stop_request request)
+{
+    request.may_harm = visits->reader->options->may_harm;
+    if (request.count && ptrace_helpers_send(visits->reader->helpers, &request))
+        visits->collect_at = MAX(visits->collect_at, request.moment + VISIT_TIME);
+}
+
+/* All CPUs are visited at one moment. A stop often moves its thread to another CPU, where a later visit of
+ * the same slot would count it twice. */
+static void send_to_cpus(struct visits *visits, const struct poller *poller)
+{
+    uint64_t slot = visits->targets->slot;
+    uint64_t last = slot + (visits->schedule->interval <= LONGEST_PLANNED_SLOT ? SLOTS_AHEAD : 0);
+    visits->next_slot = MAX(visits->next_slot, slot - MIN(slot, MOST_SLOTS_OWED));
+    for (int sent = 0; sent < MOST_VISITS_PER_TICK && visits->next_slot <= last; sent++) {
+        uint64_t moment = pick_moment(visits->schedule, visits->next_slot++);
+        for (int cpu = 0; cpu < (int)visits->cpus.count; cpu++) {
+            const struct visited_cpu *visited = &visits->cpus.items[cpu];
+            if (slot >= visited->wanted_until || visited->is_realtime)
+                continue;
+            list_candidates(visits, poller, cpu);
+            send_visit(visits, (struct stop_request){cpu, moment, visits->candidates.items,
+                                                     visits->candidates.count});
+        }
     }
 }
 
@@ -159,11 +180,8 @@ static void send_to_thread(struct visits *visits, const struct live_thread *thre
     if (!is_due || thread->is_asleep || thread->method.uses_timer || !live_thread_is_steady(thread))
         return;
     struct stop_candidate candidate = candidate_of(thread);
-    moment += is_remote ? 0 : SHORTEST_DELAY + random_delay(visits);
-    struct stop_request request = {is_remote ? ANY_CPU : thread->stat.cpu, moment, &candidate, 1,
-                                   .may_harm = visits->reader->options->may_harm};
-    if (ptrace_helpers_send(visits->reader->helpers, &request))
-        visits->collect_at = MAX(visits->collect_at, moment + VISIT_TIME);
+    moment += is_remote ? 0 : SHORTEST_DELAY + random_up_to(MIN(interval, LONGEST_DELAY));
+    send_visit(visits, (struct stop_request){is_remote ? ANY_CPU : thread->stat.cpu, moment, &candidate, 1});
 }
 
 void visits_send(struct visits *visits, const struct poller *poller)
@@ -177,14 +195,9 @@ void visits_send(struct visits *visits, const struct poller *poller)
         if (thread->method.stops != STOPS_NONE)
             code_map_catch_up(thread->process->map);
     }
-    for (size_t cpu = 0; cpu < visits->cpus.count; cpu++) {
-        struct visited_cpu *visited = &visits->cpus.items[cpu];
-        if (visits->targets->slot < visited->wanted_until && !visited->is_realtime)
-            send_to_cpu(visits, poller, (int)cpu);
-        else
-            visited->next_slot = visits->targets->slot + 1;
+    send_to_cpus(visits, poller);
+    VECTOR_FOR_EACH (visited, &visits->cpus)
         visited->is_realtime = false;
-    }
     /* In a crowd, only the thread that has just run is likely to be on its CPU. */
     VECTOR_FOR_EACH (thread, &poller->active)
         if (is_candidate(*thread, STOPS_REMOTE) ||
@@ -206,12 +219,8 @@ static void add_result(struct visits *visits, struct live_thread *thread, const 
     struct thread_reader *reader = visits->reader;
     const struct snapshot *snapshot = &result->snapshot;
     /* The maps must have been the same before the stop and after it. */
-    if (!reader_unwind(reader, thread, snapshot) ||
-        result->generation != thread->process->space->generation) {
-        if (result->cpu != ANY_CPU && cpu_at(visits, result->cpu)->next_slot)
-            cpu_at(visits, result->cpu)->next_slot--;
+    if (!reader_unwind(reader, thread, snapshot) || result->generation != thread->process->space->generation)
         return;
-    }
     if (snapshot->arch)
         live_thread_note_depth(thread,
                                !cpu_timer_holds(timer, reader->walk.outermost_sp -
@@ -220,7 +229,7 @@ static void add_result(struct visits *visits, struct live_thread *thread, const 
                        (struct account_sample){slot, reader_trace(reader, snapshot)});
 }
 
-void visits_collect(struct visits *visits, const struct cpu_timer *timer, const struct schedule *schedule)
+void visits_collect(struct visits *visits, const struct cpu_timer *timer)
 {
     visits->collect_at = 0;
     for (const struct stop_result *result; (result = ptrace_helpers_receive(visits->reader->helpers));) {
@@ -231,7 +240,7 @@ void visits_collect(struct visits *visits, const struct cpu_timer *timer, const 
         if (reading == READ_REFUSED && !thread->ended_at)
             live_thread_end(thread, true, clock_now());
         if (reading == READ_DONE && is_fair(thread, result))
-            add_result(visits, thread, result, timer, schedule_slot_at(schedule, result->moment));
+            add_result(visits, thread, result, timer, schedule_slot_at(visits->schedule, result->moment));
     }
 }
 

@@ -6,7 +6,6 @@
 #include "poller.h"
 
 struct visited_cpu {
-    uint64_t next_slot;    /* the first that has had no visit */
     uint64_t wanted_until; /* a slot */
     bool is_realtime;
 };
@@ -14,7 +13,9 @@ struct visited_cpu {
 struct visits {
     struct thread_reader *reader;
     struct targets *targets;
+    const struct schedule *schedule;
     VECTOR(struct visited_cpu) cpus;
+    uint64_t next_slot; /* the first that has had no visits */
     VECTOR(struct stop_candidate) candidates;
     VECTOR(struct live_thread *) unwatched; /* they are not stopped until their sleeps have been seen */
     uint64_t collect_at;                    /* when the results should be in, or 0 */
@@ -27,7 +28,7 @@ void visits_choose_methods(struct visits *visits, const struct poller *poller, s
 void visits_send(struct visits *visits, const struct poller *poller);
 
 /* Adds the results so far to their threads' accounts. */
-void visits_collect(struct visits *visits, const struct cpu_timer *timer, const struct schedule *schedule);
+void visits_collect(struct visits *visits, const struct cpu_timer *timer);
 
 /* Looks once at each thread that has yet to be watched. False if there is none left. */
 bool visits_watch(struct visits *visits);
