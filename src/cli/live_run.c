@@ -49,9 +49,9 @@ static struct error *open_source(const struct run_driver *driver, struct image_s
         return NULL;
     }
     if (!options->sample_on)
-        return sampler_open(store, &driver->selection, &options->sampler, source);
-    struct error *error =
-        event_sampler_open(store, &driver->selection, options->sample_on, options->period, source);
+        return sampler_open(driver->run.profile, store, &driver->selection, &options->sampler, source);
+    struct error *error = event_sampler_open(driver->run.profile, store, &driver->selection,
+                                             options->sample_on, options->period, source);
     if (!error)
         event_sampler_limit(*source, options->sampler.count);
     return error;

@@ -44,8 +44,7 @@ static size_t total_size(const struct memory_range *ranges, size_t count)
 
 size_t snapshot_clone_size(const struct snapshot *snapshot)
 {
-    return sizeof *snapshot + snapshot->kernel_depth * sizeof *snapshot->kernel_frames +
-           snapshot->piece_count * sizeof *snapshot->pieces +
+    return sizeof *snapshot + snapshot->piece_count * sizeof *snapshot->pieces +
            total_size(snapshot->ranges, snapshot->range_count) +
            total_size(snapshot->pieces, snapshot->piece_count);
 }
@@ -64,7 +63,6 @@ struct snapshot *snapshot_clone(const struct snapshot *snapshot)
     /* One block, with the arrays before the stack bytes to keep them aligned. */
     uint8_t *next = xmalloc(snapshot_clone_size(snapshot));
     struct snapshot *clone = append(&next, snapshot, sizeof *snapshot);
-    clone->kernel_frames = append(&next, clone->kernel_frames, clone->kernel_depth * sizeof(uint64_t));
     struct memory_range *pieces = append(&next, clone->pieces, clone->piece_count * sizeof *pieces);
     clone->pieces = pieces;
     for (size_t i = 0; i < clone->piece_count; i++)

@@ -122,13 +122,6 @@ void perf_sample_snapshot(const struct perf_event_attr *attributes, const struct
                           struct snapshot *snapshot)
 {
     *snapshot = (struct snapshot){0};
-    if (sample->chain_length && sample->chain[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
-        snapshot->kernel_frames = sample->chain + 1;
-        while (snapshot->kernel_depth + 1 < sample->chain_length &&
-               snapshot->kernel_frames[snapshot->kernel_depth] < (uint64_t)PERF_CONTEXT_MAX)
-            snapshot->kernel_depth++;
-    }
-
     snapshot->arch =
         !sample->registers ? NULL : arch_for_word_size(sample->abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
     if (!snapshot->arch)

@@ -5,7 +5,7 @@ const struct trace *detailed_stack_build(struct thread *thread, struct code_map 
                                          const struct snapshot *snapshot, const struct walk *walk,
                                          struct detail_options options)
 {
-    struct profile *profile = image_store_profile(code_map_store(map));
+    struct profile *profile = code_map_profile(map);
     const struct trace *trace = profile_trace(profile, walk->frames.items, walk->frames.count, walk->end);
     call_list_free(thread->detail);
     thread->detail = trace_detail(trace, walk->states.items, snapshot, map, options);

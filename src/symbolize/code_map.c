@@ -56,6 +56,11 @@ struct address_space *code_map_space(const struct code_map *map)
     return map->space;
 }
 
+struct profile *code_map_profile(const struct code_map *map)
+{
+    return map->profile;
+}
+
 struct image_store *code_map_store(const struct code_map *map)
 {
     return map->store;

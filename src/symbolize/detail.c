@@ -70,7 +70,7 @@ static void add_tail_calls(const struct stack_context *stack, activation_list *l
     if (!chain)
         return;
 
-    struct profile *profile = image_store_profile(code_map_store(stack->map));
+    struct profile *profile = code_map_profile(stack->map);
     for (size_t i = chain->length; i-- > 0;) {
         struct call_site *jump = chain->tail_calls[i];
         struct image *image = jump->function->image;
@@ -158,7 +158,7 @@ struct call_list *trace_detail(const struct trace *trace, const struct frame_sta
     activation_list list = {0};
     for (size_t depth = trace_depth_to_main(trace, &calls->end), i = 0; i < depth; i++) {
         struct activation activation = activation_of(trace->frames[i], &states[i]);
-        activation.is_top = i == snapshot->kernel_depth;
+        activation.is_top = i == 0;
         if (i > 0)
             add_tail_calls(&stack, &list, &activation, i);
         VECTOR_PUSH(&list, activation);

@@ -82,7 +82,7 @@ static enum chain_link link_of(struct chain_checker *checker, const struct site 
 static struct frame gap_frame(struct chain_checker *checker, struct code_map *map)
 {
     if (!checker->gap) {
-        struct profile *profile = image_store_profile(code_map_store(map));
+        struct profile *profile = code_map_profile(map);
         struct module *module = profile_add_module(profile, MODULE_FILE, "[no frame pointer]");
         module->is_system = true;
         checker->gap = profile_site(profile, module, 0);

@@ -32,16 +32,6 @@ static void add_frame(struct walk *walk, uint64_t pc, struct site *site, const s
         VECTOR_PUSH(&walk->states, (struct frame_state){.registers = *registers});
 }
 
-static void add_kernel_frames(struct code_map *map, const struct snapshot *snapshot, struct walk *walk)
-{
-    struct image_store *store = code_map_store(map);
-    for (size_t i = 0; i < snapshot->kernel_depth; i++) {
-        uint64_t pc = snapshot->kernel_frames[i];
-        add_frame(walk, pc, profile_site(image_store_profile(store), image_store_kernel(store), pc - (i > 0)),
-                  &(struct registers){0});
-    }
-}
-
 static enum trace_end step(struct unwind_cursor *cursor, struct site *site, struct frame_state *state)
 {
     if (site->rule->kind >= RULE_ANALYZED)
@@ -121,7 +111,6 @@ void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *
 {
     walk->frames.count = walk->states.count = 0;
     walk->missing_address = walk->outermost_sp = 0;
-    add_kernel_frames(map, snapshot, walk);
 
     const struct arch *arch = snapshot->arch;
     uint64_t pc;

@@ -165,7 +165,7 @@ static void a_live_run_reads_the_same_in_every_view(void **state)
     struct usage_monitor *monitor;
     struct source *source;
     assert_null(usage_monitor_open(recorded.live.profile, &selection, NULL, COUNTERS_TABLE, &monitor));
-    assert_null(sampler_open(recorded.live.store, &selection, &options, &source));
+    assert_null(sampler_open(recorded.live.profile, recorded.live.store, &selection, &options, &source));
     while (!source->finished)
         assert_null(source->advance(source, NEVER));
     usage_monitor_read(monitor);

@@ -27,22 +27,15 @@ static void a_clone_borrows_nothing(void **state)
 {
     (void)state;
     uint8_t bytes[] = "abcdef";
-    uint64_t kernel_frames[] = {7, 8};
     struct memory_range piece = {103, 4, bytes + 3};
-    struct snapshot *clone = snapshot_clone(&(struct snapshot){.ranges = {{100, 3, bytes}},
-                                                               .range_count = 1,
-                                                               .pieces = &piece,
-                                                               .piece_count = 1,
-                                                               .kernel_frames = kernel_frames,
-                                                               .kernel_depth = 2});
+    struct snapshot *clone = snapshot_clone(&(struct snapshot){
+        .ranges = {{100, 3, bytes}}, .range_count = 1, .pieces = &piece, .piece_count = 1});
     memset(bytes, 0, sizeof bytes);
-    memset(kernel_frames, 0, sizeof kernel_frames);
     memset(&piece, 0, sizeof piece);
 
     char text[sizeof bytes];
     assert_true(snapshot_read(clone, 100, text, sizeof text));
     assert_string_equal(text, "abcdef");
-    assert_int_equal(clone->kernel_frames[1], 8);
     snapshot_free(clone);
 }
 

@@ -35,16 +35,12 @@ struct snapshot {
     /* The low halves of the floating-point registers; only single snapshots take them. */
     uint64_t vectors[VECTOR_REGISTERS];
     unsigned vector_count;
-
-    /* Kernel addresses, innermost first; borrowed. */
-    const uint64_t *kernel_frames;
-    size_t kernel_depth;
 };
 
 /* False unless all of the bytes were copied. */
 bool snapshot_read(const struct snapshot *snapshot, uint64_t address, void *buffer, size_t size);
 
-/* A copy that owns all that the original borrows: its stack and its kernel frames. */
+/* A copy that owns all that the original borrows: its stack. */
 struct snapshot *snapshot_clone(const struct snapshot *snapshot);
 /* The bytes that a clone of the snapshot takes. */
 size_t snapshot_clone_size(const struct snapshot *snapshot);

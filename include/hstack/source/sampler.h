@@ -17,6 +17,7 @@ struct sampler_options {
     bool may_harm; /* --stop */
 };
 
-/* Adds the threads that exist now to the store's profile. */
-struct error *sampler_open(struct image_store *store, const struct selection *selection,
-                           const struct sampler_options *options, struct source **out);
+/* Adds the threads that exist now to the profile. */
+struct error *sampler_open(struct profile *profile, struct image_store *store,
+                           const struct selection *selection, const struct sampler_options *options,
+                           struct source **out);

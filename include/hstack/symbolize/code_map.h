@@ -16,6 +16,7 @@ struct code_map *code_map_new(struct image_store *store, struct address_space *s
 void code_map_free(struct code_map *map);
 
 struct address_space *code_map_space(const struct code_map *map);
+struct profile *code_map_profile(const struct code_map *map);
 struct image_store *code_map_store(const struct code_map *map);
 
 /* NULL if no code is mapped there. Valid until the next call. */

@@ -10,7 +10,7 @@ enum { UNWIND_DEPTH_LIMIT = 1 << 20 };
 struct walk {
     bool keeps_states; /* set this to get `states` */
 
-    VECTOR(struct frame) frames;       /* the kernel's frames first, if the snapshot has any */
+    VECTOR(struct frame) frames;
     VECTOR(struct frame_state) states; /* one for each frame */
     enum trace_end end;
     uint64_t missing_address; /* TRACE_COPY_ENDED: the address that was not in the copy */

@@ -161,11 +161,12 @@ static struct error *start(struct event_sampler *sampler, const char *event)
     return error;
 }
 
-struct error *event_sampler_open(struct image_store *store, const struct selection *selection,
-                                 const char *event, uint64_t period, struct source **out)
+struct error *event_sampler_open(struct profile *profile, struct image_store *store,
+                                 const struct selection *selection, const char *event, uint64_t period,
+                                 struct source **out)
 {
     struct event_sampler *sampler = NEW(struct event_sampler, .source = {advance, close_sampler});
-    struct error *error = live_events_open(&sampler->events, store, selection, event, period);
+    struct error *error = live_events_open(&sampler->events, profile, store, selection, event, period);
     if (!error)
         error = start(sampler, event);
     if (error)

@@ -22,13 +22,14 @@ enum {
     MOST_CHANGES_PER_TICK = 2, /* of period; each interrupts a CPU, and waits for it */
 };
 
-struct error *cpu_timer_open(struct cpu_timer *timer, struct image_store *store,
+struct error *cpu_timer_open(struct cpu_timer *timer, const struct targets *targets,
                              const struct selection *selection, uint64_t interval)
 {
     struct live_events *events = &timer->events;
     timer->interval = interval;
     timer->rate = timer_rate_choose(interval, LONGEST_PERIOD);
-    struct error *error = live_events_open(events, store, selection, "cpu-clock", timer->rate.period);
+    struct error *error = live_events_open(events, targets->profile, targets->store, selection, "cpu-clock",
+                                           timer->rate.period);
     if (error)
         return error;
     timer->reach = event_rings_attributes(events->rings)->exclude_kernel ? TIMER_USER_CODE : TIMER_ALL_CODE;

@@ -26,7 +26,7 @@ struct cpu_timer {
 };
 
 /* Close it after an error too. */
-struct error *cpu_timer_open(struct cpu_timer *timer, struct image_store *store,
+struct error *cpu_timer_open(struct cpu_timer *timer, const struct targets *targets,
                              const struct selection *selection, uint64_t interval);
 void cpu_timer_close(struct cpu_timer *timer);
 

@@ -260,7 +260,7 @@ static struct error *open_timer(struct sampler *sampler, const struct selection 
             code,
             "--method timer: the kernel refuses perf events (%s). Run with sudo, or use --method ptrace.",
             strerror(code));
-    struct error *error = probe && !options->single ? cpu_timer_open(&sampler->timer, sampler->targets.store,
+    struct error *error = probe && !options->single ? cpu_timer_open(&sampler->timer, &sampler->targets,
                                                                      selection, options->interval)
                                                     : NULL;
     if (!error || options->method == METHOD_TIMER)
@@ -271,10 +271,10 @@ static struct error *open_timer(struct sampler *sampler, const struct selection 
     return NULL;
 }
 
-struct error *sampler_open(struct image_store *store, const struct selection *selection,
-                           const struct sampler_options *options, struct source **out)
+struct error *sampler_open(struct profile *profile, struct image_store *store,
+                           const struct selection *selection, const struct sampler_options *options,
+                           struct source **out)
 {
-    struct profile *profile = image_store_profile(store);
     struct sampler *sampler = NEW(struct sampler, {advance, close_sampler}, *options);
     struct targets *targets = &sampler->targets;
     *targets = (struct targets){store, profile, &sampler->source, .start_ticks = UINT64_MAX,

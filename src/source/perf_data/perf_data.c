@@ -239,7 +239,7 @@ struct error *perf_data_load(struct profile *profile, struct image_store *store,
                              const struct saved_options *options)
 {
     struct perf_data_loader loader = {.profile = profile, .options = options};
-    replay_init(&loader.replay, store, options->selection);
+    replay_init(&loader.replay, profile, store, options->selection);
     struct error *error = perf_file_open(fd, &loader.file);
     if (!error)
         error = load(&loader, fd);

@@ -11,11 +11,11 @@
 /* A thread that is born during a pass is found by the next, or has its parent's events already. */
 enum { ATTACH_PASSES = 4 };
 
-struct error *live_events_open(struct live_events *events, struct image_store *store,
+struct error *live_events_open(struct live_events *events, struct profile *profile, struct image_store *store,
                                const struct selection *selection, const char *event, uint64_t period)
 {
     *events = (struct live_events){selection};
-    replay_init(&events->replay, store, selection);
+    replay_init(&events->replay, profile, store, selection);
     if (selection->starts_at_exec)
         VECTOR_PUSH(&events->commands.ids, selection->pids.items[0]);
     return event_rings_open(event, period, &events->rings);

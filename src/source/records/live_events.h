@@ -23,7 +23,7 @@ struct live_sample {
 };
 
 /* A `period` of 0 picks one that suits the event. Close it after an error too. */
-struct error *live_events_open(struct live_events *events, struct image_store *store,
+struct error *live_events_open(struct live_events *events, struct profile *profile, struct image_store *store,
                                const struct selection *selection, const char *event, uint64_t period);
 void live_events_close(struct live_events *events);
 

@@ -11,12 +11,13 @@ struct addresses {
     size_t count;
 };
 
-void replay_init(struct replay *replay, struct image_store *store, const struct selection *selection)
+void replay_init(struct replay *replay, struct profile *profile, struct image_store *store,
+                 const struct selection *selection)
 {
-    struct profile *profile = image_store_profile(store);
-    *replay = (struct replay){.profile = profile,
-                              .machine.files.profile = profile,
-                              .table = {.store = store, .machine = &replay->machine, .selection = selection}};
+    *replay = (struct replay){
+        .profile = profile,
+        .machine.files.profile = profile,
+        .table = {.profile = profile, .store = store, .machine = &replay->machine, .selection = selection}};
 }
 
 void replay_free(struct replay *replay)
@@ -95,7 +96,6 @@ static void add_user_frames(struct replay *replay, struct program *program,
     bool copies_stack = attributes->sample_type & PERF_SAMPLE_STACK_USER && !replay->is_foreign;
     if (copies_stack)
         perf_sample_snapshot(attributes, sample, &snapshot);
-    snapshot.kernel_depth = 0;
     struct addresses chain =
         chain_part(sample, PERF_CONTEXT_USER, !sample->in_kernel && attributes->sample_type & PERF_SAMPLE_IP);
     uint64_t pc = chain.count ? chain.items[0] : 0;

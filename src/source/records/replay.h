@@ -20,7 +20,8 @@ struct replay {
 };
 
 /* For a perf.data, fill in `machine` afterwards. */
-void replay_init(struct replay *replay, struct image_store *store, const struct selection *selection);
+void replay_init(struct replay *replay, struct profile *profile, struct image_store *store,
+                 const struct selection *selection);
 void replay_free(struct replay *replay);
 
 const struct trace *replay_trace(struct replay *replay, struct program *program,

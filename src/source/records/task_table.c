@@ -73,7 +73,7 @@ void task_table_end(struct task_table *table, struct task *task)
     task->program->living--;
     table->living_selected -= task->selected;
     if (task->shown)
-        profile_end_thread(image_store_profile(table->store), task->shown);
+        profile_end_thread(table->profile, task->shown);
 
     struct task **slot = &table->ended[table->ended_count++ % ENDED_TASKS_KEPT];
     if (*slot)
@@ -118,7 +118,7 @@ void task_table_rename(struct task *task, const char *name)
 
 struct thread *task_table_show(struct task_table *table, struct task *task)
 {
-    struct profile *profile = image_store_profile(table->store);
+    struct profile *profile = table->profile;
     struct program *program = task->program;
     if (!program->shown)
         program->shown = profile_add_process(profile, program->pid, program->name);

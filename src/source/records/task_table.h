@@ -46,6 +46,7 @@ struct task_row {
 enum { ENDED_TASKS_KEPT = 128 };
 
 struct task_table {
+    struct profile *profile;
     struct image_store *store;
     struct recorded_machine *machine;
     const struct selection *selection; /* may be NULL */
