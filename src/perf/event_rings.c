@@ -22,7 +22,8 @@ enum {
     USUAL_FREQUENCY = 1000,
 };
 
-/* A timer's ring holds at least the samples of this much time. */
+/* A timer's ring should hold the samples of the first time, and does hold those of the second. */
+#define USUAL_BACKLOG (500 * MILLISECOND)
 #define SHORTEST_BACKLOG (20 * MILLISECOND)
 
 enum content { CHANGES, SAMPLES, CONTENTS };
@@ -102,6 +103,13 @@ static bool can_open(struct perf_event_attr event)
     event.disabled = true;
     int fd = perf_event_open(&event, 0, -1, -1);
     guard_close(&fd);
+    return fd >= 0;
+}
+
+static bool can_open_on_cpu(int cpu)
+{
+    AUTO_CLOSE int fd =
+        perf_event_open(&(struct perf_event_attr){idle_event.type, .config = idle_event.config}, -1, cpu, -1);
     return fd >= 0;
 }
 
@@ -207,7 +215,10 @@ static struct error *make_rings(struct event_rings *rings)
     struct perf_event_attr *event = &rings->attributes[SAMPLES];
     list_cpus(rings);
     size_t size = event->freq || is_timer(event) ? 8 * MIB : 64 * MIB;
-    while (size > MIB && size * event_rings_cpu_count(rings) > ALL_RINGS)
+    /* Only an ordinary user's timer may have to run faster later on. */
+    bool has_fixed_rate = is_timer(event) && can_open_on_cpu(rings->rings.items->cpu);
+    size_t enough = has_fixed_rate ? 2 * LARGEST_STACK_COPY * (USUAL_BACKLOG / event->sample_period) : size;
+    while (size > MIB && (size > enough || size * event_rings_cpu_count(rings) > ALL_RINGS))
         size /= 2;
     while (!map_rings(rings, size)) {
         if (errno != EPERM && errno != ENOMEM)
@@ -291,6 +302,7 @@ static int feed_ring(struct event_rings *rings, const struct cpu_ring *ring, pid
         rings->losses.misses_cores = true;
         return 0;
     }
+    fd = file_keep_if_room(fd);
     if (fd < 0)
         return errno;
     VECTOR_PUSH(&rings->events, (struct opened_event){fd, ring->content});

@@ -3,8 +3,8 @@
 
 #include "durations.h"
 
-/* A longer period would miss most of what a short run does. */
-#define LONGEST_PERIOD (10 * MILLISECOND)
+/* A longer slot gets several samples, of which one is kept at random. */
+#define LONG_SLOT_PERIOD (10 * MILLISECOND)
 /* A timer on a thread costs it an interrupt of some microseconds for each sample. */
 #define SHORTEST_PERIOD (250 * MICROSECOND)
 /* A command is likely to start short-lived processes, before there is time to adapt. */
@@ -13,6 +13,7 @@
 #define LEAST_CPU (300 * MILLISECOND)
 
 enum {
+    MOST_SAMPLES_PER_SLOT = 16,
     /* A timer on a thread loses the part of a period that is left when the thread or the run ends. With this
      * many periods for each thread, that is under 3% of its time. */
     PERIODS_PER_THREAD = 20,
@@ -22,12 +23,17 @@ enum {
     MOST_CHANGES_PER_TICK = 2, /* of period; each interrupts a CPU, and waits for it */
 };
 
+static uint64_t longest_period(uint64_t interval)
+{
+    return MAX(MIN(interval, LONG_SLOT_PERIOD), interval / MOST_SAMPLES_PER_SLOT);
+}
+
 struct error *cpu_timer_open(struct cpu_timer *timer, const struct targets *targets,
                              const struct selection *selection, uint64_t interval)
 {
     struct live_events *events = &timer->events;
     timer->interval = interval;
-    timer->rate = timer_rate_choose(interval, LONGEST_PERIOD);
+    timer->rate = timer_rate_choose(interval, longest_period(interval));
     struct error *error = live_events_open(events, targets->profile, targets->store, selection, "cpu-clock",
                                            timer->rate.period);
     if (error)
@@ -146,7 +152,7 @@ static void adapt_period(struct cpu_timer *timer, bool must_change)
 {
     uint64_t threads = timer->watched_threads + timer->events.replay.table.births;
     uint64_t interval = timer->duty.is_halved ? timer->interval / 2 : timer->interval;
-    uint64_t longest = MIN(interval, LONGEST_PERIOD), period = timer->rate.period;
+    uint64_t longest = longest_period(interval), period = timer->rate.period;
     uint64_t fair = MAX(timer->cpu_ns, LEAST_CPU) / PERIODS_PER_THREAD / MAX(threads, 1);
     uint64_t wanted = MIN(MAX(fair, SHORTEST_PERIOD), longest);
     bool slows_down =

@@ -50,14 +50,12 @@ void account_add_poll(struct time_account *account, struct account_totals *total
         account->variance = variance;
     }
 
-    /* Only the first look of a slot is at a random moment. */
-    struct account_poll *last = account->polls.count ? &account->polls.items[account->polls.count - 1] : NULL;
-    if (last && last->slot == poll.slot)
-        poll.slot++;
-    if (last && last->slot == poll.slot)
-        *last = poll;
-    else
-        VECTOR_PUSH(&account->polls, poll);
+    if (account->polls.count && account->polls.items[account->polls.count - 1].slot == poll.slot) {
+        const struct account_poll *earlier = &account->polls.items[--account->polls.count];
+        poll.has_slept |= earlier->has_slept;
+        poll.is_unmoved &= earlier->is_unmoved;
+    }
+    VECTOR_PUSH(&account->polls, poll);
 }
 
 void account_add_sample(struct time_account *account, struct account_totals *totals,

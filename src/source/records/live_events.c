@@ -140,19 +140,18 @@ void live_events_change_period(struct live_events *events, uint64_t period)
     event_rings_change_period(events->rings, period);
     VECTOR_FOR_EACH (row, &events->replay.table.tasks) {
         struct task *task = row->task;
-        task->event_ids.count = 0;
         if (task->is_watched && !task->ended)
             open_events(events, task, false);
     }
 }
 
-/* A thread born while its process was being attached to has two events, and only the first seen counts. */
+/* A thread born while its process was being attached to has two events, and only the newer one counts. So it
+ * is after a change of period. */
 static bool is_repeat(struct task *task, size_t cpu, uint64_t id)
 {
     while (task->event_ids.count <= cpu)
         VECTOR_PUSH(&task->event_ids, 0);
-    if (!task->event_ids.items[cpu])
-        task->event_ids.items[cpu] = id;
+    task->event_ids.items[cpu] = MAX(task->event_ids.items[cpu], id);
     return task->event_ids.items[cpu] != id;
 }
 
