@@ -268,9 +268,12 @@ enum call_repair stopped_call_mend(struct task_id task, struct iovec *regset, st
 
 bool call_concerns_child(const struct snapshot *snapshot)
 {
-    /* clone3 keeps its flags in memory. It sleeps for long only as a vfork, which posix_spawn is. */
+    /* clone3 keeps its flags in memory, mostly on the stack. */
+    uint64_t flags = snapshot->call.arguments[0];
+    if (call_is(snapshot, "clone3"))
+        return !snapshot_read(snapshot, flags, &flags, sizeof flags) || !(flags & CLONE_THREAD);
     if (call_is(snapshot, "clone"))
-        return !(snapshot->call.arguments[0] & CLONE_THREAD);
+        return !(flags & CLONE_THREAD);
     const struct syscall_row *row = syscall_table_find(snapshot->arch, &snapshot->call);
-    return (row && row->object == ON_CHILD) || call_is(snapshot, "fork vfork clone3");
+    return (row && row->object == ON_CHILD) || call_is(snapshot, "fork vfork");
 }
