@@ -59,10 +59,7 @@ test('the summary leads with the program’s own hot lines', async () => {
     assert.deepEqual(await rowsOf('Waiting'), [
         '100.0% ±4.6 take_job scene worker (101), waiting on condition variable worker',
     ]);
-    assert.match(
-        (await textsOf('#panel dl'))[0],
-        /10\.0% are incomplete.*part that was copied.*every 10 ms/,
-    );
+    assert.match((await textsOf('#panel dl'))[0], /10\.0% are incomplete.*part that was copied.*every 10 ms/);
 });
 
 test('the flame graph has true widths, and zooms and searches', async () => {
