@@ -207,12 +207,12 @@ static struct live_process *add_process(struct targets *targets, pid_t pid, pid_
 static void use_space(struct live_process *process, struct address_space *space)
 {
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", space->pid);
+    snprintf(path, sizeof path, "/proc/%d/task", process->process->pid);
     process->task_folder = open(path, O_PATH | O_CLOEXEC);
     process->space = space;
     process->map = code_map_new(process->targets->store, space);
     process->next_refresh = clock_now() + SECOND;
-    clock_getcpuclockid(space->pid, &process->clock);
+    clock_getcpuclockid(process->process->pid, &process->clock);
 }
 
 bool live_process_attach(struct live_process *process)

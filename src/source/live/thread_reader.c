@@ -59,7 +59,7 @@ bool reader_unwind(struct thread_reader *reader, struct live_thread *thread, con
         snapshot->arch ? maps_find(&process->space->maps, snapshot->registers.values[snapshot->arch->sp])
                        : NULL;
     thread->stack = stack ? (struct address_span){stack->start, stack->end} : (struct address_span){0};
-    return walk->end != TRACE_COPY_ENDED || !widen(walk, thread, snapshot);
+    return !snapshot->arch || walk->end != TRACE_COPY_ENDED || !widen(walk, thread, snapshot);
 }
 
 const struct trace *reader_trace(struct thread_reader *reader, const struct snapshot *snapshot)

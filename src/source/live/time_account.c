@@ -136,30 +136,43 @@ static bool has_slept_in(const struct time_account *account, uint64_t slot)
     return polls[0].has_slept || (polls[0].slot == slot && account->polls.count > 1 && polls[1].has_slept);
 }
 
+enum slot_use { SLOT_RUNNABLE, SLOT_UNSAMPLED, SLOT_WAITING, SLOT_LATER_SAMPLE, SLOT_UNKNOWN };
+
+/* For a slot in which no sample fell. */
+static enum slot_use choose_use(const struct time_account *account, struct account_totals *totals,
+                                const struct account_rules *rules, const struct account_entry *entry)
+{
+    double slots = (double)entry->slots;
+    const struct account_sample *later = account->samples.count ? account->samples.items : NULL;
+    bool has_slept = has_slept_in(account, entry->slot);
+    bool can_borrow = !has_slept && later && entry->slots == 1 && later->slot <= rules->end;
+    if (account->queue_debt >= account->rounding * slots)
+        return SLOT_RUNNABLE;
+    if (!(can_borrow && later->slot == entry->slot + 1) && lacks_samples(account, totals, rules, slots))
+        return SLOT_UNSAMPLED;
+    if (has_slept || can_borrow)
+        return has_slept ? SLOT_WAITING : SLOT_LATER_SAMPLE;
+    if (rules->has_ended)
+        return SLOT_UNKNOWN;
+    /* It was awake, and the scheduler has yet to say how. */
+    bool was_on_cpu = account->queued < account->cpu / 4 && account->cpu_debt + rules->stale_cpu >= slots / 2;
+    return was_on_cpu ? SLOT_UNSAMPLED : SLOT_RUNNABLE;
+}
+
 /* False if nothing is known of the slot. */
 static bool book_without_sample(struct time_account *account, struct account_totals *totals,
                                 const struct account_rules *rules, struct account_entry *entry)
 {
-    double slots = (double)entry->slots;
-    bool has_slept = has_slept_in(account, entry->slot);
-    bool can_borrow = !has_slept && account->samples.count && entry->slots == 1 &&
-                      account->samples.items->slot <= rules->end;
-    bool is_due_next = can_borrow && account->samples.items->slot == entry->slot + 1;
-    if (account->queue_debt >= account->rounding * slots)
+    enum slot_use use = choose_use(account, totals, rules, entry);
+    if (use == SLOT_RUNNABLE)
         book_runnable(account, entry);
-    else if (!is_due_next && lacks_samples(account, totals, rules, slots))
+    else if (use == SLOT_UNSAMPLED)
         book_unsampled(account, totals, entry);
-    else if (has_slept)
+    else if (use == SLOT_WAITING)
         book_waiting(find_sleep(account, entry->slot), entry);
-    else if (can_borrow)
+    else if (use == SLOT_LATER_SAMPLE)
         book_sample(account, entry);
-    else if (rules->has_ended)
-        return false;
-    else if (account->queued < account->cpu / 4 && account->cpu_debt + rules->stale_cpu >= slots / 2)
-        book_unsampled(account, totals, entry);
-    else
-        book_runnable(account, entry);
-    return true;
+    return use != SLOT_UNKNOWN;
 }
 
 /* The scheduler's totals of a sleeping thread are complete. */
