@@ -197,8 +197,8 @@ static bool seems_to_read_generator(struct stop_risk *risk, struct task_id task,
     if (io.bytes_read / MAX(io.read_calls, 1) > GENERATOR_PIECE && (is_mostly_in_kernel || !can_repeat) &&
         descriptors_of(risk, task).generator)
         return true;
-    return !can_repeat && is_mostly_in_kernel && !io.write_calls && !risk->was_seen_asleep &&
-           !is_nonblocking_server(risk, task);
+    return !can_repeat && is_mostly_in_kernel && !io.write_calls && risk->looks >= FEWEST_LOOKS &&
+           !risk->was_seen_asleep && !is_nonblocking_server(risk, task);
 }
 
 static bool moves_cuttable_amounts(struct stop_risk *risk, struct task_id task, struct task_io io,

@@ -219,7 +219,7 @@ is_stopped() {
     start bash -c 'exec 5</dev/urandom; echo ready; exec dd if=/dev/zero of=/dev/null bs=512'
     eventually has_system_time
     run -0 hstack -n 50 -i 2ms --method ptrace -f folded "$PID"
-    lacks incomplete
+    within "$(share_of __libc_start)" 100 20
 }
 
 @test "a thread whose child may end at any moment is not stopped, as that would fail its sibling's call" {
