@@ -6,9 +6,17 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <time.h>
 #include <unistd.h>
 
 static atomic_long calls, disturbed;
+
+static long microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
 
 static void *enter_calls(void *unused)
 {
@@ -17,7 +25,8 @@ static void *enter_calls(void *unused)
     sigaddset(&never, SIGUSR2);
     epoll_create1(0); /* so that the right descriptor is not the only one */
     for (int fd = epoll_create1(0);; calls++) {
-        for (volatile int i = 0; i < 20000; i++)
+        /* An emulated machine is too slow for ptrace to find shorter work. */
+        for (long end = microseconds() + 15000; microseconds() < end;)
             continue;
         if (calls % 2)
             disturbed += epoll_wait(fd, &(struct epoll_event){0}, 1, 1) != 0;
