@@ -38,8 +38,6 @@ enum {
     LISTING_SHARE = 100,
     /* The dynamic loader may sleep for the disk. */
     STARTING_SLEEPS = 2,
-    /* A stop counts as a sleep at once, but as ours only when its result has come. */
-    STOPS_UNDER_WAY = 3,
     /* A write of any size counts the whole folio that it dirties. */
     LARGEST_FOLIO = 2 << 20,
     FEW_BYTES = 1 << 20,

@@ -48,6 +48,9 @@ enum stop_safety stop_risk_judge(struct stop_risk *risk, struct proc_files *proc
 /* Whether a reason against a stop is known, without judging a thread that may seldom run. */
 bool stop_risk_is_known(const struct stop_risk *risk, struct task_id task, bool has_siblings);
 
+/* A stop counts as a sleep at once, but as ours only when its result has come. */
+enum { STOPS_UNDER_WAY = 3 };
+
 /* The time to leave between two looks at a thread. */
 enum { WATCH_PAUSE_NS = 30000 };
 

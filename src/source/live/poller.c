@@ -85,10 +85,12 @@ static void set_baseline(struct poller *poller, struct live_thread *thread)
     thread->polled_at = poller->now - (is_born ? MIN(age, poller->reader->options->interval) : 0);
 }
 
-static uint64_t count_sleeps(struct live_thread *thread)
+static uint64_t count_sleeps(const struct poller *poller, struct live_thread *thread)
 {
     uint64_t before = thread->sleeps;
-    thread->sleeps = MAX(before, gain(proc_files_sleeps(&thread->proc), thread->own_stops));
+    uint64_t stops =
+        thread->own_stops + (uint64_t)STOPS_UNDER_WAY * ptrace_helpers_are_busy(poller->reader->helpers);
+    thread->sleeps = MAX(before, gain(proc_files_sleeps(&thread->proc), stops));
     return thread->sleeps - before;
 }
 
@@ -109,7 +111,7 @@ static void add_moved(struct poller *poller, struct live_thread *thread, bool wa
     struct schedstat totals = scheduler_totals(thread), before = thread->counted;
     uint64_t cpu = gain(totals.cpu_ns, before.cpu_ns), runs = gain(totals.runs, before.runs);
     /* The status file is dear, and a sleeper's count can wait. */
-    uint64_t sleeps = !thread->is_asleep && (runs || is_first) ? count_sleeps(thread) : 0;
+    uint64_t sleeps = !thread->is_asleep && (runs || is_first) ? count_sleeps(poller, thread) : 0;
     add_load(&thread->load, is_first ? totals.cpu_ns : cpu, sleeps);
     if (!thread->is_asleep || runs)
         thread->moved_at = poller->now;

@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+enum { SLOWEST_COPY_NS_PER_BYTE = 10 };
+
 void reader_init(struct thread_reader *reader, struct profile *profile, const struct sampler_options *options)
 {
     *reader = (struct thread_reader){
@@ -153,6 +155,8 @@ enum reading reader_stop(struct thread_reader *reader, struct live_thread *threa
             .asleep_in = asleep_in ? asleep_in->number : 0,
             .wants_vectors = reader->options->single && reader->options->detail.arguments,
         };
+        /* The deadline is for the stop to come, and a large copy takes time of its own. */
+        reader->deadline += stack_plan_size(&thread->plan) * SLOWEST_COPY_NS_PER_BYTE;
         const struct stop_result *result = ptrace_helpers_stop(reader->helpers, &request, reader->deadline);
         enum reading reading = reader_note_stop(reader, thread, result);
         bool is_last = attempt == MOST_ATTEMPTS || thread->is_traced;
