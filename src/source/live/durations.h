@@ -23,8 +23,8 @@
 #define STEADY_RUN (10 * MILLISECOND)
 
 /* A single snapshot waits this long for a thread to get a CPU. A tick waits less, so that a run can end. */
-#define SINGLE_DEADLINE (250 * MILLISECOND)
-#define TICK_DEADLINE (50 * MILLISECOND)
+#define SINGLE_WAIT (250 * MILLISECOND)
+#define TICK_WAIT (50 * MILLISECOND)
 
 /* Reading the owner of a lock takes a timer or a stop of its own, so it is done no more often than this. */
 #define OWNER_INTERVAL (5 * MILLISECOND)

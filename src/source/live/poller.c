@@ -51,7 +51,7 @@ static void add_unmoved(struct poller *poller, struct live_thread *thread)
 
 static bool is_unmoved(struct poller *poller, struct live_thread *thread, const struct schedstat *before)
 {
-    if (!thread->is_asleep || !progress_equal(before, &thread->progress))
+    if (!thread->is_asleep || thread->awaits_stop || !progress_equal(before, &thread->progress))
         return false;
     if (poller->now < thread->recheck_at && before->cpu_ns)
         return true;
@@ -113,7 +113,7 @@ static void add_moved(struct poller *poller, struct live_thread *thread, bool wa
     /* The status file is dear, and a sleeper's count can wait. */
     uint64_t sleeps = !thread->is_asleep && (runs || is_first) ? count_sleeps(poller, thread) : 0;
     add_load(&thread->load, is_first ? totals.cpu_ns : cpu, sleeps);
-    if (!thread->is_asleep || runs)
+    if (!thread->is_asleep || runs || thread->awaits_stop)
         thread->moved_at = poller->now;
     thread->counted = totals;
     poller->runs += runs;
@@ -264,7 +264,7 @@ static void update_owners(struct poller *poller)
 void poller_poll(struct poller *poller, uint64_t now)
 {
     poller->now = now;
-    poller->reader->deadline = now + TICK_DEADLINE;
+    poller->reader->wait_left = poller->is_counting ? TICK_WAIT : SINGLE_WAIT;
     poller->active.count = poller->behind_lock.count = 0;
     poller->has_owned_wait = false;
     VECTOR_FOR_EACH (process, &poller->targets->processes)

@@ -11,6 +11,7 @@
 static enum reading await_sample(struct thread_reader *reader, struct live_thread *thread,
                                  struct timer *timer, struct snapshot *snapshot)
 {
+    uint64_t deadline = clock_now() + reader->wait_left;
     struct schedstat start = {0}, now;
     proc_files_progress(&thread->proc, &start);
     for (struct schedstat before = start;; before = now) {
@@ -21,7 +22,7 @@ static enum reading await_sample(struct thread_reader *reader, struct live_threa
             return READ_GONE;
         if (progress_equal(&before, &now) && !proc_files_is_awake(&thread->proc))
             return READ_ASLEEP;
-        if (clock_now() > reader->deadline || now.cpu_ns - start.cpu_ns > LONGEST_SILENCE)
+        if (clock_now() > deadline || now.cpu_ns - start.cpu_ns > LONGEST_SILENCE)
             return READ_AGAIN;
     }
 }
@@ -32,7 +33,9 @@ static enum reading read_by_timer(struct thread_reader *reader, struct live_thre
     code_map_catch_up(thread->process->map);
     struct timer *timer = timer_open(thread->proc.task.tid);
     struct snapshot snapshot;
+    uint64_t start = clock_now();
     enum reading reading = timer ? await_sample(reader, thread, timer, &snapshot) : READ_AGAIN;
+    reader_note_wait(reader, start);
     if (reading == READ_DONE) {
         /* The kernel's copy also ends at the first page that the thread has never touched. */
         if (!reader_unwind(reader, thread, &snapshot) || reader->walk.end == TRACE_COPY_ENDED)

@@ -105,10 +105,10 @@ static void watch_new_threads(struct sampler *sampler, uint64_t until)
 static void read_busy_threads(struct sampler *sampler, bool only_deep)
 {
     struct thread_reader *reader = &sampler->reader;
-    reader->deadline = clock_now() + LONGEST_WARM_UP / 2;
+    reader->wait_left = LONGEST_WARM_UP / 2;
     VECTOR_FOR_EACH (item, &sampler->poller.active) {
         struct live_thread *thread = *item;
-        if (!thread->is_asleep && live_thread_is_steady(thread) && clock_now() < reader->deadline &&
+        if (!thread->is_asleep && live_thread_is_steady(thread) && reader->wait_left &&
             (!only_deep || thread->deep_samples || !thread->method.uses_timer))
             read_running(reader, thread);
     }

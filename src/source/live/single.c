@@ -27,7 +27,7 @@ typedef VECTOR(struct live_thread *) thread_list;
 
 static enum reading read_once(struct thread_reader *reader, struct live_thread *thread)
 {
-    reader->deadline = clock_now() + SINGLE_DEADLINE;
+    reader->wait_left = SINGLE_WAIT;
     for (int change = 0; change < MOST_CHANGES_OF_STATE; change++) {
         enum reading reading = proc_files_progress(&thread->proc, &thread->progress)
                                    ? read_asleep(reader, thread, false)
@@ -67,7 +67,7 @@ static void complete_values(struct thread_reader *reader, const struct batch *ba
         !detail_lacks_register(copy->saved.snapshot->arch, walk->frames.items, walk->states.items,
                                walk->frames.count))
         return;
-    reader->deadline = clock_now() + SINGLE_DEADLINE;
+    reader->wait_left = SINGLE_WAIT;
     if (read_asleep(reader, thread, true) == READ_DONE) {
         saved_snapshot_free(&copy->saved);
         copy->saved = take_saved(reader);

@@ -111,6 +111,7 @@ static void complete_by_stop(struct thread_reader *reader, struct live_thread *t
 {
     const struct snapshot *stopped;
     unsigned sp = asleep->arch->sp, pc = asleep->arch->pc;
+    thread->awaits_stop = !reader->wait_left;
     if (reader_stop(reader, thread, &asleep->call, &stopped) != READ_DONE ||
         stopped->registers.values[sp] != asleep->registers.values[sp])
         return;
@@ -123,7 +124,7 @@ static void complete_by_stop(struct thread_reader *reader, struct live_thread *t
 enum reading read_asleep(struct thread_reader *reader, struct live_thread *thread, bool wants_registers)
 {
     struct snapshot snapshot;
-    thread->is_asleep = false;
+    thread->is_asleep = thread->awaits_stop = false;
     for (int attempt = 1;; attempt++) {
         code_map_catch_up(thread->process->map);
         enum reading reading = copy_asleep(reader, thread, &snapshot);

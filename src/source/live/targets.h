@@ -23,6 +23,7 @@ struct live_thread {
 
     /* The latest poll. While it is asleep, `trace` and `wait` hold for as long as `progress` is the same. */
     bool is_asleep;
+    bool awaits_stop; /* its stack needs one, and there was no time for it */
     const struct trace *trace;
     const struct wait *wait;
     struct schedstat progress;

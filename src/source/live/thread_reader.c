@@ -118,6 +118,12 @@ static enum reading note_tracer(struct thread_reader *reader, struct live_thread
     return READ_AGAIN;
 }
 
+void reader_note_wait(struct thread_reader *reader, uint64_t since)
+{
+    uint64_t now = clock_now();
+    reader->wait_left -= MIN(reader->wait_left, now - MIN(now, since));
+}
+
 enum reading reader_note_stop(struct thread_reader *reader, struct live_thread *thread,
                               const struct stop_result *result)
 {
@@ -143,7 +149,7 @@ enum reading reader_note_stop(struct thread_reader *reader, struct live_thread *
 enum reading reader_stop(struct thread_reader *reader, struct live_thread *thread,
                          const struct system_call *asleep_in, const struct snapshot **snapshot)
 {
-    for (int attempt = 1; clock_now() < reader->deadline; attempt++) {
+    for (int attempt = 1; reader->wait_left; attempt++) {
         code_map_catch_up(thread->process->map);
         struct stop_candidate candidate = {thread->proc.task, thread->plan, thread->stack,
                                            &thread->process->space->maps};
@@ -155,9 +161,10 @@ enum reading reader_stop(struct thread_reader *reader, struct live_thread *threa
             .asleep_in = asleep_in ? asleep_in->number : 0,
             .wants_vectors = reader->options->single && reader->options->detail.arguments,
         };
-        /* The deadline is for the stop to come, and a large copy takes time of its own. */
-        reader->deadline += stack_plan_size(&thread->plan) * SLOWEST_COPY_NS_PER_BYTE;
-        const struct stop_result *result = ptrace_helpers_stop(reader->helpers, &request, reader->deadline);
+        uint64_t start = clock_now(), copy_time = stack_plan_size(&thread->plan) * SLOWEST_COPY_NS_PER_BYTE;
+        const struct stop_result *result =
+            ptrace_helpers_stop(reader->helpers, &request, start + reader->wait_left + copy_time);
+        reader_note_wait(reader, start + result->duration * reader->options->single);
         enum reading reading = reader_note_stop(reader, thread, result);
         bool is_last = attempt == MOST_ATTEMPTS || thread->is_traced;
         *snapshot = &result->snapshot;

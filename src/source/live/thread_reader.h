@@ -19,7 +19,7 @@ struct thread_reader {
     struct profile *profile;
     struct ptrace_helpers *helpers;
     struct walk walk;
-    uint64_t deadline; /* for threads to stop, or to get a timer's sample */
+    uint64_t wait_left; /* the time that may still be spent on stops, and on waiting for a timer */
     uint8_t *buffer;
     size_t buffer_size;
     struct saved_snapshot saved; /* single snapshots: the one behind the latest trace */
@@ -50,6 +50,8 @@ const struct trace *reader_empty_trace(struct thread_reader *reader, enum trace_
 
 /* Whether the user allows a stop, or what is known of the thread shows that one would not harm it. */
 enum stop_safety reader_stop_safety(const struct thread_reader *reader, struct live_thread *thread);
+
+void reader_note_wait(struct thread_reader *reader, uint64_t since);
 
 /* Counts a stop, and learns from it. */
 enum reading reader_note_stop(struct thread_reader *reader, struct live_thread *thread,
