@@ -39,11 +39,11 @@ static bool move_to(int cpu)
     return sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
-static bool was_displaced(struct proc_files *proc, uint64_t switched_at, int cpu)
+static bool was_displaced(struct proc_files *proc, uint64_t switched_at, uint64_t tolerance, int cpu)
 {
     uint64_t last_ran = proc_files_last_ran(proc);
     struct task_stat stat;
-    return last_ran <= switched_at && switched_at - last_ran <= SAME_SWITCH && proc_files_stat(proc, &stat) &&
+    return last_ran <= switched_at && switched_at - last_ran <= tolerance && proc_files_stat(proc, &stat) &&
            stat.cpu == cpu && stat.state == 'R' && !stat.is_exiting;
 }
 
@@ -62,16 +62,21 @@ const struct stop_candidate *displaced_find(struct displaced_finder *finder,
         return NULL;
 
     uint64_t earliest = clock_now() + SHORTEST_SLEEP, moment = MAX(request->moment, earliest);
+    uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     clock_sleep_until(moment);
     bool is_late = moment > request->moment || clock_now() > moment + LATEST_WAKE_UP;
     uint64_t switched_at = proc_files_last_ran(&finder->own);
+    /* A scheduler tick moves our own stamp on. That matters on a slow machine, and does no harm where a
+     * thread may be late. */
+    uint64_t own_run = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
     for (size_t i = 0; i < request->count && switched_at; i++) {
         const struct stop_candidate *candidate = &request->candidates[i];
         if (is_late && !candidate->may_be_late)
             continue;
         struct proc_files *proc = files_of(finder, candidate->task);
         enum proc_state state = proc_files_registers(proc, NULL, &(struct snapshot){0});
-        if (state == PROC_RUNNING && was_displaced(proc, switched_at, request->cpu))
+        if (state == PROC_RUNNING &&
+            was_displaced(proc, switched_at, candidate->may_be_late ? own_run : SAME_SWITCH, request->cpu))
             return candidate;
         if (state == PROC_REFUSED)
             *why_not = STOP_REFUSED;
