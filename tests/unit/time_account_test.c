@@ -90,6 +90,8 @@ static void check(struct simulation run)
     simulate(&run);
     for (enum thread_state state = 0; state < STATE_COUNT; state++)
         assert_near(run.booked[state], run.truth[state]);
+    if (run.sampled_part < 1)
+        assert_true(run.booked[STATE_RUNNING] > run.truth[STATE_RUNNING] - LAG);
     assert_near(run.unsampled, (1 - run.sampled_part) * run.truth[STATE_RUNNING]);
 }
 

@@ -75,10 +75,10 @@ static bool lacks_samples(const struct time_account *account, struct account_tot
     if (owed < 0 || rules->is_unsampled)
         return owed >= 0;
     double total_chance = rules->has_exact_sum ? 0 : CHANCE_DEVIATIONS * sqrt(fmax(totals->variance, 0));
-    bool is_short = owed > CHANCE_DEVIATIONS * sqrt(account->variance);
-    bool are_all_short = totals->cpu_debt >= slots + total_chance;
-    totals->is_short |= totals->cpu_debt >= total_chance + FEWEST_MISSING;
-    return is_short || are_all_short || (totals->is_short && totals->cpu_debt >= slots);
+    bool is_beyond_chance =
+        owed > CHANCE_DEVIATIONS * sqrt(account->variance) || totals->cpu_debt >= slots + total_chance;
+    totals->beyond_chance += is_beyond_chance ? slots : 0;
+    return is_beyond_chance || (totals->beyond_chance >= FEWEST_MISSING && totals->cpu_debt >= slots);
 }
 
 static void book_sample(struct time_account *account, struct account_entry *entry)

@@ -25,7 +25,7 @@ struct account_sample {
 /* The sum over all threads. A shortfall of samples that is within chance for each thread can show here. */
 struct account_totals {
     double cpu_debt, variance;
-    bool is_short; /* the debt has been beyond chance */
+    double beyond_chance; /* the unsampled slots that chance could not explain */
 };
 
 struct time_account {

@@ -6,9 +6,8 @@ load ../../cli/helpers
 
 setup_file() {
     local here=$BATS_TEST_DIRNAME
-    "$here/boot" "$ARM" "$ARM/root" "$here/counters.sh" "$BATS_FILE_TMPDIR/counters" -cpu cortex-a57 -icount shift=0,sleep=off 3>&- &
+    "$here/boot" "$ARM" "$ARM/root" "$here/counters.sh" "$BATS_FILE_TMPDIR/counters" -cpu cortex-a57 -icount shift=0,sleep=off
     "$here/boot" "$ARM" "$ARM/root" "$here/stacks.sh" "$BATS_FILE_TMPDIR/stacks" -cpu max,pauth-impdef=on,sve=off,sme=off -smp 2
-    wait $!
 }
 
 setup() {
