@@ -10,7 +10,10 @@
 /* A woken thread shows no progress until it gets a CPU, so the state of a sleeper is read again this often.
  */
 #define ACTIVE_RECHECK (20 * MILLISECOND)
-#define IDLE_RECHECK SECOND
+#define IDLE_RECHECK (5 * SECOND)
+
+/* Idle threads are asked for their progress this often, even if their process's clock shows none. */
+#define IDLE_SCAN SECOND
 
 /* The scheduler reports a wait for a CPU only once it is over. Most are over within this time, which is also
  * a cgroup's usual throttling period. */

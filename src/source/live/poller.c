@@ -180,7 +180,7 @@ static bool poll_known_threads(struct poller *poller, struct live_process *proce
     if (!poller->idle.count)
         return has_run;
 
-    bool are_unmoved = poller->now - process->scanned_at < IDLE_RECHECK &&
+    bool are_unmoved = poller->now - process->scanned_at < IDLE_SCAN &&
                        cpu_of_others(process, clock) <= process->cpu_of_others;
     VECTOR_FOR_EACH (thread, &poller->idle) {
         if (are_unmoved)
