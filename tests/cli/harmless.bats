@@ -97,7 +97,7 @@ harms_no_call() {
     [[ $(runs_of_threads) == "$before" ]]
 }
 
-@test "frames that hang on a frame pointer are found without failing epoll_wait" {
+@test "frames that need a frame pointer are found without failing epoll_wait" {
     for flags in "-O2" "-O0" "-O2 -fstack-clash-protection -fcf-protection" "-O2 -m32 -no-pie"; do
         # shellcheck disable=SC2086 # several flags
         start "$(program framed_sleepers -g -fno-omit-frame-pointer $flags)"

@@ -1,4 +1,4 @@
-/* Threads asleep below frames that hang on a frame pointer, which /proc does not show. Build it with
+/* Threads asleep below frames that need a frame pointer, which /proc does not show. Build it with
  * -fno-omit-frame-pointer. Only the two with alloca cannot be worked out from their code. */
 #include <alloca.h>
 #include <pthread.h>
