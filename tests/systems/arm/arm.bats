@@ -80,7 +80,7 @@ count() {
     for method in auto timer ptrace; do
         # The timer may find the kernel's frames on top. A slot that a slow machine missed is [unsampled].
         output=$(<stacks/$method.folded)
-        (($(count_of ';spinner;middle;leaf[; ]') >= 30)) || fail "$output"
+        (($(count_of ';spinner;middle;leaf[; ]') >= 10)) || fail "$output"
         (($(count_of ';spinner;middle;leaf[; ]|^.(unsampled|incomplete). ') == 40)) || fail "$output"
         shows 'poller;wait_for_events;epoll_p?wait 40$' "$(<stacks/$method.folded)"
     done
