@@ -109,6 +109,37 @@ static void a_short_life_counts_as_a_share_of_the_run(void **state)
     assert_float_equal(thread_figures(*state, thread).cpu_percent, 10, 1e-6);
 }
 
+static char *table_text(const struct profile *profile, bool full)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    thread_table_write(out, profile, &(struct view_options){.threads = full});
+    fclose(out);
+    return text;
+}
+
+static void many_light_threads_are_not_called_idle(void **state)
+{
+    struct profile *profile = *state;
+    VECTOR_FOR_EACH (event, &profile->events)
+        *event = (struct event){.name = event->name, .unavailable = "no PMU"};
+    add_thread(profile, "idle", (struct usage){0});
+    add_thread(profile, "light", (struct usage){.cpu_ns = 2 * MS});
+    AUTO_FREE char *quiet = table_text(profile, false);
+    assert_string_equal(quiet, "  2 threads are idle\n");
+
+    for (int i = 1; i < 200; i++)
+        add_thread(profile, "light", (struct usage){.cpu_ns = 2 * MS});
+    add_thread(profile, "busy", (struct usage){.cpu_ns = 500 * MS});
+    AUTO_FREE char *text = table_text(profile, false);
+    assert_non_null(
+        strstr(text, "\n  200 more use 40% together; --threads lists all\n  1 more thread is idle\n"));
+    assert_null(strstr(text, "no PMU"));
+    AUTO_FREE char *full = table_text(profile, true);
+    assert_non_null(strstr(full, "no PMU"));
+}
+
 static void the_table_marks_what_is_not_exact(void **state)
 {
     struct profile *profile = *state;
@@ -121,11 +152,7 @@ static void the_table_marks_what_is_not_exact(void **state)
     profile->events.items[CACHE_MISSES].unavailable = "no such counter.";
     profile->total.cpu_ns = profile->total.user_ns = 700 * MS;
 
-    AUTO_FREE char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    thread_table_write(out, profile, &(struct view_options){0});
-    fclose(out);
+    AUTO_FREE char *text = table_text(profile, false);
     assert_string_equal(
         text, "  TID  THREAD    CPU%  USR  SYS  FAULTS/s  SWITCHES/s  cycles  instructions  cache-misses\n"
               "  101  bu\\x1bsy  50.0   50    0         0           0   ~1000            7+           n/a\n"
@@ -187,6 +214,7 @@ int main(void)
         WITH_PROFILE(a_ratio_never_mixes_user_and_whole_counts),
         WITH_PROFILE(a_short_life_counts_as_a_share_of_the_run),
         WITH_PROFILE(the_table_marks_what_is_not_exact),
+        WITH_PROFILE(many_light_threads_are_not_called_idle),
         WITH_PROFILE(a_window_holds_only_what_is_new),
         cmocka_unit_test(spread_stays_exact_for_large_close_counts),
     };

@@ -202,11 +202,51 @@ void event_reasons_write(const struct text_output *output, const struct profile 
                          "Counters leave out the kernel (:u). Run with sudo to count it too.");
 }
 
-static void write_rest(const struct text_output *output, size_t count, bool more, const char *what)
+/* The threads that the short form gives no row. */
+struct rest {
+    size_t active, idle, ended;
+    double cpu_percent; /* of the active ones */
+    bool has_busy, has_unknown_usage;
+};
+
+static void rest_add(struct rest *rest, const struct thread_row *row)
 {
-    if (count)
-        text_output_line(output, 2, STYLE_FAINT, "%zu %sthread%s %s", count, more ? "more " : "",
-                         count == 1 ? " is" : "s are", what);
+    const struct usage *usage = &row->thread->usage;
+    if (ended_with_little_usage(row)) {
+        rest->ended++;
+    } else if (is_busy(row) || (usage->known && usage->cpu_ns)) {
+        rest->active++;
+        rest->has_busy |= is_busy(row);
+        rest->has_unknown_usage |= !usage->known;
+        rest->cpu_percent += usage->known ? row->figures.cpu_percent : 0;
+    } else {
+        rest->idle++;
+    }
+}
+
+static void write_rest(const struct text_output *output, struct rest rest, bool follows_rows)
+{
+    if (rest.has_busy || rest.cpu_percent >= 1) {
+        text_output_line(output, 2, STYLE_PLAIN, "%zu %s %s %s%.*f%%%s; --threads lists all", rest.active,
+                         follows_rows ? "more" : "threads", rest.active == 1 ? "uses" : "use",
+                         rest.has_unknown_usage ? "at least " : "", rest.cpu_percent < 10, rest.cpu_percent,
+                         rest.active == 1 ? "" : " together");
+        follows_rows = true;
+    } else {
+        rest.idle += rest.active;
+    }
+    const char *more = follows_rows ? "more " : "";
+    if (rest.idle)
+        text_output_line(output, 2, STYLE_FAINT, "%zu %sthread%s idle", rest.idle, more,
+                         rest.idle == 1 ? " is" : "s are");
+    if (rest.ended)
+        text_output_line(output, 2, STYLE_FAINT, "%zu %sthread%s ended", rest.ended, more,
+                         plural(rest.ended));
+}
+
+static bool has_named_events(const struct profile *profile)
+{
+    return profile->events.count && profile->events.items[0].named;
 }
 
 static double unseen_cpu_percent(const struct table_layout *layout, const struct thread_rows *rows)
@@ -247,7 +287,8 @@ static void write_notes(const struct text_output *output, const struct table_lay
     if (!layout->has_usage)
         text_output_line(output, 2, STYLE_FAINT,
                          "CPU and counters n/a: they are measured only while a process is sampled.");
-    event_reasons_write(output, layout->profile);
+    if (layout->full || has_named_events(layout->profile))
+        event_reasons_write(output, layout->profile);
 }
 
 void thread_table_write(FILE *out, const struct profile *profile, const struct view_options *options)
@@ -260,20 +301,20 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
     layout.grid.columns = columns;
     layout.verdicts_below = options->width && options->width < ROOM_FOR_VERDICTS;
 
-    size_t shown = 0, busy = 0, ended = 0, count = rows.count;
+    size_t shown = 0, count = rows.count;
+    struct rest rest = {0};
     VECTOR_FOR_EACH (row, &rows) {
-        bool deserves_row = is_busy(row) && !ended_with_little_usage(row);
-        busy += deserves_row;
-        ended += ended_with_little_usage(row);
-        if (layout.full || (deserves_row && shown < SHORT_FORM_ROWS)) {
+        if (layout.full || (is_busy(row) && !ended_with_little_usage(row) && shown < SHORT_FORM_ROWS)) {
             add_row(&layout, row);
             shown++;
+        } else {
+            rest_add(&rest, row);
         }
     }
     double unseen = profile->total.known ? unseen_cpu_percent(&layout, &rows) : 0;
-    bool has_named_events = profile->events.count && profile->events.items[0].named;
+    bool wants_total = layout.full || has_named_events(profile);
     bool total_adds_nothing = count == 1 && shown == 1 && !total_exceeds_thread(profile, rows.items->thread);
-    if (unseen > 0 || (profile->total.known && (layout.full || has_named_events) && !total_adds_nothing))
+    if (unseen > 0 || (profile->total.known && wants_total && !total_adds_nothing))
         add_row(&layout, &layout.total);
 
     /* Where the figures alone fill the terminal, cutting the names would gain nothing. */
@@ -282,12 +323,6 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
     grid_write(&layout.grid, &(struct text_output){out, can_fit ? options->width : 0, options->color});
 
     struct text_output output = {out, options->width, options->color};
-    if (!layout.full) {
-        write_rest(&output, busy - shown, true, "busy: --threads lists all");
-        write_rest(&output, count - busy - ended, shown > 0, "idle");
-        if (ended)
-            text_output_line(&output, 2, STYLE_FAINT, "%zu %sthread%s ended", ended, shown ? "more " : "",
-                             plural(ended));
-    }
+    write_rest(&output, rest, shown > 0);
     write_notes(&output, &layout, unseen);
 }
