@@ -58,7 +58,7 @@ static bool is_toolchain_source(const struct location *location)
     return false;
 }
 
-static bool is_system(const struct call *call)
+bool call_is_system(const struct call *call)
 {
     return call->site->module->is_system || is_toolchain_source(call->location);
 }
@@ -68,7 +68,7 @@ const struct call *call_list_own_call(const struct call_list *calls)
     const struct call *own = NULL;
     for (size_t i = 0; i < calls->list.count; i++) {
         const struct call *call = &calls->list.items[i];
-        if (is_system(call))
+        if (call_is_system(call))
             continue;
         if (own && own->site->module != call->site->module)
             break;

@@ -2,9 +2,9 @@
 #include "hstack/analysis/waits.h"
 
 #include "frequent_call.h"
-#include "hstack/analysis/walk.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/symbolize/resolve.h"
+#include "wait_split.h"
 
 /* A thread, an object, an owner or a wait that was seen in a row. */
 struct row_member {
@@ -92,26 +92,52 @@ static void count_owner(struct wait_ranking *ranking, size_t row, const struct t
     amount_add(&place->own.amount, amount);
 }
 
-static void count_stack(struct wait_ranking *ranking, const struct tally_walk *walk)
+static void count_entry(struct wait_ranking *ranking, size_t number, const struct wait_entry *entry)
 {
-    const struct call *own = walk->own;
-    const struct wait *wait = walk->tally->key.wait;
-    struct wait_row *row = TABLE_ROW(&ranking->waits.rows, wait_row_key(walk->tally, own));
-    size_t number = (size_t)(row - ranking->waits.rows.items);
-    amount_add(&row->amount, walk->amount);
-    amount_add(&ranking->waits.total, walk->amount);
-    if (add_member(&ranking->threads, number, walk->tally->key.thread, walk->amount))
-        VECTOR_PUSH(&row->threads, walk->tally->key.thread);
-    call_counts_add(&ranking->places, number, call_place(own), (struct place){0}, own, walk->amount);
+    const struct call *own = &entry->stack->own;
+    const struct wait *wait = entry->tally->key.wait;
+    struct wait_row *row = &ranking->waits.rows.items[number];
+    struct amount amount = tally_amount(entry->tally);
+    row->depth = MIN(row->depth, entry->stack->depth);
+    amount_add(&row->amount, amount);
+    amount_add(&ranking->waits.total, amount);
+    if (add_member(&ranking->threads, number, entry->tally->key.thread, amount))
+        VECTOR_PUSH(&row->threads, entry->tally->key.thread);
+    call_counts_add(&ranking->places, number, call_place(own), (struct place){0}, own, amount);
     if (!wait)
         return;
 
-    add_member(&ranking->distinct_waits, number, wait, walk->amount);
+    add_member(&ranking->distinct_waits, number, wait, amount);
     const void *object = wait->kind == WAIT_JOIN ? (const void *)wait->owner : wait->object;
-    row->object_count += object && add_member(&ranking->objects, number, object, walk->amount);
-    row->owner_count += wait->owner && add_member(&ranking->owners, number, wait->owner, walk->amount);
+    row->object_count += object && add_member(&ranking->objects, number, object, amount);
+    row->owner_count += wait->owner && add_member(&ranking->owners, number, wait->owner, amount);
     if (is_lock(wait->kind) && wait->owner_trace)
-        count_owner(ranking, number, wait->owner_trace, walk->amount);
+        count_owner(ranking, number, wait->owner_trace, amount);
+}
+
+static void add_row(struct wait_ranking *ranking, const struct wait_part *part)
+{
+    const struct wait_stack *stack = part->first->stack;
+    struct wait_row row = {wait_row_key(part->first->tally, &stack->own), .is_remainder = part->is_remainder,
+                           .depth = stack->depth};
+    for (uint32_t i = 0; row.key.state == STATE_WAITING && i < part->shared_callers; i++)
+        VECTOR_PUSH(&row.callers, (struct wait_caller){stack->callers[i], part->telling >> i & 1});
+    VECTOR_PUSH(&ranking->waits.rows, row);
+    for (const struct wait_entry *entry = part->first; entry < part->end; entry++)
+        count_entry(ranking, ranking->waits.rows.count - 1, entry);
+}
+
+static void add_rows(struct wait_ranking *ranking, const struct profile *profile)
+{
+    CLEANUP(wait_parts_free) struct wait_parts parts = wait_parts_find(profile);
+    AUTO_FREE size_t *most_threads = xcalloc(parts.list.count + 1, sizeof *most_threads);
+    for (size_t i = 0; i < parts.list.count; i++) {
+        add_row(ranking, &parts.list.items[i]);
+        size_t *most = &most_threads[parts.list.items[i].first->place];
+        *most = MAX(*most, ranking->waits.rows.items[i].threads.count);
+    }
+    for (size_t i = 0; i < parts.list.count; i++)
+        ranking->waits.rows.items[i].most_threads_at_place = most_threads[parts.list.items[i].first->place];
 }
 
 /* The best description of a row sorts last: a wait that names an owner, and then the longest. */
@@ -138,18 +164,24 @@ static int compare_threads(const void *left, const void *right)
     return COMPARE((*a)->tid, (*b)->tid);
 }
 
+int wait_row_order(const struct wait_row *a, const struct wait_row *b)
+{
+    int order = amount_order(a->amount, b->amount) ?: compare_threads(a->threads.items, b->threads.items);
+    order = order ?: call_order(&a->where.call, &b->where.call);
+    for (size_t i = 0; !order && i < MIN(a->callers.count, b->callers.count); i++)
+        order = call_order(&a->callers.items[i].call, &b->callers.items[i].call);
+    return order ?: COMPARE(a->callers.count, b->callers.count);
+}
+
 static int compare_rows(const void *left, const void *right)
 {
-    const struct wait_row *a = left, *b = right;
-    int order = amount_order(a->amount, b->amount);
-    return order ? order : compare_threads(a->threads.items, b->threads.items);
+    return wait_row_order(left, right);
 }
 
 struct wait_rows wait_rows_rank(const struct profile *profile)
 {
     struct wait_ranking ranking = {0};
-    for (struct tally_walk walk = {profile, OFF_CPU, .omits_kernel = true}; walk_next(&walk);)
-        count_stack(&ranking, &walk);
+    add_rows(&ranking, profile);
 
     struct wait_row *rows = ranking.waits.rows.items;
     VECTOR_FOR_EACH (place, &ranking.places)
@@ -177,9 +209,18 @@ void wait_rows_free(struct wait_rows *waits)
 {
     VECTOR_FOR_EACH (row, &waits->rows) {
         VECTOR_FREE(&row->threads);
+        VECTOR_FREE(&row->callers);
         VECTOR_FREE(&row->owner_places);
     }
-    TABLE_FREE(&waits->rows);
+    VECTOR_FREE(&waits->rows);
+}
+
+const struct call *wait_row_lead(const struct wait_row *row)
+{
+    for (size_t i = MIN(row->callers.count, NEAR_WAIT_CALLERS); i-- > 0;)
+        if (row->callers.items[i].is_telling)
+            return &row->callers.items[i].call;
+    return &row->where.call;
 }
 
 char *wait_row_describe(const struct wait_row *row)

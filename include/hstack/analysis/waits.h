@@ -24,11 +24,33 @@ struct wait_row_key {
 /* `own` is from call_list_own_call. */
 struct wait_row_key wait_row_key(const struct tally *tally, const struct call *own);
 
+enum { NEAR_WAIT_CALLERS = 3, MOST_WAIT_CALLERS = 10 };
+
+struct wait_caller {
+    struct call call;
+    bool is_telling; /* here the row parts from another one with the same key */
+};
+
+enum wait_rank {
+    WAIT_DELAYS_WORK, /* for a lock, a CPU or the kernel */
+    WAIT_IS_DEEP,     /* its stack is far deeper than those of most rows */
+    WAIT_IS_RARE,     /* far more threads wait at the same place for another caller */
+    WAIT_IS_USUAL,
+    WAIT_RANK_COUNT
+};
+
+/* The waits with one key make several rows if their callers part. */
 struct wait_row {
     struct wait_row_key key;
     struct amount amount;
     struct weighted_call where;
     VECTOR(const struct thread *) threads;
+
+    VECTOR(struct wait_caller) callers; /* of `where`, as far as all its stacks agree; no system code */
+    bool is_remainder;                  /* it joins callers that are too rare for rows of their own */
+    uint32_t depth;                     /* of `where` in its shallowest stack */
+    size_t most_threads_at_place;       /* in any row with this key */
+    enum wait_rank rank;                /* set by wait_rows_put_unusual_first */
 
     const struct wait *wait; /* the longest one; NULL if runnable or unknown */
     size_t object_count, owner_count;
@@ -36,12 +58,21 @@ struct wait_row {
 };
 
 struct wait_rows {
-    TABLE(struct wait_row) rows; /* longest first */
+    VECTOR(struct wait_row) rows; /* longest first */
     struct amount total;
 };
 
 struct wait_rows wait_rows_rank(const struct profile *profile);
 void wait_rows_free(struct wait_rows *waits);
+
+/* For sorting: the longer one first. */
+int wait_row_order(const struct wait_row *a, const struct wait_row *b);
+
+/* Sorts by rank, and then by time. */
+void wait_rows_put_unusual_first(struct wait_rows *waits, const struct run_facts *run);
+
+/* The call that best tells the row from the others: its last telling caller that is near, or else `where`. */
+const struct call *wait_row_lead(const struct wait_row *row);
 
 bool wait_row_is_lock(const struct wait_row *row);
 

@@ -1,6 +1,7 @@
 /* Hot lines, waits, --sort, --diff, trees and annotations in JSON. */
 #include "json.h"
 
+#include "hstack/analysis/label.h"
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 
@@ -41,6 +42,13 @@ void document_waits(struct document *document)
         put_text(object, "description", description);
         put_place_with_source(document, object, &row->where.call);
         put(object, "wait", new_wait(row->wait));
+        struct json_object *callers = put_list(object, "callers");
+        VECTOR_FOR_EACH (caller, &row->callers) {
+            struct json_object *place = json_object_new_object();
+            put_text(place, "label", call_label(&caller->call, false));
+            put_flag(place, "telling", caller->is_telling);
+            list_append(callers, place);
+        }
         struct json_object *threads = put_list(object, "threads"), *places = put_list(object, "owner_places");
         VECTOR_FOR_EACH (thread, &row->threads)
             list_append(threads, new_thread(*thread));

@@ -61,12 +61,13 @@ static void write_sections(const struct report *report, const struct annotations
     const struct view_options *options = report->options;
     bool overview = request_has_overview(options);
     write_headlines(report);
+    bool is_stopped = report_stopped(report);
     report_deadlocks(report);
-    if (options->threads || (overview && profile_has_usage(report->profile))) {
+    if (options->threads || (overview && !is_stopped && profile_has_usage(report->profile))) {
         fputc('\n', report->output.out);
         thread_table_write(report->output.out, report->profile, options);
     }
-    if (overview && options->states != OFF_CPU)
+    if (overview && !is_stopped && options->states != OFF_CPU)
         report_hot_lines(report);
     if (overview && options->states != ON_CPU)
         report_waits(report);

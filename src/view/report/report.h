@@ -17,6 +17,7 @@ struct report {
 
 /* Each begins with an empty line, unless it has nothing to say. */
 void report_deadlocks(const struct report *report);
+bool report_stopped(const struct report *report); /* whether every thread was stopped throughout */
 void report_hot_lines(const struct report *report);
 void report_waits(const struct report *report);
 void report_breakdown(const struct report *report);

@@ -1,12 +1,13 @@
 /* The sections on threads that wait: deadlocks, and waits ranked by time. */
 #include "report.h"
 
+#include "hstack/analysis/label.h"
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/symbolize/resolve.h"
 
-enum { MOST_ROWS = 10, MOST_OWNER_PLACES = 3 };
+enum { MOST_ROWS = 10, MOST_OWNER_PLACES = 3, CALLERS_OF_UNUSUAL_WAIT = 4 };
 
 static void add_thread(struct grid *grid, const struct thread *thread)
 {
@@ -63,35 +64,106 @@ static void add_owner_places(struct grid *grid, const struct wait_row *row)
     }
 }
 
-static void add_row(const struct report *report, struct grid *grid, const struct wait_row *row)
+/* Names the callers beyond the lead that tell the row from others, and `wanted` named ones in any case. */
+static void add_callers(struct grid *grid, const struct wait_row *row, size_t wanted)
 {
-    const struct profile *profile = report->profile;
-    grid_cell(grid, STYLE_PLAIN, "%s", profile->run.single ? "" : duration_format(row->amount.weight).text);
-    grid_cell(grid, STYLE_PLAIN, "%s", profile->processes.count > 1 ? row->key.process : "");
+    const struct call *lead = wait_row_lead(row);
+    bool is_beyond_lead = lead == &row->where.call;
+    AUTO_FREE char *text = xstrdup("");
+    VECTOR_FOR_EACH (caller, &row->callers) {
+        const char *name = caller->call.location->function;
+        if (is_beyond_lead && (caller->is_telling || (wanted && name && strcmp(name, "main") != 0))) {
+            text =
+                reconcat(text, text, *text ? ", " : "", brief_name(call_label(&caller->call, false)), NULL);
+            wanted = name ? wanted - (wanted > 0) : MAX(wanted, 1);
+        }
+        is_beyond_lead |= &caller->call == lead;
+    }
+    if (*text || row->is_remainder)
+        grid_note(grid, STYLE_FAINT, "from %s%s%s", text, *text && row->is_remainder ? ", " : "",
+                  row->is_remainder ? "several other callers" : "");
+}
 
+static void add_waiters(struct grid *grid, const struct wait_row *row)
+{
+    bool are_processes = true;
+    VECTOR_FOR_EACH (thread, &row->threads)
+        are_processes &= (*thread)->process->thread_count == 1;
     if (row->threads.count == 1)
         add_thread(grid, row->threads.items[0]);
     else
-        grid_cell(grid, STYLE_PLAIN, "%zu threads", row->threads.count);
+        grid_cell(grid, STYLE_PLAIN, "%zu %s", row->threads.count, are_processes ? "processes" : "threads");
+}
+
+/* What the rows of the section have in common. */
+struct wait_layout {
+    bool names_programs;
+    bool has_one_wait;
+    bool all_stopped;
+};
+
+static void add_row(const struct report *report, struct grid *grid, const struct wait_row *row,
+                    struct wait_layout layout)
+{
+    const struct profile *profile = report->profile;
+    const struct call *lead = wait_row_lead(row);
+    grid_cell(grid, STYLE_PLAIN, "%s", profile->run.single ? "" : duration_format(row->amount.weight).text);
+    grid_cell(grid, STYLE_PLAIN, "%s", layout.names_programs ? row->key.process : "");
+    add_waiters(grid, row);
 
     /* Runnable threads share a row, so it names a place only if most of them were there. */
     if (row->key.state != STATE_RUNNABLE ||
         (row->where.call.site && 2 * row->where.amount.count > row->amount.count))
-        report_place_cells(grid, &row->where.call);
+        report_place_cells(grid, lead);
     else
         grid_skip(grid, 2);
     AUTO_FREE char *description = wait_row_describe(row);
-    grid_cell(grid, wait_row_is_lock(row) ? STYLE_YELLOW : STYLE_PLAIN, "%s", description);
+    grid_cell(grid, wait_row_is_lock(row) ? STYLE_YELLOW : STYLE_PLAIN, "%s",
+              layout.all_stopped ? "" : description);
+    bool is_unusual = row->rank <= WAIT_IS_DEEP || layout.has_one_wait;
+    add_callers(grid, row, is_unusual ? CALLERS_OF_UNUSUAL_WAIT : !lead->location->function);
     add_owner_places(grid, row);
     if (row->wait && row->wait->kernel_stack)
         grid_note(grid, STYLE_FAINT, "in the kernel: %s", row->wait->kernel_stack);
 }
 
-/* Idle pools wait longest, and must not crowd out the waits that delay work. */
-static bool delays_work(const struct wait_row *row)
+static bool is_stopped(const struct profile *profile)
 {
-    return wait_row_is_lock(row) || row->key.state == STATE_RUNNABLE ||
-           (row->wait && row->wait->kernel_stack);
+    VECTOR_FOR_EACH (tally, &profile->tallies)
+        if ((*tally)->count && !((*tally)->key.wait && (*tally)->key.wait->kind == WAIT_STOPPED))
+            return false;
+    return profile_amount(profile, ALL_STATES).count > 0;
+}
+
+bool report_stopped(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    if (!is_stopped(profile))
+        return false;
+    bool is_traced = false;
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        is_traced |= (*thread)->state_letter == 't';
+    bool is_one = profile->processes.count == 1;
+    AUTO_FREE char *way_out =
+        is_one ? text_format("kill -CONT %d continues it", profile->processes.items[0]->pid)
+               : xstrdup("kill -CONT continues them");
+    fputc('\n', report->output.out);
+    text_output_line(&report->output, 0, STYLE_YELLOW, "%s stopped%s%s.",
+                     is_one ? "The process is" : "All processes are",
+                     is_traced ? " by a debugger or another tracer" : ": ", is_traced ? "" : way_out);
+    return true;
+}
+
+static struct wait_layout choose_layout(const struct profile *profile, const struct wait_rows *waits)
+{
+    struct wait_layout layout = {.all_stopped = is_stopped(profile)};
+    VECTOR_FOR_EACH (process, &profile->processes)
+        layout.names_programs |= (*process)->name != profile->processes.items[0]->name;
+    size_t count = 0;
+    VECTOR_FOR_EACH (row, &waits->rows)
+        count += row->key.state == STATE_WAITING;
+    layout.has_one_wait = count == 1;
+    return layout;
 }
 
 void report_waits(const struct report *report)
@@ -114,10 +186,13 @@ void report_waits(const struct report *report)
                      report->profile->run.single ? "Waiting" : "Waiting (time, summed over threads)");
 
     struct grid grid = {"rllllw"};
-    size_t shown[2] = {0}, more = 0;
+    struct wait_layout layout = choose_layout(report->profile, &waits);
+    wait_rows_put_unusual_first(&waits, &report->profile->run);
+    /* Each rank has its own limit, so that idle pools cannot crowd out a lock. */
+    size_t shown[WAIT_RANK_COUNT] = {0}, more = 0;
     VECTOR_FOR_EACH (row, &waits.rows) {
-        if (report->options->states == OFF_CPU || shown[delays_work(row)]++ < MOST_ROWS)
-            add_row(report, &grid, row);
+        if (report->options->states == OFF_CPU || shown[row->rank]++ < MOST_ROWS)
+            add_row(report, &grid, row, layout);
         else
             more++;
     }
