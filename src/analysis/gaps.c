@@ -15,7 +15,7 @@ static bool *find_modules_with_lines(const struct profile *profile)
     return has_lines;
 }
 
-static void count_module(struct gaps *gaps, const struct call *call, struct amount amount)
+static void count_module(struct gaps *gaps, const struct call *call, const struct tally_walk *walk)
 {
     const struct module *module = call->site->module;
     bool is_named = call->location->function;
@@ -25,7 +25,9 @@ static void count_module(struct gaps *gaps, const struct call *call, struct amou
         (is_named && !wants_lines))
         return;
     struct bare_module *row = TABLE_ROW(&gaps->modules, module);
-    amount_add(&row->amount, amount);
+    amount_add(&row->amount, walk->amount);
+    if (filter_admits(ON_CPU, walk->tally))
+        amount_add(&row->on_cpu, walk->amount);
     row->lacks_names |= !is_named;
 }
 
@@ -34,6 +36,8 @@ static void count_stack(struct gaps *gaps, const struct tally_walk *walk)
     if (trace_end_is_unsampled(walk->calls->end))
         return;
     amount_add(&gaps->total, walk->amount);
+    if (filter_admits(ON_CPU, walk->tally))
+        amount_add(&gaps->on_cpu, walk->amount);
     AUTO_FREE char *reason = call_list_explain_end(walk->calls);
     if (reason) {
         amount_add(&gaps->incomplete, walk->amount);
@@ -42,10 +46,10 @@ static void count_stack(struct gaps *gaps, const struct tally_walk *walk)
 
     const struct call *own = walk->own, *first = walk->calls->list.items;
     if (own->site && !own->location->line)
-        count_module(gaps, own, walk->amount);
+        count_module(gaps, own, walk);
     if (own->site && first->site->module != own->site->module && !first->location->function &&
         walk->tally->key.state == STATE_RUNNING)
-        count_module(gaps, first, walk->amount);
+        count_module(gaps, first, walk);
 }
 
 static int compare_reasons(const void *left, const void *right)
@@ -58,7 +62,7 @@ static int compare_reasons(const void *left, const void *right)
 static int compare_modules(const void *left, const void *right)
 {
     const struct bare_module *a = left, *b = right;
-    int order = amount_order(a->amount, b->amount);
+    int order = amount_order(a->on_cpu, b->on_cpu) ?: amount_order(a->amount, b->amount);
     return order ? order : strcmp(a->key->path, b->key->path);
 }
 

@@ -5,10 +5,50 @@
 #include "hstack/analysis/label.h"
 #include "hstack/analysis/walk.h"
 
+struct function_total {
+    const char *key; /* its name */
+    struct weighted_call weighted;
+    uint64_t distance;           /* from the innermost call, summed over its stacks */
+    const struct tally *counted; /* the last one added, so that recursion counts once */
+};
+
 struct line_ranking {
     struct hot_lines lines;
-    call_counts callees, leaves, callers;
+    call_counts callees, leaves, callers, named_callers;
+    TABLE(struct function_total) functions;
 };
+
+static void count_functions(struct line_ranking *ranking, const struct tally_walk *walk)
+{
+    const struct call *first = walk->calls->list.items, *end = first + walk->calls->list.count;
+    for (const struct call *call = walk->own; call < end; call++) {
+        if (!call->location->function)
+            continue;
+        struct function_total *total = TABLE_ROW(&ranking->functions, call->location->function);
+        if (total->counted == walk->tally)
+            continue;
+        if (!total->counted)
+            total->weighted.call = *call;
+        total->counted = walk->tally;
+        total->distance += (uint64_t)(call - first);
+        amount_add(&total->weighted.amount, walk->amount);
+    }
+}
+
+/* A callee holds no more than its caller, so the deepest is the smallest of those above a half. */
+static struct weighted_call find_holder(const struct line_ranking *ranking)
+{
+    const struct function_total *best = NULL;
+    VECTOR_FOR_EACH (total, &ranking->functions) {
+        if (amount_share(total->weighted.amount, ranking->lines.total) <= 50 ||
+            call_is_system(&total->weighted.call))
+            continue;
+        if (!best || (amount_order(best->weighted.amount, total->weighted.amount)
+                          ?: COMPARE(total->distance, best->distance)) < 0)
+            best = total;
+    }
+    return best ? best->weighted : (struct weighted_call){0};
+}
 
 static void count_stack(struct line_ranking *ranking, const struct tally_walk *walk)
 {
@@ -40,6 +80,13 @@ static void count_stack(struct line_ranking *ranking, const struct tally_walk *w
         caller++;
     if (caller < end)
         call_counts_add(&ranking->callers, group, call_place(caller), none, caller, walk->amount);
+    const struct call *named = caller;
+    while (named < end && !named->location->function)
+        named++;
+    if (named > caller && named < end && !call_is_system(named))
+        call_counts_add(&ranking->named_callers, group, call_function_place(named), none, named,
+                        walk->amount);
+    count_functions(ranking, walk);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -60,11 +107,16 @@ struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter
         keep_most_frequent(&rows[callee->key.group].callee, &callee->weighted);
     VECTOR_FOR_EACH (caller, &ranking.callers)
         keep_most_frequent(&rows[caller->key.group].caller, &caller->weighted);
+    VECTOR_FOR_EACH (caller, &ranking.named_callers)
+        keep_most_frequent(&rows[caller->key.group].named_caller, &caller->weighted);
     VECTOR_FOR_EACH (leaf, &ranking.leaves) {
         struct place callee = call_function_place(&rows[leaf->key.group].callee.call);
         if (memcmp(&callee, &leaf->key.via, sizeof callee) == 0)
             keep_most_frequent(&rows[leaf->key.group].leaf, &leaf->weighted);
     }
+    ranking.lines.holder = find_holder(&ranking);
+    TABLE_FREE(&ranking.functions);
+    TABLE_FREE(&ranking.named_callers);
     TABLE_FREE(&ranking.callees);
     TABLE_FREE(&ranking.callers);
     TABLE_FREE(&ranking.leaves);

@@ -11,8 +11,8 @@ static const char *function_label(const struct call *call)
     const struct site *site = call->site;
     if (call->location->function)
         return call->location->function;
-    /* A kernel address changes with each boot, and no debug file would explain it. */
-    if (site->module->kind == MODULE_KERNEL)
+    /* Outside a file, addresses change with each run, and nothing tells where a function starts. */
+    if (site->module->kind != MODULE_FILE)
         return text_intern(module_name(site->module));
     uint64_t offset = site->function_start ? site->function_start : call_offset(call);
     AUTO_FREE char *label = text_format("%s+0x%" PRIx64, module_name(site->module), offset);

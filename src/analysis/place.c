@@ -17,7 +17,7 @@ struct place call_place(const struct call *call)
     if (has_line(call)) {
         place.path = location->path ? location->path : location->file;
         place.number = location->line;
-    } else if (site && !location->function && site->module->kind != MODULE_KERNEL) {
+    } else if (site && !location->function && site->module->kind == MODULE_FILE) {
         place.number = site->function_start ? site->function_start : call_offset(call);
     }
     return place;

@@ -3,8 +3,8 @@
 
 #include "hstack/base/cleanup.h"
 
-/* Below this share of one thread's time, a wait is ranked by its time alone. */
-enum { LEAST_PERCENT = 5 };
+/* Below these shares of the run, a wait is ranked by its time alone. The second is for each thread. */
+enum { LEAST_PERCENT = 5, LEAST_RUNNABLE_PERCENT = 25 };
 
 static int compare_depths(const void *left, const void *right)
 {
@@ -35,8 +35,10 @@ static enum wait_rank rank_of(const struct wait_row *row, uint32_t usual_depth)
 
 static enum wait_rank effective_rank(const struct wait_row *row, const struct run_facts *run)
 {
-    return run->single || row->amount.weight >= run->duration / 100 * LEAST_PERCENT ? row->rank
-                                                                                    : WAIT_IS_USUAL;
+    /* Every busy thread is runnable now and then. */
+    uint64_t percent =
+        row->key.state == STATE_RUNNABLE ? LEAST_RUNNABLE_PERCENT * row->threads.count : LEAST_PERCENT;
+    return run->single || row->amount.weight >= run->duration / 100 * percent ? row->rank : WAIT_IS_USUAL;
 }
 
 static int compare_rows(const void *left, const void *right, void *run)

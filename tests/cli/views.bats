@@ -22,6 +22,10 @@ json() {
     hstack -f json "$@" | jq -r "$filter"
 }
 
+all_stopped() {
+    [[ $(states_of "$PID") == T ]]
+}
+
 @test "the report leads from the busy thread to its source line" {
     start "$(program split)"
     run -0 hstack -n 300 -i 2ms -f report "$PID"
@@ -29,8 +33,21 @@ json() {
     shows "^ +$PID +split .* split.c:[0-9]+"
     shows "^ +[0-9]+% +±[0-9]+ +heavy +split.c:$(line_of split HEAVY) +x = x \* x \+ 1; /\* @HEAVY"
     shows "3 threads +idle_worker +split.c:[0-9]+ +in pause$"
-    shows "^Method: (timer|ptrace).* late .* 0% of stacks are incomplete"
-    lacks "deadlock|"$'\033'
+    shows "^Method: (timer|ptrace)"
+    lacks "incomplete|PMU|deadlock|"$'\033'
+}
+
+@test "threads that sleep in one function for different callers get different rows" {
+    start "$(program shared_wait)"
+    eventually all_asleep "$PID"
+    run -0 hstack -f report "$PID"
+    shows "2 threads +await_row +shared_wait.c:$(line_of shared_wait ROW) +in pause" "$(grep -A1 ^Waiting <<<"$output")"
+    shows "6 threads +await_request "
+
+    kill -STOP "$PID"
+    eventually all_stopped
+    run -0 hstack -n 3 -f report "$PID"
+    [[ $(grep -c stopped <<<"$output") == 1 ]]
 }
 
 @test "time in libc is charged to the line that calls it, in a static program too" {

@@ -56,16 +56,68 @@ static void long_names_lose_their_template_arguments_and_keep_their_operators(vo
 static void stripped_code_is_grouped_by_function_and_names_its_build_id(void **state)
 {
     PROFILE(profile);
-    add_running(profile, 3, "/opt/libz.so!0x40+1 main@m.c:5");
+    add_running(profile, 30, "/opt/libz.so!0x40+1 main@m.c:5");
     add_running(profile, 1, "/opt/libz.so!0x40+9 main@m.c:5");
     made_module(profile, "/opt/libz.so")->build_id = (struct build_id){2, {0xab, 0xcd}};
     SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "100% .* libz.so\\+0x40$");
     assert_shows(text, "/opt/libz.so.*build id abcd");
 
-    add_running(profile, 1, "_start");
+    add_running(profile, 10, "_start");
     SHOWN(with_start, &report_format, profile, ALL_STATES);
     assert_lacks(with_start, "No lines for /bin/app");
+}
+
+static void unnamed_code_has_its_nearest_named_caller(void **state)
+{
+    PROFILE(profile);
+    add_running(profile, 20, "libz.so!0x40 libz.so!0x80 libz.so!deflate main@m.c:5");
+    add_running(profile, 10, "libz.so!0x40 libz.so!0xc0 libz.so!0x80 libz.so!deflate main@m.c:5");
+    SHOWN(text, &report_format, profile, ALL_STATES);
+    assert_shows(text, "100% .* libz.so\\+0x40\n +below deflate \\(libz.so\\)$");
+}
+
+static void a_flat_profile_names_the_deepest_function_that_holds_most_of_it(void **state)
+{
+    PROFILE(profile);
+    for (int i = 0; i < 16; i++) {
+        AUTO_FREE char *stack = text_format("step%d plan plan query serve main", i);
+        add_running(profile, 5, stack);
+    }
+    add_running(profile, 20, "reply serve main");
+    SHOWN(flat, &report_format, profile, ALL_STATES);
+    assert_shows(flat, "^Hot lines .*; 80% are under plan$");
+    add_running(profile, 200, "reply serve main");
+    SHOWN(peaked, &report_format, profile, ALL_STATES);
+    assert_lacks(peaked, "are under");
+}
+
+static void generated_code_is_one_row_and_the_way_to_names_comes_first(void **state)
+{
+    PROFILE(profile);
+    profile_add_module(profile, MODULE_ANONYMOUS, "jit")->inner_pid = 7;
+    for (int i = 1; i <= 20; i++) {
+        AUTO_FREE char *stack = text_format("jit!%#x main@m.c:5", i);
+        add_running(profile, 1, stack);
+    }
+    SHOWN(text, &report_format, profile, ALL_STATES);
+    assert_shows(text, "^No names .*/tmp/perf-7.map.*\n\nHot lines.*\n +100% +±[0-9]+ +jit$");
+}
+
+static void a_run_that_went_well_has_no_hints_and_no_share_of_three_samples(void **state)
+{
+    PROFILE(profile);
+    profile->run =
+        (struct run_facts){.interval = 10 * MILLISECOND, .ticks = 100, .total_lateness = MILLISECOND};
+    add_running(profile, 97, "lex@lex.c:88 main@m.c:5");
+    add_running(profile, 2, "libc.so.6!write save@io.c:3 main@m.c:6");
+    add_running(profile, 1, "save@io.c:3 main@m.c:6");
+    add_waiting(profile, 100, made_thread(profile, "sleep"), "/bin/sleep!0x40", (struct wait){0});
+    SHOWN(text, &report_format, profile, ALL_STATES);
+    assert_shows(text, "partly in write");
+    assert_lacks(text, "of it|No names|late|incomplete");
+    SHOWN(waits, &report_format, profile, OFF_CPU);
+    assert_shows(waits, "No names for /bin/sleep");
 }
 
 static void margins_cover_the_truth_19_times_in_20(void **state)
@@ -352,6 +404,10 @@ int main(void)
         cmocka_unit_test(the_report_reads_no_kernel_name_that_it_does_not_show),
         cmocka_unit_test(long_names_lose_their_template_arguments_and_keep_their_operators),
         cmocka_unit_test(stripped_code_is_grouped_by_function_and_names_its_build_id),
+        cmocka_unit_test(unnamed_code_has_its_nearest_named_caller),
+        cmocka_unit_test(a_flat_profile_names_the_deepest_function_that_holds_most_of_it),
+        cmocka_unit_test(generated_code_is_one_row_and_the_way_to_names_comes_first),
+        cmocka_unit_test(a_run_that_went_well_has_no_hints_and_no_share_of_three_samples),
         cmocka_unit_test(margins_cover_the_truth_19_times_in_20),
         cmocka_unit_test(a_contended_lock_shows_what_its_owners_did_and_is_no_deadlock),
         cmocka_unit_test(idle_pools_do_not_crowd_out_a_lock),

@@ -35,7 +35,7 @@ static void the_report_has_one_row_with_each_cause(void **state)
     SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "50% .* work +w.c:3");
     assert_shows(text, "50% .* \\[unsampled\\]\n +60% of it: .*kernel.*sudo\n +40% of it: .*short-lived");
-    assert_shows(text, "0% of stacks are incomplete");
+    assert_lacks(text, "incomplete");
     SHOWN(tree, &report_format, profile, .tree = true);
     assert_shows(tree, "50.0% +50.0% +\\[unsampled\\]");
     assert_shows(tree, "^30% of the time on CPU is \\[unsampled\\]: .*sudo");

@@ -22,9 +22,9 @@ static void a_row_splits_where_the_callers_part_and_the_unusual_comes_first(void
         "libc.so.6!poll wait_set wait_latch sleep_on_lock 0x40 lock_row update run query serve main");
     SHOWN(text, &report_format, profile, ALL_STATES);
     assert_shows(text, "^Waiting.*\n"
-                       " +3.0 s +3 threads +sleep_on_lock .* in poll\n +from lock_row, update, run, query\n"
-                       " +1.0 s +131 \"t\" +checkpoint .* in poll\n"
-                       " +30 s +30 threads +read_client .* in poll$");
+                       " +3.0 s +3 threads +sleep_on_lock +in poll\n +from lock_row, update, run, query\n"
+                       " +1.0 s +131 \"t\" +checkpoint +in poll\n"
+                       " +30 s +30 threads +read_client +in poll$");
     SHOWN(json, &json_format, profile, ALL_STATES);
     assert_shows(json, "\"label\":\"sleep_on_lock\",\"telling\":true");
 }

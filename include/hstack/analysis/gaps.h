@@ -12,13 +12,14 @@ struct gap_reason {
 /* A module whose debug file, or perf map, would improve the rows of a report. */
 struct bare_module {
     const struct module *key;
-    struct amount amount;
+    struct amount amount, on_cpu;
     bool lacks_names; /* else only lines */
 };
 
-/* Each table has its largest row first. */
+/* Each table has its largest row first; modules go by their time on CPU. */
 struct gaps {
     struct amount total, incomplete; /* unsampled time has no stack, and is in neither */
+    struct amount on_cpu;            /* of the total */
     TABLE(struct gap_reason) reasons;
     TABLE(struct bare_module) modules;
 };

@@ -22,11 +22,13 @@ struct hot_line {
     struct weighted_call callee; /* the system function that the line calls */
     struct weighted_call leaf;   /* the innermost function below that callee */
     struct weighted_call caller;
+    struct weighted_call named_caller; /* the nearest one with a name, where the caller has none */
 };
 
 struct hot_lines {
     TABLE(struct hot_line) rows; /* hottest first */
     struct amount total;
+    struct weighted_call holder; /* the deepest named function that is in most stacks; no system code */
 };
 
 /* Reading kernel symbols is slow. Without `names_kernel` the rows are the same, but their callees and leaves

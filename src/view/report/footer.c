@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_REASONS = 3, MOST_BARE_MODULES = 5, MOST_PROBLEMS = 10 };
+enum { MOST_REASONS = 3, MOST_BARE_MODULES = 2, MOST_PROBLEMS = 10, LEAST_BARE_PERCENT = 10 };
 
 static void write_fact(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 static void write_fact(FILE *out, const char *format, ...)
@@ -17,7 +17,14 @@ static void write_fact(FILE *out, const char *format, ...)
     fprintf(out, "%s%s", ftell(out) ? "; " : "", text);
 }
 
-static void write_facts(FILE *out, const struct run_facts *run, const struct gaps *gaps)
+static bool fell_behind(const struct run_facts *run)
+{
+    return run->ticks && !run->single &&
+           (run->missed_ticks > run->ticks / 50 ||
+            (run->interval && run_mean_lateness(run) > run->interval / 2));
+}
+
+static void write_facts(FILE *out, const struct run_facts *run)
 {
     if (run_method_name(run))
         write_fact(out, "Method: %s", run_method_name(run));
@@ -29,25 +36,23 @@ static void write_facts(FILE *out, const struct run_facts *run, const struct gap
         write_fact(out, "%" PRIu64 " stops held a thread for %s on average, %s at most", run->ptrace_reads,
                    duration_format(run->total_hold / run->ptrace_reads).text,
                    duration_format(run->longest_hold).text);
-    if (run->ticks && !run->single)
+    if (fell_behind(run))
         write_fact(out, "ticks were %s late on average, %s at most, and %" PRIu64 " missed%s",
                    duration_format(run_mean_lateness(run)).text, duration_format(run->longest_lateness).text,
                    run->missed_ticks, run->missed_ticks && !run->drops_missed_ticks ? " (filled in)" : "");
-    if (run->lost_samples || run->sampled_event)
+    if (run->lost_samples)
         write_fact(out, "%" PRIu64 " sample%s lost", run->lost_samples, plural(run->lost_samples));
     if (run->unreadable_processes)
         write_fact(out, "%" PRIu64 " process%s could not be read", run->unreadable_processes,
                    run->unreadable_processes == 1 ? "" : "es");
-    if (gaps->total.count && !gaps->incomplete.count)
-        write_fact(out, "0%% of stacks are incomplete");
 }
 
-static void write_run(const struct report *report, const struct gaps *gaps)
+static void write_run(const struct report *report)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
     FILE *out = text_stream(&text, &length);
-    write_facts(out, &report->profile->run, gaps);
+    write_facts(out, &report->profile->run);
     fclose(out);
     if (length)
         text_output_line(&report->output, 0, STYLE_FAINT, "%s.", text);
@@ -77,21 +82,51 @@ static void write_unsampled(const struct report *report)
                          percent_format(amount_share(cause->amount, unsampled.on_cpu)).text, cause->key);
 }
 
+/* Names are worth fetching for code that the reader is about to look into. */
+static bool deserves_hint(const struct report *report, const struct gaps *gaps,
+                          const struct bare_module *bare)
+{
+    const struct profile *profile = report->profile;
+    if (report->options->states == OFF_CPU || (profile->deadlocks.count && bare->lacks_names))
+        return amount_share(bare->amount, gaps->total) >= LEAST_BARE_PERCENT;
+    return amount_share(bare->on_cpu, gaps->on_cpu) >= LEAST_BARE_PERCENT &&
+           (profile->run.single || supports_share(gaps->on_cpu));
+}
+
+void report_generated_code(const struct report *report, const struct gaps *gaps)
+{
+    VECTOR_FOR_EACH (bare, &gaps->modules) {
+        if (bare->key->kind != MODULE_ANONYMOUS || !deserves_hint(report, gaps, bare))
+            continue;
+        fputc('\n', report->output.out);
+        text_output_line(&report->output, 0, STYLE_YELLOW,
+                         "No names for generated code, shown as %s: have the runtime write /tmp/perf-%d.map. "
+                         "For node, add --perf-basic-prof; for Java, run jcmd %d Compiler.perfmap.",
+                         module_name(bare->key), bare->key->inner_pid, bare->key->inner_pid);
+        return;
+    }
+}
+
 static void write_bare_module(const struct report *report, const struct bare_module *bare)
 {
     const struct module *module = bare->key;
     const char *what = bare->lacks_names ? "names" : "lines";
-    if (module->kind == MODULE_ANONYMOUS)
+    if (module->build_id.size)
         text_output_line(&report->output, 0, STYLE_PLAIN,
-                         "No names for code outside any file: a JIT can list them in /tmp/perf-%d.map.",
-                         module->inner_pid);
-    else if (module->build_id.size)
-        text_output_line(&report->output, 0, STYLE_PLAIN,
-                         "No %s for %s: its debug file would help (build id %s; see --debug-dir).", what,
-                         module->path, build_id_format(&module->build_id).text);
+                         "No %s for %s (build id %s): try --debuginfod, its debug package or --debug-dir.",
+                         what, module->path, build_id_format(&module->build_id).text);
     else
         text_output_line(&report->output, 0, STYLE_PLAIN,
                          "No %s for %s, which has no build id: build it with -g.", what, module->path);
+}
+
+static void write_bare_modules(const struct report *report, const struct gaps *gaps)
+{
+    size_t count = 0;
+    VECTOR_FOR_EACH (bare, &gaps->modules)
+        if (bare->key->kind == MODULE_FILE && deserves_hint(report, gaps, bare) &&
+            count++ < MOST_BARE_MODULES)
+            write_bare_module(report, bare);
 }
 
 static void write_problems(const struct report *report)
@@ -105,19 +140,27 @@ static void write_problems(const struct report *report)
                          "-f json lists all %zu modules with such problems.", count);
 }
 
-void report_footer(const struct report *report)
+static void write_footer(const struct report *report, const struct gaps *gaps)
 {
-    const struct profile *profile = report->profile;
-    CLEANUP(gaps_free) struct gaps gaps = gaps_find(profile, report->options->states);
-    fputc('\n', report->output.out);
-    write_run(report, &gaps);
+    write_run(report);
     /* The hot lines of the overview have given the causes already. */
     if (!request_has_overview(report->options) && report->options->states != OFF_CPU)
         write_unsampled(report);
-    write_incomplete(report, &gaps);
-    for (size_t i = 0; i < MIN(gaps.modules.count, MOST_BARE_MODULES); i++)
-        write_bare_module(report, &gaps.modules.items[i]);
+    write_incomplete(report, gaps);
+    write_bare_modules(report, gaps);
     write_problems(report);
-    VECTOR_FOR_EACH (note, &profile->notes)
+    VECTOR_FOR_EACH (note, &report->profile->notes)
         text_output_line(&report->output, 0, STYLE_PLAIN, "%s", *note);
+}
+
+void report_footer(const struct report *report, const struct gaps *gaps)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length;
+    struct report buffered = *report;
+    buffered.output.out = text_stream(&text, &length);
+    write_footer(&buffered, gaps);
+    fclose(buffered.output.out);
+    if (length)
+        fprintf(report->output.out, "\n%s", text);
 }

@@ -7,7 +7,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { FEWEST_ROWS = 5, MOST_ROWS = 15, ROWS_WITH_CALLER = 3, STRAY_SAMPLES = 2 };
+enum {
+    FEWEST_ROWS = 5,
+    MOST_ROWS = 15,
+    ROWS_WITH_CALLER = 3,
+    STRAY_SAMPLES = 2,
+    FEWEST_SAMPLES_FOR_CALLEE = 5
+};
 
 /* Below this share of its row, a callee or a caller is named with that share. */
 #define NEARLY_ALL 90
@@ -17,7 +23,9 @@ enum { FEWEST_ROWS = 5, MOST_ROWS = 15, ROWS_WITH_CALLER = 3, STRAY_SAMPLES = 2 
 
 static bool has_callee(const struct hot_line *line)
 {
-    return amount_share(line->callee.amount, line->amount) >= LEAST_CALLEE;
+    bool is_stray = line->callee.amount.count <= STRAY_SAMPLES && line->callee.call.site &&
+                    line->callee.call.site->module->kind == MODULE_KERNEL;
+    return !is_stray && amount_share(line->callee.amount, line->amount) >= LEAST_CALLEE;
 }
 
 static void write_part(FILE *out, const char *word, const char *text, struct amount part, struct amount whole)
@@ -25,8 +33,10 @@ static void write_part(FILE *out, const char *word, const char *text, struct amo
     double share = amount_share(part, whole);
     if (ftell(out))
         fputs(", ", out);
-    if (share < NEARLY_ALL)
+    if (share < NEARLY_ALL && supports_share(whole))
         fprintf(out, "%s of it ", percent_format(share).text);
+    else if (share < NEARLY_ALL)
+        fputs("partly ", out);
     fprintf(out, "%s %s", word, text);
 }
 
@@ -43,7 +53,10 @@ static void add_context(struct grid *grid, const struct hot_line *line)
         if (strcmp(callee, leaf) != 0 && amount_share(line->leaf.amount, line->amount) >= LEAST_LEAF)
             write_part(out, "down in", leaf, line->leaf.amount, line->amount);
     }
-    if (line->caller.call.site && !line->caller.call.site->module->is_system) {
+    if (line->named_caller.call.site && !line->caller.call.location->function) {
+        AUTO_FREE char *caller = describe_function(&line->named_caller.call);
+        write_part(out, "below", caller, line->named_caller.amount, line->amount);
+    } else if (line->caller.call.site && !line->caller.call.site->module->is_system) {
         AUTO_FREE char *caller = describe_line(&line->caller.call);
         write_part(out, "from", caller, line->caller.amount, line->amount);
     }
@@ -66,7 +79,7 @@ void report_hot_line_cells(const struct report *report, struct grid *grid, const
             grid_cell(grid, share_style(share), "%s", percent_format(share).text);
         grid_cell(grid, STYLE_FAINT, "±%.*f", margin < 0.95 ? 1 : 0, fmax(margin, 0.1));
     }
-    if (report->profile->processes.count > 1)
+    if (has_several_programs(report->profile))
         grid_cell(grid, STYLE_PLAIN, "%s", line->process ? line->process->name : "(several)");
     else
         grid_skip(grid, 1);
@@ -124,6 +137,23 @@ static struct hot_lines rank_lines(const struct profile *profile)
     return lines;
 }
 
+/* Where no line stands out, the function above most of them says what the program is doing. */
+static void write_heading(const struct report *report, const struct hot_lines *lines)
+{
+    const struct call *holder = &lines->holder.call;
+    bool is_flat =
+        amount_share(lines->rows.items->amount, lines->total) <= 50 && supports_share(lines->total);
+    AUTO_FREE char *basis = describe_basis(report->profile, lines->total, ON_CPU);
+    AUTO_FREE char *remark = NULL;
+    if (is_flat && holder->site && strcmp(holder->location->function, "main") != 0)
+        remark = text_format("; %s are under %s",
+                             percent_format(amount_share(lines->holder.amount, lines->total)).text,
+                             brief_name(holder->location->function));
+    fputc('\n', report->output.out);
+    text_output_line(&report->output, 0, STYLE_BOLD, "%s (%s)%s",
+                     report->profile->run.single ? "Running" : "Hot lines", basis, remark ? remark : "");
+}
+
 void report_hot_lines(const struct report *report)
 {
     CLEANUP(hot_lines_free) struct hot_lines lines = rank_lines(report->profile);
@@ -131,7 +161,7 @@ void report_hot_lines(const struct report *report)
         write_absence(report);
         return;
     }
-    report_heading(report, report->profile->run.single ? "Running" : "Hot lines", lines.total, ON_CPU);
+    write_heading(report, &lines);
 
     struct grid grid = {HOT_LINE_COLUMNS};
     struct amount rest = {0};
@@ -147,7 +177,10 @@ void report_hot_lines(const struct report *report)
         report_source_cell(report, &grid, &line->call);
         if (call_is_unsampled(&line->call))
             add_unsampled_causes(report, &grid);
-        else if (i < ROWS_WITH_CALLER || has_callee(line))
+        else if (i < ROWS_WITH_CALLER ||
+                 (has_callee(line) &&
+                  (report->profile->run.single || line->amount.count >= FEWEST_SAMPLES_FOR_CALLEE)) ||
+                 !line->call.location->function)
             add_context(&grid, line);
     }
     grid_write(&grid, &report->output);

@@ -63,6 +63,8 @@ static void write_sections(const struct report *report, const struct annotations
     write_headlines(report);
     bool is_stopped = report_stopped(report);
     report_deadlocks(report);
+    CLEANUP(gaps_free) struct gaps gaps = gaps_find(report->profile, options->states);
+    report_generated_code(report, &gaps);
     if (options->threads || (overview && !is_stopped && profile_has_usage(report->profile))) {
         fputc('\n', report->output.out);
         thread_table_write(report->output.out, report->profile, options);
@@ -79,7 +81,7 @@ static void write_sections(const struct report *report, const struct annotations
         report_tree(report, true);
     VECTOR_FOR_EACH (annotation, &annotations->list)
         report_annotation(report, annotation);
-    report_footer(report);
+    report_footer(report, &gaps);
 }
 
 static struct error *write_report(FILE *out, const struct profile *profile,

@@ -23,7 +23,8 @@ void report_waits(const struct report *report);
 void report_breakdown(const struct report *report);
 void report_tree(const struct report *report, bool bottom_up);
 void report_annotation(const struct report *report, const struct annotation *annotation);
-void report_footer(const struct report *report);
+void report_generated_code(const struct report *report, const struct gaps *gaps);
+void report_footer(const struct report *report, const struct gaps *gaps);
 
 /* "2 threads wait for each other", in a new string. */
 char *describe_deadlock(const struct deadlock *deadlock);
@@ -42,6 +43,9 @@ char *describe_basis(const struct profile *profile, struct amount total, enum st
 /* Writes a title, followed by describe_basis in brackets. */
 void report_heading(const struct report *report, const char *title, struct amount total,
                     enum state_filter states);
+
+/* Whether processes differ in name, so that rows should give it. */
+bool has_several_programs(const struct profile *profile);
 
 /* Two cells: the function, and its line or else its module. The call may be a placeholder. */
 void report_place_cells(struct grid *grid, const struct call *call);
@@ -71,6 +75,12 @@ struct percent_text {
     char text[16];
 };
 struct percent_text percent_format(double share);
+
+/* Whether there are enough samples to give a part of them as a percentage. */
+static inline bool supports_share(struct amount whole)
+{
+    return whole.count >= 10;
+}
 
 static inline enum text_style share_style(double share)
 {

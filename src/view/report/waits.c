@@ -58,8 +58,10 @@ static void add_owner_places(struct grid *grid, const struct wait_row *row)
         AUTO_FREE char *own = describe_line(&place->own.call);
         AUTO_FREE char *callee = place->callee.site ? describe_function(&place->callee) : NULL;
         bool always = place->own.amount.count == row->amount.count;
+        struct percent_text part =
+            supports_share(row->amount) ? percent_format(share) : (struct percent_text){"part"};
         grid_note(grid, STYLE_FAINT, "its owner was in %s%s%s%s%s%s", own, callee ? ", calling " : "",
-                  callee ? callee : "", always ? "" : ", for ", always ? "" : percent_format(share).text,
+                  callee ? callee : "", always ? "" : ", for ", always ? "" : part.text,
                   always ? "" : " of the wait");
     }
 }
@@ -95,6 +97,18 @@ static void add_waiters(struct grid *grid, const struct wait_row *row)
         grid_cell(grid, STYLE_PLAIN, "%zu %s", row->threads.count, are_processes ? "processes" : "threads");
 }
 
+/* The name of the program's own file says nothing, and would push the description off a narrow terminal. */
+static void add_place(struct grid *grid, const struct wait_row *row, const struct call *lead)
+{
+    if (lead->site && !call_line_label(lead) &&
+        strcmp(module_name(lead->site->module), row->key.process) == 0) {
+        grid_cell(grid, STYLE_BOLD, "%s", brief_name(call_label(lead, false)));
+        grid_skip(grid, 1);
+    } else {
+        report_place_cells(grid, lead);
+    }
+}
+
 /* What the rows of the section have in common. */
 struct wait_layout {
     bool names_programs;
@@ -114,7 +128,7 @@ static void add_row(const struct report *report, struct grid *grid, const struct
     /* Runnable threads share a row, so it names a place only if most of them were there. */
     if (row->key.state != STATE_RUNNABLE ||
         (row->where.call.site && 2 * row->where.amount.count > row->amount.count))
-        report_place_cells(grid, lead);
+        add_place(grid, row, lead);
     else
         grid_skip(grid, 2);
     AUTO_FREE char *description = wait_row_describe(row);
@@ -156,9 +170,7 @@ bool report_stopped(const struct report *report)
 
 static struct wait_layout choose_layout(const struct profile *profile, const struct wait_rows *waits)
 {
-    struct wait_layout layout = {.all_stopped = is_stopped(profile)};
-    VECTOR_FOR_EACH (process, &profile->processes)
-        layout.names_programs |= (*process)->name != profile->processes.items[0]->name;
+    struct wait_layout layout = {has_several_programs(profile), .all_stopped = is_stopped(profile)};
     size_t count = 0;
     VECTOR_FOR_EACH (row, &waits->rows)
         count += row->key.state == STATE_WAITING;

@@ -88,6 +88,14 @@ void report_heading(const struct report *report, const char *title, struct amoun
     text_output_line(&report->output, 0, STYLE_BOLD, "%s (%s)", title, basis);
 }
 
+bool has_several_programs(const struct profile *profile)
+{
+    VECTOR_FOR_EACH (process, &profile->processes)
+        if ((*process)->name != profile->processes.items[0]->name)
+            return true;
+    return false;
+}
+
 void report_place_cells(struct grid *grid, const struct call *call)
 {
     grid_cell(grid, STYLE_BOLD, "%s", brief_name(call_label(call, false)));
