@@ -32,16 +32,6 @@ struct wait_ranking {
     TABLE(struct owner_entry) owner_places;
 };
 
-static bool is_lock(enum wait_kind kind)
-{
-    return kind == WAIT_MUTEX || kind == WAIT_RWLOCK;
-}
-
-bool wait_row_is_lock(const struct wait_row *row)
-{
-    return row->wait && is_lock(row->wait->kind);
-}
-
 /* Returns whether the item is new to the row. */
 static bool add_member(member_table *members, size_t row, const void *item, struct amount amount)
 {
@@ -49,31 +39,6 @@ static bool add_member(member_table *members, size_t row, const void *item, stru
     bool is_new = !member->amount.count;
     amount_add(&member->amount, amount);
     return is_new;
-}
-
-static bool is_brief_sleep(const struct tally *tally)
-{
-    return tally->key.state == STATE_WAITING && !tally->key.wait &&
-           tally->key.trace->end == TRACE_BRIEF_SLEEP;
-}
-
-struct wait_row_key wait_row_key(const struct tally *tally, const struct call *own)
-{
-    const struct wait *wait = tally->key.wait;
-    const struct process *process = tally->key.thread->process;
-    struct wait_row_key key = {.process = process->name, .state = tally->key.state, .kind = WAIT_KIND_COUNT};
-    key.is_brief = is_brief_sleep(tally);
-    if (tally->key.state == STATE_WAITING)
-        key.place = call_place(own);
-    if (wait) {
-        key.kind = wait->kind;
-        key.call = wait->call;
-    }
-    if (wait && is_lock(wait->kind)) {
-        key.lock_process = process;
-        key.lock_address = wait->address;
-    }
-    return key;
 }
 
 static void count_owner(struct wait_ranking *ranking, size_t row, const struct trace *trace,
@@ -111,7 +76,7 @@ static void count_entry(struct wait_ranking *ranking, size_t number, const struc
     const void *object = wait->kind == WAIT_JOIN ? (const void *)wait->owner : wait->object;
     row->object_count += object && add_member(&ranking->objects, number, object, amount);
     row->owner_count += wait->owner && add_member(&ranking->owners, number, wait->owner, amount);
-    if (is_lock(wait->kind) && wait->owner_trace)
+    if (wait_row_is_lock(&(struct wait_row){.wait = wait}) && wait->owner_trace)
         count_owner(ranking, number, wait->owner_trace, amount);
 }
 
@@ -244,6 +209,6 @@ char *wait_row_describe(const struct wait_row *row)
 
 char *tally_describe_wait(const struct tally *tally)
 {
-    struct wait_row_key key = {.state = tally->key.state, .is_brief = is_brief_sleep(tally)};
+    struct wait_row_key key = {.state = tally->key.state, .is_brief = tally_is_brief_sleep(tally)};
     return wait_row_describe(&(struct wait_row){key, .wait = tally->key.wait});
 }

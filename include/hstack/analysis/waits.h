@@ -21,6 +21,8 @@ struct wait_row_key {
     uint32_t is_brief; /* sleeps that ended before they could be read */
 };
 
+bool tally_is_brief_sleep(const struct tally *tally);
+
 /* `own` is from call_list_own_call. */
 struct wait_row_key wait_row_key(const struct tally *tally, const struct call *own);
 
