@@ -105,12 +105,13 @@ static void add_rows(struct wait_ranking *ranking, const struct profile *profile
         ranking->waits.rows.items[i].most_threads_at_place = most_threads[parts.list.items[i].first->place];
 }
 
-/* The best description of a row sorts last: a wait that names an owner, and then the longest. */
+/* The best description of a row sorts last: a wait that names an owner or peers, and then the longest. */
 static int compare_waits(const void *left, const void *right)
 {
     const struct row_member *a = left, *b = right;
     const struct wait *a_wait = a->key.item, *b_wait = b->key.item;
-    int order = COMPARE(a_wait->owner != NULL, b_wait->owner != NULL);
+    int order = COMPARE(a_wait->owner != NULL, b_wait->owner != NULL)
+                    ?: COMPARE(a_wait->peers != NULL, b_wait->peers != NULL);
     if (!order)
         order = amount_order(b->amount, a->amount);
     return order ? order : COMPARE(b_wait->id, a_wait->id);

@@ -49,6 +49,7 @@ void profile_free(struct profile *profile)
         return;
     hash_index_free(&profile->site_index);
     hash_index_free(&profile->trace_index);
+    hash_index_free(&profile->peer_index);
     hash_index_free(&profile->wait_index);
     hash_index_free(&profile->tally_index);
     free_parts(profile);
@@ -57,6 +58,7 @@ void profile_free(struct profile *profile)
     FREE_EACH(&profile->modules);
     FREE_EACH(&profile->sites);
     FREE_EACH(&profile->traces);
+    FREE_EACH(&profile->peer_lists);
     FREE_EACH(&profile->waits);
     FREE_EACH(&profile->tallies);
     VECTOR_FREE(&profile->events);
@@ -96,6 +98,23 @@ void profile_end_thread(struct profile *profile, struct thread *thread)
 const struct target_root *profile_add_root(struct profile *profile, struct target_root root)
 {
     return *VECTOR_PUSH(&profile->roots, xmemdup(&root, sizeof root, sizeof root));
+}
+
+const struct peer_list *profile_peers(struct profile *profile, const struct peer *peers, size_t count)
+{
+    if (!count)
+        return NULL;
+    size_t size = count * sizeof *peers;
+    struct peer_list **lists = profile->peer_lists.items;
+    size_t id =
+        HASH_INDEX_FIND(&profile->peer_index, hash_words(peers, size), profile->peer_lists.count, known,
+                        lists[known]->count == count && memcmp(lists[known]->items, peers, size) == 0);
+    if (id < profile->peer_lists.count)
+        return lists[id];
+    struct peer_list *list = xmalloc(sizeof *list + size);
+    *list = (struct peer_list){id, count};
+    memcpy(list->items, peers, size);
+    return *VECTOR_PUSH(&profile->peer_lists, list);
 }
 
 const struct wait *profile_wait(struct profile *profile, const struct wait *wait)

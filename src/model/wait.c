@@ -33,6 +33,9 @@ static char *describe_object(const struct wait *wait)
 char *wait_describe(const struct wait *wait)
 {
     AUTO_FREE char *object = describe_object(wait);
+    if (wait->unseen_owner && wait->peers)
+        return text_format("%s, held by %d \"%s\"", object, wait->peers->items[0].tid,
+                           wait->peers->items[0].name ?: "??");
     if (wait->unseen_owner)
         return text_format("%s, held by thread %d, which has ended or is not shown", object,
                            wait->unseen_owner);

@@ -183,3 +183,9 @@ bool procfs_descriptor_link(struct task_id task, int fd, char *buffer, size_t si
     buffer[MAX(length, 0)] = '\0';
     return length > 0;
 }
+
+uint64_t procfs_caught_signals(struct task_id task)
+{
+    AUTO_FREE char *status = procfs_read_all(task, "status");
+    return strtoull(procfs_field(status ?: "", "SigCgt"), NULL, 16);
+}

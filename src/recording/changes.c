@@ -30,7 +30,7 @@ struct changes {
     VECTOR(struct written_thread) written_threads;
     VECTOR(struct written_site) sites;
     struct naming_budget budget;
-    size_t traces, waits, tallies, deadlocks, notes;
+    size_t traces, peer_lists, waits, tallies, deadlocks, notes;
 };
 
 /* An object that may be absent: 0, or its id plus 1. */
@@ -191,11 +191,21 @@ static void write_trace(struct changes *changes, const struct trace *trace)
     encoder_end_definition(encoder, RECORD_TRACE);
 }
 
+static void write_peers(struct encoder *encoder, const struct peer_list *peers)
+{
+    encoder_number(encoder, peers->count);
+    PEERS_FOR_EACH (peer, peers)
+        encoder_fields_block(encoder, &peer_layout, peer);
+    encoder->footprint.parts += (uint64_t)PARTS_OF_PEER * peers->count;
+    encoder_end_definition(encoder, RECORD_PEERS);
+}
+
 static void write_wait(struct encoder *encoder, const struct wait *wait)
 {
     encoder_number(encoder, OPTIONAL(wait->owner));
     encoder_number(encoder, OPTIONAL(wait->owner_trace));
     encoder_fields(encoder, &wait_layout, wait);
+    encoder_number(encoder, OPTIONAL(wait->peers));
     encoder_end_definition(encoder, RECORD_WAIT);
 }
 
@@ -211,10 +221,16 @@ static void write_tally(struct encoder *encoder, const struct tally *tally)
 static void write_deadlock(struct encoder *encoder, const struct deadlock *deadlock)
 {
     encoder_number(encoder, deadlock->members.count);
-    VECTOR_FOR_EACH (member, &deadlock->members)
+    /* Release 0.1.0 refuses a deadlock record in which a wait has no owner. */
+    bool is_plain = !deadlock->outsiders;
+    VECTOR_FOR_EACH (member, &deadlock->members) {
         encoder_number(encoder, (*member)->id);
+        is_plain &= (*member)->key.wait->owner != NULL;
+    }
+    if (!is_plain)
+        encoder_number(encoder, OPTIONAL(deadlock->outsiders));
     encoder->footprint.parts += deadlock->members.count;
-    encoder_end_definition(encoder, RECORD_DEADLOCK);
+    encoder_end_definition(encoder, is_plain ? RECORD_DEADLOCK : RECORD_PEER_DEADLOCK);
 }
 
 static void write_note(struct encoder *encoder, const char *note)
@@ -256,6 +272,8 @@ static void write_changes(struct changes *changes, bool last)
         write_site(changes, profile->sites.items[changes->sites.count]);
     while (changes->traces < profile->traces.count)
         write_trace(changes, profile->traces.items[changes->traces++]);
+    while (changes->peer_lists < profile->peer_lists.count)
+        write_peers(encoder, profile->peer_lists.items[changes->peer_lists++]);
     while (changes->waits < profile->waits.count)
         write_wait(encoder, profile->waits.items[changes->waits++]);
     while (changes->tallies < profile->tallies.count)

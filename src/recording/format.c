@@ -108,6 +108,7 @@ static const struct record_field location_fields[] = {
 };
 LAYOUT(location, struct location);
 
+/* The record goes on after these, so this table cannot grow. */
 static const struct record_field wait_fields[] = {
     FIELD(struct wait, kind),
     FIELD(struct wait, call),
@@ -118,6 +119,20 @@ static const struct record_field wait_fields[] = {
     FIELD(struct wait, unseen_owner),
 };
 LAYOUT(wait, struct wait);
+
+static const struct record_field peer_fields[] = {
+    FIELD(struct peer, depth),
+    FIELD(struct peer, situation),
+    FIELD(struct peer, role),
+    FIELD(struct peer, pid),
+    FIELD(struct peer, tid),
+    FIELD(struct peer, name),
+    FIELD(struct peer, activity),
+    FIELD(struct peer, function),
+    FIELD(struct peer, file),
+    FIELD(struct peer, line),
+};
+LAYOUT(peer, struct peer);
 /* clang-format on */
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a field's bytes are the first ones of its number");

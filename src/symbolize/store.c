@@ -53,6 +53,11 @@ struct profile *image_store_profile(const struct image_store *store)
     return store->profile;
 }
 
+const struct debug_search *image_store_search(const struct image_store *store)
+{
+    return store->search;
+}
+
 static void set_image(struct image_store *store, struct module *module, struct image *image)
 {
     module->image = image;

@@ -26,7 +26,8 @@ static bool still_holds(const struct deadlock *known)
     VECTOR_FOR_EACH (member, &known->members) {
         const struct thread *thread = (*member)->key.thread;
         const struct wait *wait = (*member)->key.wait;
-        if (awaited_by(thread) != wait->owner || thread->latest->key.wait->address != wait->address)
+        if (!wait->owner || awaited_by(thread) != wait->owner ||
+            thread->latest->key.wait->address != wait->address)
             return false;
     }
     return true;

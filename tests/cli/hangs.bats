@@ -51,11 +51,13 @@ check_waiters() {
     lacks incomplete
 }
 
-@test "a lock's owner is given by its id when only the waiter is asked for" {
+@test "a lock's owner is named also when only the waiter is asked for" {
     start "$(program waiters)"
     eventually all_asleep "$PID"
     run -0 hstack "$(ps -L -o tid=,comm= -p "$PID" | awk '$2 == "mutex" { print $1 }')"
-    shows "waiting for mutex plain_lock, held by thread $PID, which has ended or is not shown"
+    shows "waiting for mutex plain_lock, held by $PID \"waiters\""
+    shows "its owner $PID \"waiters\" waits for mutex main_waits_lock"
+    lacks deadlock
 }
 
 check_deadlock() {
@@ -98,4 +100,101 @@ check_deadlock() {
     lacks '[Dd]eadlock'
     shows "contended\.c:$(line_of contended LOCK) .*mutex outer_lock"
     shows rebuild_index "$(sed -n '/^Waiting/,$p' <<<"$output")"
+}
+
+session_asleep() {
+    [[ $(ps -L -o state= -s "$1" | sort -u) == S ]]
+}
+
+# start_pair MODE [PREFIX...]: starts tests/programs/other_ends.c, and sets $PID and $CHILD.
+start_pair() {
+    start "${@:2}" "$(program other_ends)" "$1"
+    CHILD=$(awk '{ print $3 }' target.out)
+    eventually session_asleep "$PID"
+}
+
+@test "a parent that waits for a child whose pipe it should read is a deadlock, from either pid" {
+    start_pair pipe "${ORDINARY_USER[@]}"
+    for member in "$PID" "$CHILD"; do
+        run -0 "${ORDINARY_USER[@]}" hstack "$member"
+        shows 'deadlock of 2 threads'
+        shows "$PID \"parent\" in main at other_ends\.c:$(line_of other_ends WAIT) waits in wait4"
+        shows "$CHILD \"child\" in fill at other_ends\.c:$(line_of other_ends FILL) waits in write on fd [0-9]+ \(pipe"
+        shows "the pipe is full: its reader $PID \"parent\" waits in wait4"
+        [[ $(grep -c '^Thread' <<<"$output") == 1 ]]
+    done
+}
+
+@test "a recording, its report and its JSON keep the chain and the deadlock, once" {
+    start_pair pipe
+    hstack -q -n 5 -o run.hstack "$PID"
+    run -0 hstack run.hstack
+    shows 'Found a deadlock: 2 threads'
+    shows "$CHILD \"child\" +fill +other_ends\.c:$(line_of other_ends FILL)"
+    run -0 hstack run.hstack -f json
+    [[ $(jq -c '[.deadlocks[] | .threads[].pid, .outsiders[].pid]' <<<"$output") == "[$PID,$CHILD]" ]]
+    [[ $(jq -c '[.waits[0].wait.peers[] | .depth, .role, .pid]' <<<"$output") == "[0,\"child\",$CHILD,1,\"reader\",$PID]" ]]
+    run -0 hstack -n 5 --children -f json "$PID"
+    [[ $(jq -c '[.deadlocks[] | .threads[].pid, .outsiders[].pid] | sort' <<<"$output") == "$(jq -nc "[$PID,$CHILD] | sort")" ]]
+}
+
+@test "a process at the other end is neither woken nor stopped" {
+    start_pair pipe
+    local before
+    before=$(grep ctxt_switches "/proc/$CHILD/status")
+    run -0 hstack "$PID"
+    shows "its child $CHILD "
+    [[ $(grep ctxt_switches "/proc/$CHILD/status") == "$before" ]]
+}
+
+@test "a cycle that another process, another thread, an alarm or a FIFO's next reader could end is no deadlock" {
+    for mode in thread alarm fifo keeper; do
+        start_pair "$mode"
+        run -0 hstack "$CHILD"
+        shows "the pipe is full: its reader .*\"parent\""
+        lacks deadlock
+    done
+    shows 'its reader [0-9]+ "keeper" waits in p'
+}
+
+@test "each kind of file lock names its holder, and not that of another range" {
+    for mode in flock posix ofd; do
+        start_pair "$mode"
+        run -0 hstack "$CHILD"
+        shows "the file is locked: its holder $PID \"parent\" waits in wait4"
+        shows 'deadlock of 2 threads'
+        lacks elsewhere
+        rm locked
+    done
+}
+
+@test "a mutex that processes share names its owner" {
+    start_pair mutex
+    for member in "$PID" "$CHILD"; do
+        run -0 hstack "$member"
+        shows "for mutex 0x[0-9a-f]+, held by $PID"
+        shows 'deadlock of 2 threads'
+    done
+}
+
+@test "children and shared mutexes are followed in another PID namespace" {
+    needs_root
+    spawn unshare --pid --fork --kill-child "$(program other_ends)" mutex
+    eventually grep -qs ready target.out
+    eventually session_asleep "$PID"
+    run -0 hstack "$(pgrep -P "$PID")"
+    shows 'deadlock of 2 threads'
+}
+
+@test "a process that may not be read is said to be so" {
+    needs_root
+    spawn bash -c "exec ${ORDINARY_USER[*]} perl -e 'sysread STDIN, \$_, 1' < <(sleep 60)"
+    eventually grep -qs pipe "/proc/$PID/wchan"
+    run -0 "${ORDINARY_USER[@]}" hstack "$PID"
+    shows 'the pipe is empty, and no writer was found: some processes may not be read'
+    spawn bash -c "sleep 60 & exec ${ORDINARY_USER[*]} perl -e wait"
+    eventually grep -qs do_wait "/proc/$PID/wchan"
+    eventually session_asleep "$PID"
+    run -0 "${ORDINARY_USER[@]}" hstack "$PID"
+    shows 'its child [0-9]+ "sleep" may not be read'
 }

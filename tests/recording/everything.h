@@ -56,10 +56,10 @@ static void add_deadlock(struct profile *profile, const struct trace *trace)
     struct thread **threads = profile->threads.items;
     struct deadlock *deadlock = VECTOR_PUSH(&profile->deadlocks, (struct deadlock){0});
     for (size_t i = 0; i < 2; i++) {
-        struct wait wait = {TEXT("futex"),  TEXT(i ? "left" : "right"),
-                            TEXT("a < b"),  0x4000 + i,
-                            threads[1 - i], trace,
-                            WAIT_MUTEX,     i};
+        struct wait wait = {TEXT("futex"),      TEXT(i ? "left" : "right"),
+                            TEXT("a < b"),      0x4000 + i,
+                            threads[1 - i],     trace,
+                            .kind = WAIT_MUTEX, i};
         struct tally_key key = {threads[i], trace, profile_wait(profile, &wait), STATE_WAITING};
         profile_add_sample(profile, key, 2 * SECOND, 7);
         VECTOR_PUSH(&deadlock->members, threads[i]->latest);

@@ -109,6 +109,7 @@ struct profile {
     VECTOR(struct module *) modules;
     VECTOR(struct site *) sites;
     VECTOR(struct trace *) traces;
+    VECTOR(struct peer_list *) peer_lists;
     VECTOR(struct wait *) waits;
     VECTOR(struct tally *) tallies;
     VECTOR(struct event) events;
@@ -121,7 +122,7 @@ struct profile {
     VECTOR(struct sample) samples;
 
     VECTOR(struct listener *) listeners;
-    struct hash_index site_index, trace_index, wait_index, tally_index;
+    struct hash_index site_index, trace_index, peer_index, wait_index, tally_index;
 };
 
 struct profile *profile_new(void);
@@ -142,6 +143,8 @@ const struct target_root *profile_add_root(struct profile *profile, struct targe
 struct site *profile_site(struct profile *profile, struct module *module, uint64_t address);
 const struct trace *profile_trace(struct profile *profile, const struct frame *frames, size_t depth,
                                   enum trace_end end);
+/* NULL if there are none. */
+const struct peer_list *profile_peers(struct profile *profile, const struct peer *peers, size_t count);
 const struct wait *profile_wait(struct profile *profile, const struct wait *wait);
 struct tally *profile_tally(struct profile *profile, struct tally_key key);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hstack/base/vector.h"
+#include "hstack/model/peer.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -30,6 +31,7 @@ struct wait {
     uint64_t address;                /* of the lock, or whatever else holds the futex */
     const struct thread *owner;      /* holds the lock, or is being joined */
     const struct trace *owner_trace; /* where the owner was at that moment */
+    const struct peer_list *peers;   /* the chain from its other end; or NULL */
     enum wait_kind kind;
     uint32_t timed;     /* 1 if the wait has a timeout */
     pid_t unseen_owner; /* the owner's tid as the lock stores it, if no such thread was read */
@@ -37,10 +39,16 @@ struct wait {
     uint32_t id; /* last: the fields above are its identity */
 };
 
-/* Each thread waits for the next one, and the last for the first. */
+/* Threads that wait for each other. In a plain cycle, each waits for the next one. */
 struct deadlock {
-    VECTOR(const struct tally *) members;
+    VECTOR(const struct tally *) members; /* at least one */
+    const struct peer_list *outsiders;    /* the members that are not selected; or NULL */
 };
+
+static inline size_t deadlock_size(const struct deadlock *deadlock)
+{
+    return deadlock->members.count + (deadlock->outsiders ? deadlock->outsiders->count : 0);
+}
 
 /* In a new, unescaped string that follows the word "waiting": `for mutex ledger_lock, held by 4083 "right"`,
  * `on condition variable news`, `in read on fd 3 (pipe 4711)`. */

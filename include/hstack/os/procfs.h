@@ -67,6 +67,9 @@ struct task_status {
 
 bool procfs_status(struct task_id task, struct task_status *status);
 
+/* The signals that have a handler: bit 0 for signal 1. */
+uint64_t procfs_caught_signals(struct task_id task);
+
 /* The `syscall` file. */
 struct task_syscall {
     bool running; /* or runnable; then nothing else is known */

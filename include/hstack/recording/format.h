@@ -23,6 +23,8 @@ enum record_kind {
     RECORD_NOTE = 16,
     RECORD_CALLS = 17,
     RECORD_END = 18,
+    RECORD_PEERS = 19,
+    RECORD_PEER_DEADLOCK = 20,
     RECORD_KIND_COUNT
 };
 
@@ -33,6 +35,9 @@ enum { SAMPLE_HAS_TALLY = 1, SAMPLE_HAS_TIME = 2, SAMPLE_HAS_WEIGHT = 4, SAMPLE_
 struct last_sample {
     uint64_t thread, time, weight;
 };
+
+/* What a peer adds to the footprint. */
+enum { PARTS_OF_PEER = 2 };
 
 enum { LONGEST_TEXT = 1 << 20, MOST_LOCATIONS = 1 << 16 };
 
@@ -62,7 +67,7 @@ struct record_layout {
 };
 
 extern const struct record_layout run_layout, event_layout, process_layout, thread_layout, usage_layout,
-    count_layout, module_layout, location_layout, wait_layout;
+    count_layout, module_layout, location_layout, wait_layout, peer_layout;
 
 /* Any field as a number: a text as its address, and a double as its bits. */
 uint64_t field_get(const struct record_field *field, const void *object);

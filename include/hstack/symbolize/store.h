@@ -12,6 +12,7 @@ struct image_store *image_store_new(struct profile *profile, const struct debug_
 void image_store_free(struct image_store *store);
 
 struct profile *image_store_profile(const struct image_store *store);
+const struct debug_search *image_store_search(const struct image_store *store);
 
 /* The module of a file mapping. It has no image if neither the file nor its memory can be read. */
 struct module *image_store_module(struct image_store *store, struct address_space *space,

@@ -33,3 +33,6 @@
 #define OWNER_INTERVAL (5 * MILLISECOND)
 
 #define DEADLOCK_INTERVAL (250 * MILLISECOND)
+
+/* A thread that was stopped in its sleep is back in it within this time. */
+#define RETURN_TO_SLEEP (50 * MILLISECOND)

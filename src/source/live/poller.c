@@ -10,9 +10,6 @@ enum { FEWEST_FOR_CLOCK = 32 };
 /* A thread that has run this often, and for this part of its life, is taken to be active from the start. */
 enum { FEWEST_RUNS = 4, LEAST_ACTIVE_PART = 1000 };
 
-/* A thread that was stopped in its sleep is back in it within this time. */
-#define RETURN_TO_SLEEP (50 * MILLISECOND)
-
 static double in_slots(const struct poller *poller, uint64_t time)
 {
     return (double)time / (double)poller->reader->options->interval;
@@ -255,6 +252,8 @@ static void update_owners(struct poller *poller)
         }
         wait.owner = after->owner;
         wait.owner_trace = after->owner_trace;
+        if (wait.unseen_owner != after->unseen_owner)
+            wait.peers = NULL;
         wait.unseen_owner = after->unseen_owner;
         thread->wait = thread->account.polls.items[thread->account.polls.count - 1].wait =
             profile_wait(poller->reader->profile, &wait);

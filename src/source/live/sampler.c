@@ -26,6 +26,7 @@ struct sampler {
 
     struct thread_reader reader;
     struct poller poller;
+    struct peer_finder peers;
     struct cpu_timer timer;
     struct visits visits;
     struct slot_booker booker;
@@ -78,6 +79,7 @@ static struct error *book(struct sampler *sampler, uint64_t now)
         sampler->deadlocks_checked_at = now;
         deadlocks_find(profile, poller_is_unmoved, &sampler->poller);
     }
+    peers_update(&sampler->peers, now);
     const struct selection *selection = sampler->process_list.selection;
     sampler->source.finished = !sampler->targets.processes.count && !selection->all && !selection->cgroup;
     return profile_end_tick(profile);
@@ -120,6 +122,7 @@ static void read_busy_threads(struct sampler *sampler, bool only_deep)
 static void warm_up(struct sampler *sampler)
 {
     poller_poll(&sampler->poller, clock_now());
+    peers_update(&sampler->peers, clock_now());
     read_busy_threads(sampler, false);
     read_busy_threads(sampler, true);
     bool needs_watch = sampler->visits.unwatched.count;
@@ -153,11 +156,12 @@ static void take_single(struct sampler *sampler)
     struct targets *targets = &sampler->targets;
     VECTOR_FOR_EACH (item, &targets->processes) {
         struct live_process *process = *item;
-        single_take(&sampler->reader, process);
+        single_take(&sampler->reader, &sampler->peers, process);
         targets_remove_ended_threads(process, NEVER);
         if (process->refusal)
             targets_report(targets, TAKE(process->refusal), process->named);
     }
+    peers_end_search(&sampler->peers);
     targets->profile->run.ticks = 1;
     sampler->source.finished = true;
 }
@@ -235,7 +239,9 @@ static void close_sampler(struct source *source)
     if (sampler->schedule.start && !sampler->options.single)
         finish(sampler);
     deadlocks_find(sampler->targets.profile, poller_is_unmoved, &sampler->poller);
+    peers_find_deadlocks(&sampler->peers);
 
+    peers_free(&sampler->peers);
     cpu_timer_close(&sampler->timer);
     reader_free(&sampler->reader);
     visits_free(&sampler->visits);
@@ -281,6 +287,7 @@ struct error *sampler_open(struct profile *profile, struct image_store *store,
                                 .takes_children = selection->children || selection->all || selection->cgroup};
     reader_init(&sampler->reader, profile, &sampler->options);
     sampler->poller = (struct poller){&sampler->reader, targets};
+    sampler->peers = (struct peer_finder){targets};
     sampler->visits = (struct visits){&sampler->reader, targets, &sampler->schedule};
     sampler->booker = (struct slot_booker){targets, &sampler->options, &sampler->timer};
     profile->run.single = options->single;

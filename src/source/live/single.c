@@ -18,6 +18,7 @@ struct copied_thread {
 
 /* Threads are copied before any name is looked up, so that their stacks are of nearly one moment. */
 struct batch {
+    struct peer_finder *peers;
     VECTOR(struct copied_thread) copies;
     size_t size;
     VECTOR(uint32_t) threads_by_trace; /* of all batches so far */
@@ -88,6 +89,7 @@ static void finish_batch(struct thread_reader *reader, struct batch *batch)
         struct live_thread *thread = copy->thread;
         add_detail(reader, copy);
         complete_values(reader, batch, copy);
+        peers_add(batch->peers, thread);
         saved_snapshot_free(&copy->saved);
         struct tally_key key = {thread->thread, thread->trace, thread->is_asleep ? thread->wait : NULL,
                                 thread->is_asleep ? STATE_WAITING : STATE_RUNNING};
@@ -133,9 +135,9 @@ static void watch(struct thread_reader *reader, const thread_list *threads)
     }
 }
 
-void single_take(struct thread_reader *reader, struct live_process *process)
+void single_take(struct thread_reader *reader, struct peer_finder *peers, struct live_process *process)
 {
-    struct batch batch = {0};
+    struct batch batch = {peers};
     thread_list unjudged = {0};
     VECTOR_FOR_EACH (thread, &process->threads)
         copy_thread(reader, *thread, &batch, &unjudged);

@@ -1,6 +1,6 @@
 /* One snapshot of each thread of a process, in detail. */
 #pragma once
 
-#include "thread_reader.h"
+#include "peers.h"
 
-void single_take(struct thread_reader *reader, struct live_process *process);
+void single_take(struct thread_reader *reader, struct peer_finder *peers, struct live_process *process);

@@ -139,9 +139,11 @@ enum reading read_asleep(struct thread_reader *reader, struct live_thread *threa
     thread->trace = reader_trace(reader, &snapshot);
     if (snapshot.arch && !reader->options->single && is_back_from_stop(thread, &snapshot))
         thread->trace = thread->stopped.trace;
-    else if (snapshot.arch && is_worth_a_stop(reader, thread, &snapshot, wants_registers))
+    else if (snapshot.arch && !reader->never_stops &&
+             is_worth_a_stop(reader, thread, &snapshot, wants_registers))
         complete_by_stop(reader, thread, &snapshot);
     thread->wait = explain(reader, thread, &snapshot);
+    thread->call = snapshot.call;
     if (thread->moved_at)
         stop_risk_note_sleep(&thread->risk, thread->proc.task, &snapshot);
     thread->is_asleep = true;

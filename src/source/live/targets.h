@@ -26,6 +26,7 @@ struct live_thread {
     bool awaits_stop; /* its stack needs one, and there was no time for it */
     const struct trace *trace;
     const struct wait *wait;
+    struct system_call call;
     struct schedstat progress;
     struct schedstat counted; /* the totals that its account has */
     bool has_gained_cpu;      /* since the poll before */

@@ -11,8 +11,8 @@ enum { SLOWEST_COPY_NS_PER_BYTE = 10 };
 
 void reader_init(struct thread_reader *reader, struct profile *profile, const struct sampler_options *options)
 {
-    *reader = (struct thread_reader){
-        options, profile, ptrace_helpers_new(false), {.keeps_states = options->single}};
+    *reader = (struct thread_reader){options, profile, ptrace_helpers_new(false),
+                                     .walk.keeps_states = options->single};
 }
 
 void saved_snapshot_free(struct saved_snapshot *saved)

@@ -18,6 +18,7 @@ struct thread_reader {
     const struct sampler_options *options;
     struct profile *profile;
     struct ptrace_helpers *helpers;
+    bool never_stops; /* a sleeper, whatever its stack lacks */
     struct walk walk;
     uint64_t wait_left; /* the time that may still be spent on stops, and on waiting for a timer */
     uint8_t *buffer;

@@ -46,6 +46,8 @@ static const struct {
     [RECORD_NOTE] = {"note", read_note},
     [RECORD_CALLS] = {"calls", read_calls},
     [RECORD_END] = {"end", read_end},
+    [RECORD_PEERS] = {"peers", read_peers},
+    [RECORD_PEER_DEADLOCK] = {"deadlock", read_peer_deadlock},
 };
 
 static struct error *read_records(struct recording_reader *reader, const struct bytes *content,
@@ -110,6 +112,7 @@ static void reader_free(struct recording_reader *reader)
     VECTOR_FREE(&reader->modules);
     VECTOR_FREE(&reader->sites);
     VECTOR_FREE(&reader->traces);
+    VECTOR_FREE(&reader->peer_lists);
     VECTOR_FREE(&reader->waits);
     VECTOR_FREE(&reader->tallies);
     binaries_free(reader->binaries);

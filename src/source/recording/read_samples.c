@@ -1,4 +1,4 @@
-/* Reads the records of samples, tallies, waits and deadlocks. */
+/* Reads the records of samples, tallies, waits, peers and deadlocks. */
 #include "reader.h"
 
 #include <errno.h>
@@ -6,13 +6,38 @@
 /* For views with a time axis, which hold them all: 1.5 GiB. */
 enum { MOST_KEPT_SAMPLES = 1 << 26 };
 
+void read_peers(struct recording_reader *reader, struct cursor *in)
+{
+    size_t count = cursor_count(in);
+    if (!cursor_require(in, count > 0 && count <= MOST_PEERS) ||
+        !reader_can_add(reader, in, PARTS_OF_PEER * count))
+        return;
+    struct peer peers[MOST_PEERS];
+    for (size_t i = 0; i < count; i++) {
+        struct cursor block = cursor_block(in);
+        peers[i] = (struct peer){0};
+        if (!cursor_require(in, reader_fields(reader, &block, &peer_layout, &peers[i]) &&
+                                    peers[i].depth <= DEEPEST_PEER))
+            return;
+    }
+    VECTOR_PUSH(&reader->peer_lists, profile_peers(reader->profile, peers, count));
+}
+
+static const struct peer_list *read_optional_peers(struct recording_reader *reader, struct cursor *in)
+{
+    const struct peer_list **peers = in->left ? CURSOR_OPTIONAL_ITEM(in, &reader->peer_lists) : NULL;
+    return peers ? *peers : NULL;
+}
+
 void read_wait(struct recording_reader *reader, struct cursor *in)
 {
     const struct read_thread *owner = CURSOR_OPTIONAL_ITEM(in, &reader->threads);
     const struct trace **owner_trace = CURSOR_OPTIONAL_ITEM(in, &reader->traces);
     struct wait wait = {.owner = owner ? owner->thread : NULL};
     wait.owner_trace = owner_trace && wait.owner ? *owner_trace : NULL;
-    if (!reader_fields(reader, in, &wait_layout, &wait) || !reader_can_add(reader, in, 0))
+    if (reader_fields(reader, in, &wait_layout, &wait))
+        wait.peers = read_optional_peers(reader, in);
+    if (!reader_can_add(reader, in, 0) || in->failed)
         return;
     if (owner && !wait.owner && (wait.kind == WAIT_MUTEX || wait.kind == WAIT_RWLOCK))
         wait.unseen_owner = owner->tid;
@@ -82,7 +107,7 @@ void read_samples(struct recording_reader *reader, struct cursor *in)
     }
 }
 
-void read_deadlock(struct recording_reader *reader, struct cursor *in)
+static void read_members(struct recording_reader *reader, struct cursor *in, bool has_peers)
 {
     size_t count = cursor_count(in);
     if (!cursor_require(in, count > 0) || !reader_can_add(reader, in, count))
@@ -90,14 +115,27 @@ void read_deadlock(struct recording_reader *reader, struct cursor *in)
     struct deadlock deadlock = {0};
     for (size_t i = 0; i < count; i++) {
         const struct read_tally *member = CURSOR_ITEM(in, &reader->tallies);
-        if (member && member->tally && member->tally->key.wait && member->tally->key.wait->owner)
+        if (member && member->tally && member->tally->key.wait &&
+            (has_peers || member->tally->key.wait->owner))
             VECTOR_PUSH(&deadlock.members, member->tally);
     }
-    if (deadlock.members.count == count) {
+    if (has_peers)
+        deadlock.outsiders = read_optional_peers(reader, in);
+    if (deadlock.members.count == count && !in->failed) {
         VECTOR_PUSH(&reader->profile->deadlocks, deadlock);
         return;
     }
     VECTOR_FREE(&deadlock.members);
     /* Some of its threads may have been left out. */
     cursor_require(in, reader->selection);
+}
+
+void read_deadlock(struct recording_reader *reader, struct cursor *in)
+{
+    read_members(reader, in, false);
+}
+
+void read_peer_deadlock(struct recording_reader *reader, struct cursor *in)
+{
+    read_members(reader, in, true);
 }

@@ -41,6 +41,7 @@ struct recording_reader {
     VECTOR(struct module *) modules;
     VECTOR(struct read_site) sites;
     VECTOR(const struct trace *) traces;
+    VECTOR(const struct peer_list *) peer_lists;
     VECTOR(const struct wait *) waits;
     VECTOR(struct read_tally) tallies;
 
@@ -76,7 +77,7 @@ typedef void record_reader(struct recording_reader *reader, struct cursor *in);
 
 record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
 record_reader read_module, read_site, read_names, read_trace, read_calls;
-record_reader read_wait, read_tally, read_samples, read_deadlock;
+record_reader read_peers, read_wait, read_tally, read_samples, read_deadlock, read_peer_deadlock;
 
 /* The id of an object that may be described again: one of the `count` known so far, or the next. */
 static inline bool cursor_id(struct cursor *cursor, size_t count, uint64_t *id)

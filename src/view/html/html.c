@@ -56,6 +56,12 @@ static long wait_text(struct page_stacks *stacks, const struct tally *tally)
     if (tally->key.state == STATE_RUNNING)
         return PAGE_NONE;
     AUTO_FREE char *text = tally_describe_wait(tally);
+    const struct peer_list *peers = tally->key.wait ? tally->key.wait->peers : NULL;
+    PEERS_FOR_EACH (peer, peers) {
+        AUTO_FREE char *before = text;
+        AUTO_FREE char *step = peer_describe(peer);
+        text = text_format("%s%s %s", before, peer->depth ? " \u2192" : ";", step + strspn(step, " "));
+    }
     return page_stacks_text(stacks, text);
 }
 

@@ -36,6 +36,8 @@ void put_source(struct document *document, struct json_object *object, const str
                 const struct location *location);
 void put_place_with_source(struct document *document, struct json_object *object, const struct call *call);
 
+/* pid, tid, name and activity. */
+struct json_object *new_peer(const struct peer *peer);
 struct json_object *new_wait(const struct wait *wait);
 
 void document_snapshot(struct document *document);

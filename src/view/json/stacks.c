@@ -198,6 +198,14 @@ void document_deadlocks(struct document *document)
             put(thread, "wait", new_wait((*member)->key.wait));
             list_append(threads, thread);
         }
+        struct json_object *outsiders = put_list(object, "outsiders");
+        PEERS_FOR_EACH (peer, deadlock->outsiders) {
+            struct json_object *thread = new_peer(peer);
+            put_text(thread, "function", peer->function);
+            put_text(thread, "file", peer->file);
+            put_number_if(thread, "line", peer->line, peer->line);
+            list_append(outsiders, thread);
+        }
         document_item(document, object);
     }
     document_close_list(document);

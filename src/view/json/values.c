@@ -82,6 +82,28 @@ void put_place_with_source(struct document *document, struct json_object *object
     put_source(document, object, call->site ? call->site->module : NULL, call->location);
 }
 
+struct json_object *new_peer(const struct peer *peer)
+{
+    struct json_object *object = json_object_new_object();
+    put_number_if(object, "pid", peer->pid, peer->pid);
+    put_number_if(object, "tid", peer->pid, peer->tid);
+    put_text(object, "name", peer->name);
+    put_text(object, "activity", peer->activity);
+    return object;
+}
+
+static void put_peers(struct json_object *wait, const struct peer_list *peers)
+{
+    struct json_object *list = put_list(wait, "peers");
+    PEERS_FOR_EACH (peer, peers) {
+        struct json_object *object = new_peer(peer);
+        put_number_if(object, "depth", true, peer->depth);
+        put_text(object, "situation", peer->situation);
+        put_text(object, "role", peer->role);
+        list_append(list, object);
+    }
+}
+
 struct json_object *new_wait(const struct wait *wait)
 {
     static const char *const kinds[WAIT_KIND_COUNT] = {
@@ -101,5 +123,7 @@ struct json_object *new_wait(const struct wait *wait)
     put_flag(object, "timed", wait->timed);
     put_text(object, "kernel_stack", wait->kernel_stack);
     put_text(object, "description", description);
+    if (wait->peers)
+        put_peers(object, wait->peers);
     return object;
 }

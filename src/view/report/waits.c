@@ -17,7 +17,7 @@ static void add_thread(struct grid *grid, const struct thread *thread)
 
 char *describe_deadlock(const struct deadlock *deadlock)
 {
-    size_t count = deadlock->members.count;
+    size_t count = deadlock_size(deadlock);
     return count == 1 ? xstrdup("a thread waits for itself")
                       : text_format("%zu threads wait for each other", count);
 }
@@ -38,6 +38,14 @@ static void write_deadlock(const struct report *report, const struct deadlock *d
         AUTO_FREE char *wait = key->wait ? wait_describe(key->wait) : NULL;
         if (wait)
             grid_note(&grid, STYLE_PLAIN, "waits %s", wait);
+    }
+    PEERS_FOR_EACH (peer, deadlock->outsiders) {
+        grid_cell(&grid, STYLE_PLAIN, "%d \"%s\"", peer->tid, peer->name ?: "??");
+        grid_cell(&grid, STYLE_PLAIN, "%s", peer->function ?: "??");
+        if (peer->line)
+            grid_cell(&grid, STYLE_PLAIN, "%s:%u", basename(peer->file ?: "??"), peer->line);
+        grid_skip(&grid, peer->line ? 1 : 2);
+        grid_note(&grid, STYLE_PLAIN, "%s", peer->activity ?: "waits");
     }
     grid_write(&grid, &report->output);
 }
@@ -116,6 +124,16 @@ struct wait_layout {
     bool all_stopped;
 };
 
+/* The chain is that of one wait, so a row of several says which. */
+static void add_peers(struct grid *grid, const struct wait_row *row)
+{
+    PEERS_FOR_EACH (peer, row->wait->peers) {
+        AUTO_FREE char *step = peer_describe(peer);
+        bool is_example = peer == row->wait->peers->items && row->threads.count > 1;
+        grid_note(grid, STYLE_PLAIN, "%s%s", is_example ? "for one of them, " : "", step);
+    }
+}
+
 static void add_row(const struct report *report, struct grid *grid, const struct wait_row *row,
                     struct wait_layout layout)
 {
@@ -137,6 +155,8 @@ static void add_row(const struct report *report, struct grid *grid, const struct
     bool is_unusual = row->rank <= WAIT_IS_DEEP || layout.has_one_wait;
     add_callers(grid, row, is_unusual ? CALLERS_OF_UNUSUAL_WAIT : !lead->location->function);
     add_owner_places(grid, row);
+    if (row->wait)
+        add_peers(grid, row);
     if (row->wait && row->wait->kernel_stack)
         grid_note(grid, STYLE_FAINT, "in the kernel: %s", row->wait->kernel_stack);
 }

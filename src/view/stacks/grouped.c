@@ -71,7 +71,7 @@ static void write_waits(FILE *out, const struct group *group)
         size_t known = 0;
         while (wait && known < count &&
                (shown[known]->object != wait->object || shown[known]->owner != wait->owner ||
-                shown[known]->call != wait->call))
+                shown[known]->call != wait->call || shown[known]->peers != wait->peers))
             known++;
         if (!wait || known < count)
             continue;

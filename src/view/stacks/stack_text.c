@@ -87,6 +87,10 @@ void stack_text_wait(FILE *out, const struct tally *tally)
         return;
     AUTO_FREE char *description = wait_describe(wait);
     write_note(out, "waiting ", description);
+    PEERS_FOR_EACH (peer, wait->peers) {
+        AUTO_FREE char *step = peer_describe(peer);
+        write_note(out, "", step);
+    }
     if (wait->kernel_stack)
         write_note(out, "uninterruptible, in the kernel: ", wait->kernel_stack);
 }
@@ -110,8 +114,8 @@ static void write_signal(FILE *out, const struct thread *thread)
 
 static void write_deadlock(FILE *out, const struct deadlock *deadlock)
 {
-    fprintf(out, "    (deadlock of %zu thread%s)\n", deadlock->members.count,
-            plural(deadlock->members.count));
+    fprintf(out, "    (deadlock of %zu thread%s)\n", deadlock_size(deadlock),
+            plural(deadlock_size(deadlock)));
     VECTOR_FOR_EACH (member, &deadlock->members) {
         const struct thread *thread = (*member)->key.thread;
         const struct call *call = call_list_own_call(tally_calls(*member));
@@ -124,6 +128,10 @@ static void write_deadlock(FILE *out, const struct deadlock *deadlock)
                                            location->function ? location->function : "??", place, wait);
         text_write(out, line);
         fputc('\n', out);
+    }
+    PEERS_FOR_EACH (peer, deadlock->outsiders) {
+        AUTO_FREE char *member = peer_describe_member(peer);
+        write_note(out, "", member);
     }
 }
 

@@ -231,6 +231,11 @@ static void draw_deadlocks(struct canvas *canvas)
             AUTO_FREE char *wait = tally_describe_wait(member);
             draw_text(canvas, LOOK_PLAIN, "  %s in %s waits %s", title, place, wait);
         }
+        PEERS_FOR_EACH (peer, deadlock->outsiders) {
+            AUTO_FREE char *member = peer_describe_member(peer);
+            if (canvas->row < last_row)
+                draw_text(canvas, LOOK_PLAIN, "  %s", member);
+        }
     }
     canvas->row += canvas->screen->profile->deadlocks.count > 0;
 }

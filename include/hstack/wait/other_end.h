@@ -1,0 +1,38 @@
+/* Finds who could end the wait of a live thread. It only reads /proc and the sleeper's memory. */
+#pragma once
+
+#include "hstack/arch/arch.h"
+#include "hstack/model/address_space.h"
+#include "hstack/model/wait.h"
+#include "hstack/os/open_files.h"
+#include "hstack/os/process_list.h"
+
+struct sleeper {
+    struct task_id task;
+    const struct wait *wait;
+    struct system_call call;
+    struct address_space *space;
+    const struct arch *arch;
+};
+
+struct other_end {
+    const char *situation; /* interned: "the pipe is full"; or NULL */
+    const char *role;      /* of each of the following: "reader" */
+    struct id_list processes;
+    struct task_id thread; /* instead of processes, where just one thread can end the wait */
+    bool is_certain;       /* nobody else can end it, and it has no timeout */
+};
+
+/* What is looked up once for all the waits of one moment. Set `started_at`, and the rest to zero. */
+struct end_search {
+    uint64_t started_at;
+    struct open_files files;
+};
+
+/* Whether a wait of this kind can have an other end that the wait itself does not name. It reads nothing. */
+bool wait_may_have_other_end(const struct wait *wait);
+
+/* All zeros if nothing is known. The caller frees `processes`. */
+struct other_end other_end_find(struct end_search *search, const struct sleeper *sleeper);
+
+void end_search_free(struct end_search *search);

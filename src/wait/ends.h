@@ -1,0 +1,18 @@
+/* The search for the other end of each kind of wait. */
+#pragma once
+
+#include "hstack/wait/other_end.h"
+
+/* `access` is the sleeper's: O_RDONLY or O_WRONLY. */
+struct other_end pipe_end_find(struct end_search *search, const struct sleeper *sleeper,
+                               const struct file_facts *pipe, int access);
+
+struct other_end lock_holders_find(struct end_search *search, const struct sleeper *sleeper);
+struct other_end children_find(const struct sleeper *sleeper);
+struct other_end lock_owner_find(const struct sleeper *sleeper);
+
+/* Whether a process whose descriptors may not be read could have inherited the file from one of its users. */
+bool may_have_unseen_user(const struct end_search *search, const struct file_users *users);
+
+/* Ends a search that found nobody in `role`: "the pipe is full, and no reader was found". */
+const char *situation_without_peer(const struct end_search *search, const char *situation, const char *role);

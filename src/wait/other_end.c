@@ -1,0 +1,76 @@
+/* Chooses the search for a wait's other end by its system call and its descriptor. */
+#include "ends.h"
+
+#include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
+#include "hstack/os/syscall_table.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+static bool locks_file(const char *call)
+{
+    return text_lists("flock fcntl fcntl64", call);
+}
+
+static const struct syscall_row *row_of(const struct wait *wait)
+{
+    bool is_in_call = wait->call && (wait->kind == WAIT_CALL || wait->kind == WAIT_DESCRIPTOR);
+    return is_in_call && !wait->kernel_stack ? syscall_table_find_name(wait->call) : NULL;
+}
+
+bool wait_may_have_other_end(const struct wait *wait)
+{
+    const struct syscall_row *row = row_of(wait);
+    return wait->unseen_owner || (row && (row->object == ON_CHILD || row->interruption == CALL_READS ||
+                                          row->interruption == CALL_WRITES || locks_file(wait->call)));
+}
+
+static struct other_end transfer_end_find(struct end_search *search, const struct sleeper *sleeper,
+                                          int access)
+{
+    struct file_facts file;
+    if (descriptor_facts(sleeper->task, (int)sleeper->call.arguments[0], &file) && file.type == S_IFIFO)
+        return pipe_end_find(search, sleeper, &file, access);
+    return (struct other_end){0};
+}
+
+static struct other_end find_by_call(struct end_search *search, const struct sleeper *sleeper)
+{
+    const struct wait *wait = sleeper->wait;
+    if (wait->owner || wait->unseen_owner)
+        return lock_owner_find(sleeper);
+    if (!wait_may_have_other_end(wait))
+        return (struct other_end){0};
+    const struct syscall_row *row = row_of(wait);
+    if (row->object == ON_CHILD)
+        return children_find(sleeper);
+    if (locks_file(wait->call))
+        return lock_holders_find(search, sleeper);
+    return transfer_end_find(search, sleeper, row->interruption == CALL_WRITES ? O_WRONLY : O_RDONLY);
+}
+
+/* A call that has no timeout of its own is given one with a signal. /proc does not show whether an alarm is
+ * set, so a handler for it counts. */
+static bool may_have_timer(struct task_id task)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/timers", task.pid);
+    AUTO_FCLOSE FILE *timers = fopen(path, "re");
+    return procfs_caught_signals(task) & 1ULL << (SIGALRM - 1) || (timers && fgetc(timers) != EOF);
+}
+
+struct other_end other_end_find(struct end_search *search, const struct sleeper *sleeper)
+{
+    struct other_end end = find_by_call(search, sleeper);
+    /* No signal ends a wait for a pthread lock. */
+    end.is_certain =
+        end.is_certain && (end.thread.tid || (end.processes.ids.count && !may_have_timer(sleeper->task)));
+    return end;
+}
+
+void end_search_free(struct end_search *search)
+{
+    open_files_free(&search->files);
+}
