@@ -33,6 +33,16 @@ _hstack() {
             --on-cpu --off-cpu --group --lines --sort --tree --callers --annotate --diff --no-args --strings
             --source-dir --no-source --exe --sysroot --debug-dir --debuginfod --quiet --help --version' ;;
         [0-9]*) choices=$(cd /proc && echo [0-9]*) ;;
+        */* | '') ;;
+        *)
+            # compgen -W expands its words, and a process chooses its own name.
+            choices=$(grep -hsxE '[[:alnum:]_.+-]+' /proc/[0-9]*/comm)
+            mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+            ((${#COMPREPLY[@]})) || return
+            compopt -o filenames 2>/dev/null
+            mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$word")
+            return
+            ;;
         esac
         ;;
     esac

@@ -8,6 +8,7 @@ struct every_observer {
     const struct view_options *view;
     struct window *window;
     uint64_t written_at; /* 0 before the first table */
+    uint64_t table_count;
 };
 
 /* After a slow reader or Ctrl-Z, the intervals that were missed become one. */
@@ -39,6 +40,7 @@ static struct error *update(struct run_observer *base, struct live_run *run)
                                          now - run->started_at, observer->view);
     if (fflush(observer->out))
         return error_from_errno("cannot write the table");
+    run->is_over |= ++observer->table_count == run->options->table_count;
     base->due_at = end_of_interval(run);
     return NULL;
 }

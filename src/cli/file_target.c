@@ -2,12 +2,14 @@
 #include "file_target.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/file.h"
 #include "hstack/recording/chunk.h"
 #include "hstack/source/saved.h"
 #include "process_state.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 static const struct saved_source {
     const char *magic;
@@ -92,14 +94,29 @@ static const struct saved_source *source_for(const struct magic *magic)
     return NULL;
 }
 
+static bool is_core(int fd)
+{
+    Elf64_Half type;
+    return pread(fd, &type, sizeof type, offsetof(Elf64_Ehdr, e_type)) == sizeof type && type == ET_CORE;
+}
+
+bool file_target_is_known(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return true;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
+    struct magic magic = {0};
+    if (fd >= 0)
+        error_free(read_magic(fd, path, &magic));
+    return starts_with(&magic, ELFMAG) ? is_core(fd) : source_for(&magic) != NULL;
+}
+
 struct error *file_target_load(struct profile *profile, struct image_store *store, const char *path,
                                const struct options *options)
 {
     AUTO_CLOSE int fd =
         strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0 && errno == ENOENT && !strpbrk(path, "/."))
-        return error_new(ENOENT, "%s: no such file. For a running program, give its id: hstack $(pidof %s)",
-                         path, path);
     if (fd < 0)
         return error_from_errno("cannot open %s", path);
     if (faccessat(fd, "data", F_OK, 0) == 0)

@@ -4,6 +4,8 @@
 #include "process_state.h"
 #include "show.h"
 
+#include <errno.h>
+
 static const char help[] =
 #include "help.inc"
     ;
@@ -25,9 +27,10 @@ int main(int count, char **arguments)
     struct options options;
     xmalloc_set_program_name("hstack");
     process_state_init();
-    bool is_misused = message_error(options_parse(count, arguments, &options));
+    struct error *error = options_parse(count, arguments, &options);
     /* gstack knows no status but 0 and 1. */
-    int status = !is_misused ? act(&options) : options.view.as_gstack ? EXIT_FAILURE : EXIT_USAGE;
+    int failure = options.view.as_gstack || (error && error->code == ESRCH) ? EXIT_UNREAD : EXIT_USAGE;
+    int status = message_error(error) ? failure : act(&options);
     options_free(&options);
     return status;
 }

@@ -5,6 +5,9 @@
 #include "hstack/base/memory.h"
 #include "hstack/base/text.h"
 
+#include <errno.h>
+#include <poll.h>
+
 static bool shows_progress;
 
 void message_clear_progress(void)
@@ -29,10 +32,17 @@ void message(const char *format, ...)
     fprintf(stderr, "hstack: %s\n", escaped);
 }
 
+/* As after `| head`, which has all that it wants. */
+static bool is_from_closed_output(const struct error *error)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    return error->code == EPIPE && poll(&output, 1, 0) == 1 && output.revents & (POLLERR | POLLHUP);
+}
+
 bool message_error(struct error *error)
 {
     bool failed = error;
-    if (failed)
+    if (failed && !is_from_closed_output(error))
         message("%s", error->message);
     error_free(error);
     return failed;

@@ -4,6 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/nearest.h"
 #include "hstack/base/text.h"
+#include "named_target.h"
 #include "values.h"
 
 #include <errno.h>
@@ -105,10 +106,7 @@ static struct error *add_target(struct options *options, const char *text)
         return error_wrap(add_ids(&options->selection, text, false), "%s", text);
     if (!*text)
         return error_new(EINVAL, "the target is empty. Did pidof or pgrep find nothing?");
-    if (options->file)
-        return error_new(EINVAL, "%s and %s: only one file can be shown. For a command, put -- before it.",
-                         options->file, text);
-    options->file = text;
+    VECTOR_PUSH(&options->words, text);
     return NULL;
 }
 
@@ -266,6 +264,16 @@ static struct error *take_option(struct options *options, int key, int long_inde
                           : error_wrap(error, "--%s %s", long_options[long_index].name, optarg);
 }
 
+static struct error *complete(struct options *options)
+{
+    VECTOR_FOR_EACH (word, &options->words) {
+        struct error *error = named_target_add(options, *word);
+        if (error)
+            return error;
+    }
+    return options_check(options);
+}
+
 struct error *options_parse(int count, char **arguments, struct options *options)
 {
     *options = (struct options){.sampler.detail.arguments = true,
@@ -281,7 +289,7 @@ struct error *options_parse(int count, char **arguments, struct options *options
             if (options->action == ACTION_LIST_EVENTS && options->output)
                 return error_new(EINVAL,
                                  "--list-events writes to standard output: redirect it, in place of -o");
-            return options->action == ACTION_SHOW ? options_check(options) : NULL;
+            return options->action == ACTION_SHOW ? complete(options) : NULL;
         }
         struct error *error = take_option(options, key, long_index, word);
         if (error)
@@ -291,6 +299,7 @@ struct error *options_parse(int count, char **arguments, struct options *options
 
 void options_free(struct options *options)
 {
+    VECTOR_FREE(&options->words);
     VECTOR_FREE(&options->selection.pids);
     VECTOR_FREE(&options->selection.tids);
     VECTOR_FREE(&options->view.source.folders);

@@ -19,7 +19,9 @@ struct options {
 
     struct selection selection;
     char **command; /* ends with NULL */
+    VECTOR(const char *) words; /* the targets that are not ids; each becomes one of the next two */
     const char *file;
+    const char *process_name; /* the last one; its processes are in the selection */
 
     bool sampling; /* else one snapshot */
     struct sampler_options sampler;
@@ -33,6 +35,7 @@ struct options {
     const char *diff;
     const char *events;
     uint64_t every;
+    uint64_t table_count; /* -n beside -I; 0 for no limit */
     uint64_t repeat;
     bool top;
     bool quiet;
@@ -42,7 +45,7 @@ struct options {
     struct debug_search debug;
 };
 
-/* Every error is a usage error. */
+/* Every error is a usage error, but for ESRCH: a name that matches nothing. */
 struct error *options_parse(int count, char **arguments, struct options *options);
 void options_free(struct options *options);
 

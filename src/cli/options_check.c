@@ -33,12 +33,12 @@ static struct error *check_target(const struct options *options)
     const struct conflict conflicts[] = {
         {options->command && !options->command[0], "a command must follow --"},
         {!options->file && !options->command && !options_select_processes(options),
-         "no target: give a PID, a FILE, -a or -- COMMAND (see hstack --help)"},
+         "no target: give a PID, a NAME, a FILE, -a or -- COMMAND (see hstack --help)"},
         {options->file && (options->command || selection->all || selection->cgroup),
          "a file cannot be shown together with -a, -G or a command"},
         {options->file && (says_how_long || options->every || options->top),
          "a file holds a run that is over: -n, -i, -F, -d, -I, --sample-on and --top need a live target, "
-         "given by its id"},
+         "given by its id or name"},
         {!options->file && (options->exe || options->sysroot),
          "--exe and --sysroot are for a FILE; a live process's own files are always used"},
         {selection->all && selection->cgroup, "-a and -G exclude each other"},
@@ -96,6 +96,10 @@ static void choose_length(struct options *options)
     bool is_endless = options->every || options->top;
     if (options->file)
         return;
+    if (options->every) {
+        options->table_count = sampler->count;
+        sampler->count = 0;
+    }
     /* -e alone asks for the table of threads, and counters need time to count. */
     bool has_table = !options->format || options->format->write_interval;
     bool only_counts =

@@ -145,10 +145,10 @@ is_stopped() {
     [[ $(states_of "$PID") == T ]]
 }
 
-@test "a closed pipe or a full disk ends the run with a message, and leaves no thread stopped" {
+@test "a closed pipe ends the run silently, a full disk with a message, and neither leaves a thread stopped" {
     start "$(program split)"
     run -0 bash -c "hstack -i 1ms --method ptrace $PID | head -n 1; echo status \${PIPESTATUS[0]}"
-    shows '^hstack: cannot write the output: Broken pipe$'
+    lacks 'hstack:'
     shows '^status 1$'
     for how_long in "-i 1ms" "" "-n 3 -f folded"; do
         run -1 bash -c "hstack $how_long --method ptrace $PID >/dev/full"

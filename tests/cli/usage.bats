@@ -52,7 +52,7 @@ refuses() {
 @test "a missing process, a zombie and a kernel thread each get their own reason, and status 1" {
     refuses 1 'no such process' hstack 4194304
     refuses 1 'no such thread' hstack -t 4194304
-    refuses 1 'no such file. .*pidof nginx' hstack nginx
+    refuses 1 'no such file or process' hstack no-such-program
     start /usr/bin/python3 -uc 'import os, time; print("ready", os.fork() or os._exit(0)); time.sleep(60)'
     eventually grep -q zombie "/proc/$PID/status"
     refuses 1 'it is a zombie' hstack "$PID"
@@ -98,4 +98,35 @@ refuses() {
     refuses 1 '-e picks among the events of a perf.data' hstack -e cycles run.hstack
     refuses 2 'redirect it' hstack --list-events -o events.json
     refuses 0 'no thread was on a CPU' hstack --on-cpu "$PID"
+}
+
+@test "a name selects processes by their name or their program's, unless a file that hstack reads has it" {
+    local name=pool-with-a-long-name-$$
+    cp "$(program idle_pool)" "$name"
+    ln -s "$name" "link-$$"
+    start "./$name" 0
+    local first=$PID
+    start "./link-$$" 0
+    run -0 hstack -f json "$name"
+    [[ $(jq -c '[.processes[].pid] | sort' <<<"$output") == "$(jq -nc "[$first, $PID] | sort")" ]]
+    rm "$name" "link-$$"
+    run -0 hstack -n 2 -f json "$name"
+    [[ $(jq '.processes | length' <<<"$output") == 2 ]]
+    run -0 hstack -f json "link-$$"
+    [[ $(jq '.processes[].pid' <<<"$output") == "$PID" ]]
+    refuses 1 "no such file or process \(nearest: link-$$" hstack "lnik-$$"
+
+    hstack -f recording -o "link-$$" "$first"
+    run -0 hstack -f json "link-$$"
+    [[ $(jq '.processes[].pid' <<<"$output") == "$first" ]]
+    refuses 2 'only ids select within it' hstack "link-$$" "$name"
+    refuses 2 'only ids select within it' hstack "$name" "link-$$"
+}
+
+@test "with -I, -n counts tables, and a reader that leaves ends them silently" {
+    start "$(program idle_pool)" 1
+    run -0 --separate-stderr hstack -I 50ms -n 2 -f json "$PID"
+    [[ $(jq -sc 'map(.elapsed_ns >= 50e6)' <<<"$output") == '[true,true]' ]]
+    run -0 --separate-stderr bash -c "hstack -I 10ms $PID | head -n 1"
+    [[ ${#lines[@]} == 1 && -z $stderr ]]
 }
