@@ -68,6 +68,7 @@ static struct run_facts run_since(struct run_facts run, const struct run_facts *
     run.ptrace_reads -= before->ptrace_reads;
     run.total_hold -= before->total_hold;
     run.lost_samples -= before->lost_samples;
+    run.children_cpu_ns -= MIN(run.children_cpu_ns, before->children_cpu_ns);
     return run;
 }
 

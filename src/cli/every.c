@@ -35,7 +35,7 @@ static struct error *update(struct run_observer *base, struct live_run *run)
         return NULL;
     observer->written_at = now;
 
-    usage_monitor_read(run->monitor);
+    live_run_read_usage(run);
     run->options->format->write_interval(observer->out, window_advance(observer->window),
                                          now - run->started_at, observer->view);
     if (fflush(observer->out))

@@ -3,6 +3,7 @@
 
 #include "command.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
 #include "hstack/os/child.h"
 #include "hstack/source/event_sampler.h"
 #include "hstack/source/unsampled_command.h"
@@ -10,6 +11,7 @@
 #include "process_state.h"
 
 #include <errno.h>
+#include <sys/utsname.h>
 
 /* A signal that comes just before a sleep is noticed after this long at most. */
 #define LONGEST_SLEEP (SECOND / 10)
@@ -73,6 +75,13 @@ static enum counters_shown counters_shown(const struct options *options)
     return has_all ? COUNTERS_THREADS : has_short_table ? COUNTERS_SUMMARY : COUNTERS_NONE;
 }
 
+static bool shows_process_facts(const struct options *options)
+{
+    bool is_arranged = !options->sampling && !options->output && isatty(STDOUT_FILENO);
+    return !options->repeat &&
+           (is_arranged || options->view.sort_count || counters_shown(options) != COUNTERS_NONE);
+}
+
 /* False if there is nothing to sample. */
 static bool open_target(struct run_driver *driver, struct image_store *store)
 {
@@ -96,6 +105,10 @@ static bool open_target(struct run_driver *driver, struct image_store *store)
         return false;
     }
     driver->source = source;
+    struct utsname system;
+    run->profile->run.host = uname(&system) == 0 ? text_intern(system.nodename) : NULL;
+    if (shows_process_facts(options))
+        run->processes = process_monitor_open(run->profile, &driver->selection);
     report_failures(driver);
     return run->profile->processes.count || driver->outcome.status == EXIT_SUCCESS ||
            driver->selection.starts_at_exec;
@@ -111,6 +124,14 @@ static void close_target(struct run_driver *driver)
         usage_monitor_read(driver->run.monitor);
         usage_monitor_close(driver->run.monitor);
     }
+    process_monitor_close(driver->run.processes);
+}
+
+void live_run_read_usage(const struct live_run *run)
+{
+    usage_monitor_read(run->monitor);
+    if (run->processes)
+        process_monitor_read(run->processes);
 }
 
 static bool should_end(const struct run_driver *driver, uint64_t now)
@@ -129,7 +150,7 @@ static void advance(struct run_driver *driver, uint64_t until)
     report_failures(driver);
     uint64_t now = clock_now();
     if (now >= driver->usage_due_at) {
-        usage_monitor_read(run->monitor);
+        live_run_read_usage(run);
         driver->usage_due_at = now + USAGE_INTERVAL;
     }
     run->source_finished = driver->source->finished;

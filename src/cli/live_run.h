@@ -2,6 +2,7 @@
  * end. */
 #pragma once
 
+#include "hstack/counters/process_monitor.h"
 #include "hstack/counters/usage_monitor.h"
 #include "options.h"
 
@@ -9,11 +10,15 @@
 struct live_run {
     const struct options *options;
     struct profile *profile;
-    struct usage_monitor *monitor; /* NULL for a single snapshot */
+    struct usage_monitor *monitor;     /* NULL for a single snapshot */
+    struct process_monitor *processes; /* NULL if the view shows nothing of what it reads */
     uint64_t started_at, deadline;
     bool source_finished; /* the count was reached, or every target has ended */
     bool is_over;         /* an observer may set this to end the run */
 };
+
+/* Brings the figures of threads and processes up to date. */
+void live_run_read_usage(const struct live_run *run);
 
 /* The part of a view that acts during the run. Embed it in your own struct. Any function may be NULL. An
  * error ends the run. */

@@ -7,7 +7,8 @@
 
 void message(const char *format, ...) PRINTF_LIKE(1);
 
-/* Prints the error, unless it is that the reader of standard output has left, and frees it. False for NULL. */
+/* Prints the error, unless it is that the reader of standard output has left, and frees it. False for NULL.
+ */
 bool message_error(struct error *error);
 
 /* A line for a terminal, which the next one replaces. */

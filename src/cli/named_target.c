@@ -9,7 +9,9 @@
 
 static struct error *refuse_beside_file(const char *first, const char *second)
 {
-    return error_new(EINVAL, "%s and %s: only one file can be shown, and only ids select within it. For a command, put -- before it.",
+    return error_new(EINVAL,
+                     "%s and %s: only one file can be shown, and only ids select within it. For a command, "
+                     "put -- before it.",
                      first, second);
 }
 
@@ -37,6 +39,7 @@ struct error *named_target_add(struct options *options, const char *word)
     if (strchr(word, '/') || access(word, F_OK) == 0)
         return set_file(options, word);
     AUTO_FREE char *similar = nearest_list(&names);
-    return similar ? error_new(ESRCH, "%s: no such file or process (nearest: %s)", word, similar)
-                   : error_new(ESRCH, "%s: no such file or process. To start a command, put -- before it.", word);
+    return similar
+               ? error_new(ESRCH, "%s: no such file or process (nearest: %s)", word, similar)
+               : error_new(ESRCH, "%s: no such file or process. To start a command, put -- before it.", word);
 }

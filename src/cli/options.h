@@ -18,7 +18,7 @@ struct options {
     enum action action;
 
     struct selection selection;
-    char **command; /* ends with NULL */
+    char **command;             /* ends with NULL */
     VECTOR(const char *) words; /* the targets that are not ids; each becomes one of the next two */
     const char *file;
     const char *process_name; /* the last one; its processes are in the selection */

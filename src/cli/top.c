@@ -33,7 +33,7 @@ static struct error *update(struct run_observer *base, struct live_run *run)
     struct top_observer *observer = CONTAINER_OF(base, struct top_observer, base);
     run->is_over = run->is_over || !top_screen_read_keys(observer->screen);
     if (!run->is_over && clock_now() >= observer->refresh_at && !top_screen_is_paused(observer->screen)) {
-        usage_monitor_read(run->monitor);
+        live_run_read_usage(run);
         top_screen_show(observer->screen, window_advance(observer->window));
         observer->refresh_at = clock_now() + REFRESH_INTERVAL;
     }

@@ -29,6 +29,8 @@ static const struct record_field run_fields[] = {
     FIELD(struct run_facts, lost_samples),
     FIELD(struct run_facts, unreadable_processes),
     FIELD(struct run_facts, drops_missed_ticks),
+    FIELD(struct run_facts, host),
+    FIELD(struct run_facts, children_cpu_ns),
 };
 LAYOUT(run, struct run_facts);
 
@@ -49,6 +51,9 @@ LAYOUT(event, struct event);
 static const struct record_field process_fields[] = {
     FIELD(struct process, pid),
     FIELD(struct process, name),
+    FIELD(struct process, title),
+    FIELD(struct process, rss),
+    FIELD(struct process, first_rss),
 };
 LAYOUT(process, struct process);
 

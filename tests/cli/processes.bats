@@ -115,3 +115,27 @@ in_namespace() {
     run -0 hstack -n 100 -i 2ms -f folded "$PID"
     shows 'main;transfer;.*read;.*;(urandom_read|get_random_bytes)'
 }
+
+@test "the heading has the host, the date, and RSS with its growth, from a recording too" {
+    start /usr/bin/python3 -uc 'import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1]); print("ready"); signal.sigwait([signal.SIGUSR1])
+kept = b"x" * (64 << 20); open("grown", "w"); signal.pause()'
+    hstack -o run.hstack "$PID" -- sh -c "kill -USR1 $PID; until [ -e grown ]; do sleep 0.01; done"
+    hstack -f json run.hstack >run.json
+    within "$(jq '.processes[0].rss_bytes / 1024' run.json)" "$(awk '/^VmRSS/ { print $2 }' "/proc/$PID/status")" 1024
+    within "$(jq .run.started_at_ms/1000 run.json)" "$(date +%s)" 60
+    run -0 env TZ=UTC hstack run.hstack
+    shows "^on $(uname -n), $(date -ud "@$(jq .run.started_at_ms/1000 run.json)" '+%F %T') UTC, RSS [0-9]+ MB \(\+6[45] MB\)$"
+    lacks --children
+}
+
+@test "an idle parent of busy children is said to be so, whether they live long or not" {
+    for work in 'while :; do :; done & wait' 'while :; do sh -c "i=0; while [ \$i -lt 20000 ]; do i=\$((i+1)); done"; done'; do
+        start sh -c "echo ready; $work"
+        run -0 hstack -d 0.4 -f report "$PID"
+        shows '^It is idle, but its children use [0-9]+% CPU: add --children'
+        run -0 hstack -n 2 -f json --children "$PID"
+        [[ $(jq .run.children_cpu_ns <<<"$output") == null ]]
+        kill -- "-$PID"
+    done
+}

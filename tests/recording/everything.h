@@ -41,6 +41,11 @@ static void add_facts(struct profile *profile)
     profile_note(profile, "a note with \xff and </script>");
 
     struct process *server = profile_add_process(profile, 4081, "server");
+    profile->run.host = TEXT("db-3");
+    profile->run.children_cpu_ns = 20 * SECOND;
+    server->title = TEXT("server: idle");
+    server->rss = 5 << 20;
+    server->first_rss = 3 << 20;
     profile_add_thread(profile, server, 4081, "server");
     struct thread *worker = profile_add_thread(profile, server, 4082, "worker");
     profile_add_thread(profile, profile_add_process(profile, 5000, "other"), 5000, "a;\"b\"\n\xfe")->signal =

@@ -310,7 +310,7 @@ struct part {
     void *object;
 };
 
-enum { PART_COUNT = 7 };
+enum { PART_COUNT = 8 };
 
 static struct part part_of(struct profile *profile, size_t index)
 {
@@ -319,6 +319,7 @@ static struct part part_of(struct profile *profile, size_t index)
         {&run_layout, &profile->run},
         {&usage_layout, &profile->total},
         {&usage_layout, &thread->usage},
+        {&process_layout, thread->process},
         {&thread_layout, thread},
         {&event_layout, &profile->events.items[1]},
         {&location_layout, &profile->sites.items[0]->locations[1]},
@@ -367,7 +368,7 @@ static void unknown_records_and_fields_are_passed_over_and_absent_ones_are_zero(
     static const uint8_t records[] = {
         RECORD_TEXT, 1, 'p',
         99, 3, 0xff, 0xff, 0xff,
-        RECORD_PROCESS, 5, 0, 42, 1, 7, 7,
+        RECORD_PROCESS, 8, 0, 42, 1, 0, 0, 0, 7, 7,
         RECORD_THREAD, 5, 0, 0, 43, 1, 1,
         RECORD_TRACE, 3, 77, 0, 9,
         RECORD_TALLY, 5, 0, 0, 0, STATE_RUNNING, 9,

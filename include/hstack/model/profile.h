@@ -21,6 +21,11 @@ struct process {
     pid_t pid;
     const char *name; /* interned */
     uint32_t thread_count;
+
+    /* Interned, the latest seen, and NULL where unknown. */
+    const char *title;        /* what it wrote over its arguments, up to the first option */
+    const char *command_line; /* it can hold secrets, so it is never saved */
+    uint64_t rss, first_rss;  /* in bytes, now and at the start of the run; 0 if unknown, or not alive then */
 };
 
 /* The tid and the name of the thread that takes the unsampled CPU time of a process's ended tasks. */
@@ -78,8 +83,10 @@ struct run_facts {
     uint64_t total_hold, longest_hold;         /* of the ptrace reads */
     uint64_t lost_samples;
     uint64_t unreadable_processes;
-    bool drops_missed_ticks; /* in a recording of release 0.1.0: `ticks` lacks them, and no sample fills them
-                              */
+    bool drops_missed_ticks;  /* in a recording of release 0.1.0: `ticks` lacks them, and no sample fills them
+                               */
+    const char *host;         /* interned; NULL if unknown */
+    uint64_t children_cpu_ns; /* of descendants that are not selected; a lower bound */
 };
 
 /* How many snapshots a sample counts for: 1, unless it fills a gap of several intervals. */

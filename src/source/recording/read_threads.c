@@ -122,6 +122,7 @@ void reader_sum_selection(struct recording_reader *reader)
 {
     struct profile *profile = reader->profile;
     profile->total = (struct usage){0};
+    profile->run.children_cpu_ns = 0;
     VECTOR_FOR_EACH (event, &profile->events)
         event->total = NO_COUNTS_YET;
     VECTOR_FOR_EACH (thread, &profile->threads) {

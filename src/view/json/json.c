@@ -16,6 +16,7 @@ static struct json_object *new_run(const struct profile *profile)
     put_flag(object, "single", run->single);
     put_text(object, "sampled_event", run->sampled_event);
     put_text(object, "method", run_method_name(run));
+    put_text(object, "host", run->host);
     put_number_if(object, "started_at_ms", run->started_at, run->started_at / MILLISECOND);
     put_number(object, "duration_ns", run->duration);
     put_number_if(object, "interval_ns", run->interval, run->interval);
@@ -31,6 +32,7 @@ static struct json_object *new_run(const struct profile *profile)
     put_number(object, "longest_hold_ns", run->longest_hold);
     put_number(object, "lost_samples", run->lost_samples);
     put_number(object, "unreadable_processes", run->unreadable_processes);
+    put_number_if(object, "children_cpu_ns", run->children_cpu_ns, run->children_cpu_ns);
     return object;
 }
 
@@ -42,6 +44,9 @@ static void document_processes(struct document *document)
         put_number(object, "pid", (*process)->pid);
         put_text(object, "name", (*process)->name);
         put_number(object, "threads", (*process)->thread_count);
+        put_text(object, "title", (*process)->title);
+        put_number_if(object, "rss_bytes", (*process)->rss, (*process)->rss);
+        put_number_if(object, "first_rss_bytes", (*process)->first_rss, (*process)->first_rss);
         document_item(document, object);
     }
     document_close_list(document);

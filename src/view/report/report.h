@@ -32,6 +32,15 @@ char *describe_deadlock(const struct deadlock *deadlock);
 /* "server (pid 4081): 200 snapshots in 2.0 s, 98% CPU, 41 threads", in a new string. */
 char *report_headline(const struct profile *profile);
 
+/* "on db-3, 2026-12-31 23:14:17 UTC, RSS 412 MB (+3.0 MB)", in a new string, without what is unknown. */
+char *report_circumstances(const struct profile *profile);
+
+/* A new line that names --children, if most of the work is done by children that were left out; or NULL. */
+char *report_busy_children(const struct profile *profile);
+
+/* Writes those three. */
+void report_headlines(const struct report *report);
+
 /* A row's share, margin, process, function and line. The caller adds the last cell, such as the source. */
 #define HOT_LINE_COLUMNS "rrlllt"
 void report_hot_line_cells(const struct report *report, struct grid *grid, const struct hot_line *line,
