@@ -43,10 +43,77 @@ test('the security policy stops scripts that are not the page’s own', async ()
 
 test('a page that was cut short says so', async () => {
     const html = readFileSync(writePage(record('plain.hstack', [[1, 'a', 'run', 1, 'f']])));
-    writeFileSync('cut.html', html.subarray(0, -100));
-    const page = await load('cut.html');
-    assert.match(await page.locator('body').innerText(), /^Opening .* cut short\.$/);
+    for (const length of [2000, html.indexOf('<script') + 1000, html.length - 100]) {
+        writeFileSync('cut.html', html.subarray(0, length));
+        const page = await load('cut.html');
+        assert.match(await page.locator('body').innerText(), /^Opening .* cut short\.$/);
+    }
     assert.match(takeComplaints().join(), /JSON/);
+});
+
+test('a deadlock shows only for a range in which it held', async () => {
+    const rows = [
+        [1, 'left', 'run', 10, 'work'],
+        [2, 'right', 1, 10, 'take'],
+        [1, 'left', 2, 90, 'take'],
+        [2, 'right', 'run', 50, 'work'],
+        [2, 'right', 1, 40, 'take'],
+    ];
+    const file = writePage(record('deadlock.hstack', rows));
+    await open(file, 'summary?range=0-0.6');
+    assert.deepEqual(await rowsOf('Deadlock'), []);
+    await open(file, 'summary?range=0.5-0.7');
+    assert.deepEqual(await textsOf('.alarm header'), ['Deadlock 2 threads in a cycle, first seen at 605 ms']);
+});
+
+test('many processes have their CPU by program, and a filter for one', async () => {
+    const rows = [
+        [1000, 'make', 'wait', 50, 'reap'],
+        [1000, 'make', 'run', 10, 'plan'],
+        [2000, 'cc1', 'run', 50, 'parse'],
+        [3000, 'cc1', 'run', 30, 'parse'],
+        [4000, 'ld', 'run', 10, 'link'],
+    ];
+    const page = await open(writePage(record('build.hstack', rows)));
+    assert.equal((await rowsOf('Programs'))[0], '80.0% cc1 2 processes, 80 snapshots, 800 ms');
+    await page.getByLabel('Programs').getByRole('button', { name: 'cc1' }).click();
+    await page.reload();
+    assert.match((await rowsOf('Hot lines')).join('\n'), /^100\.0% \S+ parse [^\n]*$/);
+    assert.deepEqual(await textsOf('.track-name'), ['All threads', 'cc1 2000', 'cc1 3000']);
+    await page.keyboard.press('Escape');
+    assert.equal((await rowsOf('Programs')).length, 3);
+});
+
+test('hardware counters give their ratios, and say when they were multiplexed', async () => {
+    await open(writePage(record('counters.hstack', [[1, 'a', 'run', 100, 'f']], 'counters')), 'counters');
+    const [headings, cells] = [await textsOf('.counters th'), await textsOf('.counters td')];
+    assert.deepEqual(
+        ['IPC', 'Cache miss %', 'cycles', 'branches'].map((heading) => cells[headings.indexOf(heading)]),
+        ['1.50', '25.0', '3,000,000,000', '900,000,000 (counted 50% of the time)'],
+    );
+});
+
+test('a function low in the list opens in view, and deep rows keep their names on a phone', async () => {
+    const chain = Array.from({ length: 30 }, (_, depth) => `a_function_with_a_long_name_${depth}`);
+    const page = await open(writePage(record('long.hstack', [[1, 'a', 'run', 9, ...chain]])), 'functions');
+    for (const width of [1200, 360]) {
+        await page.setViewportSize({ width, height: 500 });
+        await page.getByLabel('Functions').locator('tbody button').last().click();
+        const { y } = await page.locator('[aria-label=Function] h2').boundingBox();
+        assert.ok(y >= 0 && y < 480, `${width}: ${y}`);
+    }
+    await page.keyboard.press('3');
+    const whole = await page
+        .locator('.tree .name')
+        .evaluateAll(
+            (names) =>
+                names.filter(
+                    (name) =>
+                        name.scrollWidth <= name.clientWidth &&
+                        name.getBoundingClientRect().right <= innerWidth,
+                ).length,
+        );
+    assert.equal(whole, 30);
 });
 
 test('unsampled time is a row with its cause, and ended tasks are no thread', async () => {
@@ -139,5 +206,5 @@ test('the end of a stack of 5,000 frames can be reached', async () => {
     assert.match((await textsOf('.tooltip'))[0], /^last scene 100\.0%/);
     await page.keyboard.press('3');
     await page.keyboard.press('*');
-    assert.deepEqual(await textsOf(':focus'), ['100.0% 100.0% 5000last scene']);
+    assert.deepEqual(await textsOf(':focus'), ['100.0% 100.0% 5000 last scene']);
 });

@@ -1,13 +1,17 @@
-/* Turns a description into a recording, so that tests know every figure: scene [single | EVENT] <text >file
+/* Turns a description into a recording, so that tests know every figure:
+ *
+ *     scene [single | counters | EVENT] <text >file
  *
  * Each line has, between tabs: TID, THREAD, run|queue|wait, COUNT, and its frames from the outermost in. A
  * frame is NAME, or NAME|LINE|FIRST_LINE of ./scene.c. A NAME with "libc:" before it is in libc, and a first
  * frame of "?" makes the stack incomplete, and a lone "!" unsampled. Each thread has a snapshot every 10 ms.
- * Each 1000 TIDs are a process. */
+ * Each 1000 TIDs are a process. In place of "wait", a number is the TID of an earlier thread, whose mutex
+ * this one waits for. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
 #include "hstack/recording/writer.h"
+#include "hstack/wait/wait.h"
 
 #define INTERVAL (10 * MILLISECOND)
 
@@ -81,7 +85,12 @@ static void add_line(struct profile *profile, char *line)
     struct tally_key key = {thread};
     const char *state = strsep(&line, "\t");
     key.state = *state == 'r' ? STATE_RUNNING : *state == 'q' ? STATE_RUNNABLE : STATE_WAITING;
-    if (key.state == STATE_WAITING)
+    pid_t owner = (pid_t)strtol(state, NULL, 10);
+    if (owner)
+        key.wait = profile_wait(profile, &(struct wait){.kind = WAIT_MUTEX,
+                                                        .object = thread->name,
+                                                        .owner = thread_of(profile, owner, "")});
+    else if (key.state == STATE_WAITING)
         key.wait = profile_wait(profile, &(struct wait){.kind = WAIT_CONDITION, .object = thread->name});
     uint32_t count = next_number(&line, "\t");
     key.trace = trace_of(profile, line);
@@ -95,12 +104,42 @@ static void add_line(struct profile *profile, char *line)
     profile->run.duration = MAX(profile->run.duration, usage->wall_ns);
 }
 
+/* Hardware counters, which few test machines have. The last is multiplexed. */
+static void add_counters(struct profile *profile)
+{
+    static const struct {
+        const char *name;
+        uint64_t per_microsecond;
+        double coverage;
+    } given[] = {{"cycles", 3000, 1},
+                 {"instructions", 4500, 1},
+                 {"cache-references", 40, 1},
+                 {"cache-misses", 10, 1},
+                 {"branches", 900, 0.5}};
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        (*thread)->counts = xcalloc(ARRAY_SIZE(given), sizeof *(*thread)->counts);
+    for (size_t i = 0; i < ARRAY_SIZE(given); i++) {
+        struct event event = {text_intern(given[i].name), .named = true, .total = NO_COUNTS_YET};
+        VECTOR_FOR_EACH (thread, &profile->threads) {
+            uint64_t value = (*thread)->usage.cpu_ns / MICROSECOND * given[i].per_microsecond;
+            (*thread)->counts[i] =
+                (struct event_count){.known = true, .value = value, .coverage = given[i].coverage};
+            event_count_add(&event.total, &(*thread)->counts[i]);
+        }
+        VECTOR_PUSH(&profile->events, event);
+    }
+}
+
 int main(int count, char **arguments)
 {
     struct profile *profile = profile_new();
-    profile->run.single = count > 1 && strcmp(arguments[1], "single") == 0;
-    profile->run.sampled_event = count > 1 && !profile->run.single ? text_intern(arguments[1]) : NULL;
-    profile->run.interval = count > 1 ? 0 : INTERVAL;
+    const char *kind = count > 1 ? arguments[1] : NULL;
+    bool has_counters = kind && strcmp(kind, "counters") == 0;
+    profile->run.single = kind && strcmp(kind, "single") == 0;
+    if (!kind || has_counters)
+        profile->run.interval = INTERVAL;
+    else if (!profile->run.single)
+        profile->run.sampled_event = text_intern(kind);
 
     struct recording_writer *writer;
     struct error *error = recording_writer_open(profile, STDOUT_FILENO, &writer);
@@ -112,6 +151,9 @@ int main(int count, char **arguments)
             line[strcspn(line, "\n")] = '\0';
             add_line(profile, line);
         }
+        deadlocks_find(profile, NULL, NULL);
+        if (has_counters)
+            add_counters(profile);
         error = recording_writer_close(writer);
     }
     if (error)

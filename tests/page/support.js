@@ -115,3 +115,28 @@ export async function colorAt(selector, x, y) {
 export function flameColor(fraction, depth) {
     return colorAt('.flame canvas', fraction, depth * FLAME_ROW + 1);
 }
+
+/** The highest level that an opaque pixel in a row of the flame graph has in all three channels. */
+export function brightestInFlame(depth) {
+    return page.locator('.flame canvas').evaluate(
+        (canvas, [top, height]) => {
+            const { data } = canvas.getContext('2d').getImageData(0, top, canvas.width, height);
+            let brightest = 0;
+            for (let at = 0; at < data.length; at += 4)
+                if (data[at + 3] > 200) brightest = Math.max(brightest, Math.min(...data.slice(at, at + 3)));
+            return brightest;
+        },
+        [depth * FLAME_ROW, FLAME_ROW],
+    );
+}
+
+/** Returns once the page has followed. */
+export function goBack() {
+    return page.evaluate(
+        () =>
+            new Promise((done) => {
+                addEventListener('hashchange', () => done(), { once: true });
+                history.back();
+            }),
+    );
+}

@@ -106,6 +106,7 @@ struct json_object *page_facts(const struct profile *profile, const struct view_
     put_run(facts, profile);
     put_options(facts, options);
     put_threads(facts, profile);
+    put_threads(put_object(facts, "baseline"), options->baseline ? options->baseline : &(struct profile){0});
     put(facts, "counters", thread_table_json(profile));
     put(facts, "total", thread_table_total_json(profile));
     put(facts, "events", thread_table_events_json(profile));

@@ -103,8 +103,9 @@ static void write_baseline(FILE *out, const struct profile *baseline, struct pag
         return;
     stacks->in_baseline = true;
     bool is_weighted = page_is_weighted(baseline);
-    for (struct tally_walk walk = {baseline, ALL_STATES, .merges_threads = true}; walk_next(&walk);)
-        PUT_ROW(&table, page_stacks_add(stacks, &walk).stack, walk.tally->key.state, walk.amount.count,
+    for (struct tally_walk walk = {baseline, ALL_STATES}; walk_next(&walk);)
+        PUT_ROW(&table, walk.tally->key.thread->id, page_stacks_add(stacks, &walk).stack,
+                walk.tally->key.state, walk.amount.count,
                 is_weighted ? walk.amount.weight : walk.amount.count,
                 is_weighted ? (uint64_t)llround(sqrt(walk.amount.weight_squares)) : 0);
 }

@@ -86,7 +86,7 @@ function showCounters(holder, columns, threadsById) {
         );
     });
     const body = make('tbody');
-    if (rows.length > 1 && state.threads.size === 0)
+    if (rows.length > 1 && state.threads.size === 0 && state.program === null)
         body.append(
             make(
                 'tr',
@@ -137,7 +137,7 @@ function absenceNotes() {
         if (reason) namesByReason.set(reason, [...(namesByReason.get(reason) ?? []), name]);
     }
     return [...namesByReason].map(([reason, names]) =>
-        make('p', 'muted counters-note', `${names.join(', ')} n/a: ${reason}`),
+        make('p', 'muted footnote', `${names.join(', ')} n/a: ${reason}`),
     );
 }
 

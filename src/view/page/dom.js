@@ -70,23 +70,6 @@ export function choice(label, choices, chosen, choose) {
 }
 
 /**
- * @param {string} label
- * @param {string} value
- * @param {(value: string) => void} search
- */
-export function searchBox(label, value, search) {
-    const input = make('input', {
-        type: 'search',
-        placeholder: label,
-        'aria-label': label,
-        value,
-        spellcheck: false,
-    });
-    input.addEventListener('input', () => search(input.value));
-    return input;
-}
-
-/**
  * Appends the first items, and returns a button that appends more, so that a long list opens quickly.
  * @template Item
  * @param {HTMLElement} list

@@ -1,19 +1,14 @@
 // The flame graph: zoom, search, and the keyboard. Its canvas is one screen tall, however deep the stacks are.
-import { button, choice, emptyNote, fill, make, searchBox, styled } from './dom.js';
+import { remember } from './address.js';
+import { button, choice, emptyNote, fill, make, styled } from './dom.js';
 import { amountText, percentText, pointsText, share, shareChange } from './figures.js';
 import { layOut, paintFlame, ROW_HEIGHT } from './flame_canvas.js';
-import { functionLink, matcher, placeLink } from './parts.js';
-import { facts, frameModule, frames, NONE, stacks } from './profile.js';
-import { selection, sumByKey } from './selection.js';
+import { framesChoice, functionLink, homeLink } from './parts.js';
+import { facts, frameModule } from './profile.js';
+import { SearchBox } from './search.js';
+import { selection } from './selection.js';
+import { state } from './state.js';
 import { TreeNode } from './tree.js';
-
-/** These are kept when the tab or a filter changes. */
-const flameChoices = {
-    bottomUp: false,
-    lines: facts.options.lines,
-    query: '',
-    zoomed: /** @type {TreeNode | null} */ (null),
-};
 
 /** @param {TreeNode} node */
 function nodeFigures(node) {
@@ -26,7 +21,7 @@ function nodeFigures(node) {
         .filter(([, part]) => part > 0)
         .map(([name, part]) => (part < weight ? `${percentText(share(part, weight))} ${name}` : name));
     if (cpu < weight) texts.push(states.join(', '));
-    if (facts.options.diff && node.parent) {
+    if (whole.baseCount && node.parent) {
         const { before, points, isReal } = shareChange(node.total, selection());
         texts.push(
             `was ${percentText(before)}: ${isReal ? `${pointsText(points)} points` : 'within the sampling error'}`,
@@ -59,16 +54,14 @@ class FlameGraph {
     graph = make('div', 'flame', this.canvas);
     status = make('div', { class: 'flame-status', role: 'status' });
     tooltip = make('div', { class: 'tooltip', hidden: true });
-    matchText = make('output', 'muted');
+    searchBox = new SearchBox(() => this.search());
     resetButton = button('', () => this.reset(), 'Reset zoom');
 
-    root = new TreeNode({ ...flameChoices });
+    root = new TreeNode({ bottomUp: state.bottomUp, lines: state.lines });
     zoomed = this.root;
     current = this.root;
     /** @type {import('./flame_canvas.js').Box[][]} */
     rows = [];
-    /** @type {((node: TreeNode) => boolean) | null} */
-    matches = null;
 
     constructor() {
         this.canvas.addEventListener('click', (event) => this.zoom(this.nodeAt(event) ?? this.zoomed));
@@ -80,14 +73,17 @@ class FlameGraph {
 
     /** @param {Partial<import('./tree.js').TreeShape>} changes */
     reshape(changes) {
-        this.root = new TreeNode({ ...Object.assign(flameChoices, changes) });
+        remember({ ...changes, zoom: [] }, true);
+        this.root = new TreeNode({ ...this.root.shape, ...changes });
+        this.searchBox.run(state.lines);
         this.zoom(this.root);
-        this.search(flameChoices.query);
     }
 
-    /** @param {TreeNode} node */
-    zoom(node) {
-        flameChoices.zoomed = this.zoomed = node;
+    /** @param {TreeNode} node @param {boolean} isStep Whether Back undoes it. */
+    zoom(node, isStep = true) {
+        remember({ zoom: node.lineage.slice(1).map(({ label }) => label) }, isStep);
+        this.zoomed = node;
+        this.showMatchedShare();
         this.resetButton.disabled = node === this.root;
         this.tooltip.hidden = true;
         this.arrange();
@@ -111,7 +107,7 @@ class FlameGraph {
         fill(
             this.status,
             isCode ? functionLink(node.frame, node.label) : make('span', 'name', node.label),
-            isCode && placeLink(node.frame, node.home),
+            isCode && homeLink(node),
             make('span', 'muted', nodeFigures(node).join(' · ')),
         );
         this.paint();
@@ -123,25 +119,23 @@ class FlameGraph {
             0,
         );
         const marked = this.canvas.matches(':focus-visible') ? this.current : null;
-        paintFlame(this.canvas, { rows: this.rows, top, zoomed: this.zoomed, marked }, this.matches);
+        const { matches } = this.searchBox;
+        paintFlame(
+            this.canvas,
+            { rows: this.rows, top, zoomed: this.zoomed, marked },
+            matches && ((node) => matches.hasFrame(node.frame)),
+        );
     }
 
-    /** @param {string} query */
-    search(query) {
-        flameChoices.query = query;
-        this.matches = null;
-        this.matchText.value = '';
-        if (query) {
-            const labels = flameChoices.lines ? frames.lineName : frames.name;
-            const isMatch = facts.texts.map(matcher(query));
-            this.matches = (node) => isMatch[labels[node.frame]];
-            const found = sumByKey((stack) => (isMatch[labels[stacks.frame[stack]]] ? 0 : NONE)).get(0)?.total
-                .weight;
-            this.matchText.value = found
-                ? `${percentText(share(found, selection().whole.weight))} match`
-                : 'no match';
-        }
+    search() {
+        this.searchBox.run(state.lines);
+        this.showMatchedShare();
         this.paint();
+    }
+
+    showMatchedShare() {
+        const { matches, output } = this.searchBox;
+        if (matches) output.value = matches.text(this.zoomed);
     }
 
     /** @param {MouseEvent} event */
@@ -190,7 +184,6 @@ class FlameGraph {
         if (event.altKey || event.ctrlKey || event.metaKey) return;
         if (event.key.startsWith('Arrow')) this.point(this.neighbourFor(event.key) ?? this.current);
         else if (event.key === 'Enter' || event.key === ' ') this.zoom(this.current);
-        else if (event.key === 'Escape' && this.zoomed !== this.root) this.reset();
         else return;
         event.preventDefault();
         const y = this.graph.getBoundingClientRect().top + this.current.depth * ROW_HEIGHT;
@@ -203,8 +196,8 @@ class FlameGraph {
 export function flameTab(signal) {
     if (!selection().whole.count) return emptyNote();
     const flame = new FlameGraph();
-    flame.zoom(flameChoices.zoomed ? flame.root.findLike(flameChoices.zoomed) : flame.root);
-    flame.search(flameChoices.query);
+    flame.zoom(flame.root.find(state.zoom), false);
+    flame.search();
 
     const watcher = new ResizeObserver(() => {
         flame.arrange();
@@ -220,21 +213,13 @@ export function flameTab(signal) {
                 [false, 'Top down'],
                 [true, 'Bottom up'],
             ],
-            flameChoices.bottomUp,
+            state.bottomUp,
             (bottomUp) => flame.reshape({ bottomUp }),
         ),
-        choice(
-            'Frames',
-            [
-                [false, 'Functions'],
-                [true, 'Lines'],
-            ],
-            flameChoices.lines,
-            (lines) => flame.reshape({ lines }),
-        ),
+        framesChoice((lines) => flame.reshape({ lines })),
         flame.resetButton,
-        searchBox('Search: text or /regex/', flameChoices.query, (query) => flame.search(query)),
-        flame.matchText,
+        flame.searchBox.input,
+        flame.searchBox.output,
         flameLegend(),
     );
     watcher.observe(toolbar);

@@ -71,7 +71,7 @@ function boxColor(node, isDark) {
 export function paintFlame(canvas, { rows, top, zoomed, marked }, matches) {
     const { context, height } = freshCanvas(canvas);
     const isDark = themeValue('color-scheme') === 'dark';
-    const [neutral, found, ink] = ['--neutral', '--found', '--flame-text'].map(themeValue);
+    const [neutral, found, ink, dimInk] = ['--neutral', '--found', '--flame-text', '--text'].map(themeValue);
     context.font = `12px ${themeValue('--mono')}`;
     context.textBaseline = 'middle';
     const letterWidth = context.measureText('0').width;
@@ -82,7 +82,8 @@ export function paintFlame(canvas, { rows, top, zoomed, marked }, matches) {
         for (const { node, x, width } of rows[depth]) {
             const isFound = matches?.(node);
             const inner = width > 3 ? width - 1 : width;
-            context.globalAlpha = !isFound && (matches || depth < zoomed.depth) ? 0.5 : 1;
+            const isDim = !isFound && (matches || depth < zoomed.depth);
+            context.globalAlpha = !isDim ? 1 : isDark ? 0.3 : 0.5;
             context.fillStyle = isFound ? found : (boxColor(node, isDark) ?? neutral);
             context.beginPath();
             context.roundRect(x, y, inner, ROW_HEIGHT - 1, width > 8 ? 3 : 0);
@@ -91,8 +92,8 @@ export function paintFlame(canvas, { rows, top, zoomed, marked }, matches) {
             const { label } = node;
             const room = Math.floor((width - 2 * TEXT_MARGIN) / letterWidth);
             const text = label.length > room ? `${label.slice(0, room - 1)}…` : label;
-            context.globalAlpha = Math.sqrt(context.globalAlpha);
-            context.fillStyle = context.strokeStyle = ink;
+            context.globalAlpha = 1;
+            context.fillStyle = context.strokeStyle = isDim ? dimInk : ink;
             if (room >= 3)
                 context.fillText(text, x + TEXT_MARGIN, y + ROW_HEIGHT / 2, width - 2 * TEXT_MARGIN);
             context.lineWidth = 2;

@@ -1,43 +1,32 @@
 // Every function, and beside the list the callers and callees of one of them.
-import {
-    arrowKeys,
-    button,
-    card,
-    choice,
-    emptyNote,
-    fill,
-    make,
-    paged,
-    searchBox,
-    tableHead,
-} from './dom.js';
-import { amountText, percentText, share } from './figures.js';
-import { CHANGE_HEADING, changeCell, matcher, placeLink, shareCell, totalCell } from './parts.js';
-import { frameModule, frameName, frames, NONE, ROOT, stacks } from './profile.js';
+import { remember } from './address.js';
+import { arrowKeys, button, card, choice, emptyNote, fill, make, paged, tableHead } from './dom.js';
+import { amountText, percentText, share, shareChange } from './figures.js';
+import { baselineCells, CHANGE_HEADING, homeLink, shareCell, totalCell } from './parts.js';
+import { frameModule, frameName, frames, functionOf, NONE, stacks } from './profile.js';
+import { SearchBox } from './search.js';
 import { selection, sumByKey } from './selection.js';
 import { state } from './state.js';
 
 /** @typedef {import('./selection.js').Sum} Sum */
 
-/** @type {{ order: 'self' | 'total', query: string }} */
-const listChoices = { order: 'self', query: '' };
-
-/** @param {number} stack */
-function functionOf(stack) {
-    return stack === ROOT ? NONE : frames.name[stacks.frame[stack]];
-}
-
 /** @param {Map<number, Sum>} sums @param {'self' | 'total'} order */
 function ranked(sums, order) {
+    const { whole } = selection();
+    /** A function that is gone ranks by the share that it had. @param {import('./selection.js').Amount} amount */
+    const size = ({ weight, baseWeight }) =>
+        weight ? share(weight, whole.weight) : share(baseWeight, whole.baseWeight);
     return [...sums.values()]
-        .filter((sum) => sum.total.count && (frameModule(sum.frame) || sum.self.count))
-        .sort((a, b) => b[order].weight - a[order].weight || b.total.weight - a.total.weight);
+        .filter((sum) => frameModule(sum.frame) || sum.self.count || sum.self.baseCount)
+        .sort((a, b) => size(b[order]) - size(a[order]) || size(b.total) - size(a.total));
 }
 
 class FunctionBrowser {
     sums = sumByKey(functionOf);
     list = make('div');
     detail = make('div', 'cards');
+    searchBox = new SearchBox(() => this.showList());
+    shown = NONE;
 
     /** @param {Sum} sum */
     nameCell({ frame, home }) {
@@ -51,12 +40,14 @@ class FunctionBrowser {
             attributes,
             () => {
                 const wasInDetail = this.detail.contains(link);
+                remember({ focus: frame }, true);
                 this.show(frame);
+                this.detail.firstElementChild?.scrollIntoView({ block: 'nearest' });
                 if (wasInDetail) this.detail.querySelector('h2')?.focus();
             },
             frameName(frame),
         );
-        return make('td', 'wide', link, ' ', make('span', 'place', home));
+        return make('td', 'wide', make('div', 'named', link, make('span', 'place', home)));
     }
 
     /**
@@ -72,31 +63,30 @@ class FunctionBrowser {
         return [make('table', {}, tableHead([...headings, ...CHANGE_HEADING], ['Function']), body), more];
     }
 
-    /** @param {Partial<typeof listChoices>} changes */
-    showList(changes) {
-        const { order, query } = Object.assign(listChoices, changes);
-        const isMatch = matcher(query);
-        const rows = ranked(this.sums, order).filter((sum) => isMatch(frameName(sum.frame)));
+    showList() {
+        const { order } = state;
+        const matches = this.searchBox.run(false);
+        const rows = ranked(this.sums, order).filter((sum) => matches?.hasFrame(sum.frame) ?? true);
         fill(
             this.list,
             ...this.table(['Self', 'Total'], rows, (sum) => [
                 shareCell(sum.self.weight),
                 totalCell(sum.total),
-                changeCell(sum[order]),
+                ...baselineCells(sum[order]),
             ]),
         );
         this.markShown();
     }
 
     markShown() {
-        const shown = state.focus === null ? '' : String(frames.name[state.focus]);
+        const shown = String(frames.name[this.shown]);
         for (const link of this.list.querySelectorAll('button'))
             link.closest('tr')?.classList.toggle('current', link.dataset.name === shown);
     }
 
     /** @param {number} frame */
     show(frame) {
-        state.focus = frame;
+        this.shown = frame;
         const name = frames.name[frame];
         const callers = sumByKey(
             (stack) => (functionOf(stack) === name ? functionOf(stacks.parent[stack]) : NONE),
@@ -109,7 +99,7 @@ class FunctionBrowser {
         const calls = (sums) =>
             this.table(['Total'], ranked(sums, 'total'), (sum) => [
                 totalCell(sum.total),
-                changeCell(sum.total),
+                ...baselineCells(sum.total),
             ]);
         fill(
             this.detail,
@@ -129,6 +119,7 @@ class FunctionBrowser {
         const figures = sum?.total.count
             ? `total ${text(sum.total)} · self ${text(sum.self)}`
             : 'Not in the selection.';
+        const before = sum && shareChange(sum.total, selection()).before;
         return make(
             'section',
             { class: 'card', 'aria-label': 'Function' },
@@ -136,9 +127,10 @@ class FunctionBrowser {
                 'header',
                 {},
                 make('h2', { class: 'name', tabindex: -1 }, frameName(frame)),
-                sum && placeLink(sum.frame, sum.home),
+                sum && homeLink(sum),
             ),
             make('p', 'muted', figures),
+            before ? make('p', 'muted', `Its total in the baseline was ${percentText(before)}.`) : null,
         );
     }
 }
@@ -146,7 +138,7 @@ class FunctionBrowser {
 export function functionsTab() {
     if (!selection().whole.count) return emptyNote();
     const browser = new FunctionBrowser();
-    browser.showList({});
+    browser.showList();
     browser.show(state.focus ?? ranked(browser.sums, 'self')[0].frame);
     const toolbar = make(
         'div',
@@ -157,10 +149,14 @@ export function functionsTab() {
                 ['self', 'By self'],
                 ['total', 'By total'],
             ],
-            listChoices.order,
-            (order) => browser.showList({ order }),
+            state.order,
+            (order) => {
+                remember({ order });
+                browser.showList();
+            },
         ),
-        searchBox('Search: text or /regex/', listChoices.query, (query) => browser.showList({ query })),
+        browser.searchBox.input,
+        browser.searchBox.output,
     );
     return make(
         'div',

@@ -1,9 +1,9 @@
 // The top of the page: what was profiled, the theme, and the filters in force.
 import { button, byId, choice, fill, make } from './dom.js';
-import { counted, countText, durationText, numberText, threadText } from './figures.js';
-import { facts, wholeRun } from './profile.js';
+import { amountText, counted, countText, durationText, numberText, threadText } from './figures.js';
+import { facts, programs, wholeRun } from './profile.js';
 import { selection } from './selection.js';
-import { change, onChange, state } from './state.js';
+import { change, onChange, pickProgram, state } from './state.js';
 
 function showTitle() {
     const { processes, threads, run } = facts;
@@ -43,9 +43,18 @@ function filterChip(text, cleared) {
     return button({ class: 'chip', title: 'Remove this filter' }, () => change(cleared), text);
 }
 
+/** What the tab's shares are of. The summary's cards and the counters say that themselves. */
+function wholeText() {
+    const { whole } = selection();
+    if (state.tab === 'summary' || state.tab === 'counters' || !whole.count)
+        return (state.range || state.threads.size > 0) && countText(whole.count);
+    const states = { all: 'on CPU or waiting', on: 'on CPU', off: 'off CPU' }[state.states];
+    return `100% is ${amountText(whole)}${facts.run.event === null ? `, ${states}` : ''}`;
+}
+
 function showFilters() {
     const { threads, range } = state;
-    const { count } = selection().whole;
+    const whole = wholeText();
     const threadsText = threads.size === 1 ? threadText([...threads][0]) : counted(threads.size, 'thread');
     fill(
         byId('filters'),
@@ -54,8 +63,33 @@ function showFilters() {
             filterChip(`${durationText(range[1] - range[0])} from ${durationText(range[0])}`, {
                 range: null,
             }),
-        (range || threads.size > 0) && make('span', 'muted', countText(count)),
+        whole && make('span', 'muted', whole),
     );
+}
+
+function startStateChoice() {
+    if (facts.run.event !== null && state.states === 'all') return;
+    /** @type {[typeof state.states, string][]} */
+    const choices = [
+        ['all', 'All'],
+        ['on', 'On CPU'],
+        ['off', 'Waiting'],
+    ];
+    const group = choice('Thread state', choices, state.states, (states) => change({ states }));
+    fill(byId('states'), group);
+    onChange(() =>
+        choices.forEach(([states], index) =>
+            group.children[index].setAttribute('aria-pressed', String(states === state.states)),
+        ),
+    );
+}
+
+function startProgramChoice() {
+    const menu = /** @type {HTMLSelectElement} */ (byId('programs'));
+    menu.hidden = programs.length < 2;
+    fill(menu, ...['All programs', ...programs].map((name) => make('option', {}, name)));
+    menu.addEventListener('change', () => pickProgram(programs[menu.selectedIndex - 1] ?? null));
+    onChange(() => (menu.selectedIndex = state.program === null ? 0 : 1 + programs.indexOf(state.program)));
 }
 
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
@@ -76,21 +110,7 @@ export function startHeader() {
     byId('theme').addEventListener('click', switchTheme);
 
     showTitle();
-    if (facts.run.event === null || state.states !== 'all') {
-        fill(
-            byId('states'),
-            choice(
-                'Thread state',
-                [
-                    ['all', 'All'],
-                    ['on', 'On CPU'],
-                    ['off', 'Waiting'],
-                ],
-                state.states,
-                (states) => change({ states }),
-            ),
-        );
-    }
-    showFilters();
+    startStateChoice();
+    startProgramChoice();
     onChange(showFilters);
 }

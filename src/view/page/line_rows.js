@@ -2,7 +2,19 @@
 import { make, styled } from './dom.js';
 import { amountText, counted, effectiveCount, margin, percentText, share } from './figures.js';
 import { functionLink, placeLink, sourceLine } from './parts.js';
-import { facts, frameModule, framePlace, frames, NONE, ROOT, stacks, tallies } from './profile.js';
+import {
+    facts,
+    frameModule,
+    frameName,
+    framePlace,
+    frames,
+    NONE,
+    programName,
+    ROOT,
+    RUNNING,
+    stacks,
+    tallies,
+} from './profile.js';
 import { selection } from './selection.js';
 
 /** @typedef {{ members: number[], weight: number, count: number, squares: number }} Group Tallies, and their sum. */
@@ -31,6 +43,17 @@ export function groupTallies(members, keyOf) {
 /** @param {number[]} members @returns {Group} */
 export function wholeGroup(members) {
     return groupTallies(members, () => 0)[0];
+}
+
+/**
+ * A row's share is of the time on CPU, or off it. Its links select the same, to lead to the same figure.
+ * @param {Group} row
+ * @returns {import('./parts.js').Filters}
+ */
+export function rowFilters(row) {
+    const { cpu, weight } = selection().whole;
+    if (cpu === 0 || cpu === weight) return {};
+    return { states: tallies.state[row.members[0]] === RUNNING ? 'on' : 'off' };
 }
 
 /** @param {number} tally */
@@ -77,9 +100,10 @@ export function partText(part, row) {
  * @param {string} word
  * @param {(tally: number) => number} frameOf
  * @param {'line' | 'function'} grain
- * @param {number} least The share of the row below which it is not worth naming.
+ * @param {{ least?: number, filters?: import('./parts.js').Filters }} options
+ *     `least` is the share of the row below which it is not worth naming.
  */
-export function neighbour(row, word, frameOf, grain, least = 0) {
+export function neighbour(row, word, frameOf, grain, { least = 0, filters = rowFilters(row) } = {}) {
     const [most] = groupTallies(
         row.members.filter((tally) => frameOf(tally) !== NONE),
         (tally) => (grain === 'line' ? frameOf(tally) : frames.name[frameOf(tally)]),
@@ -92,15 +116,14 @@ export function neighbour(row, word, frameOf, grain, least = 0) {
         {},
         partText(most, row),
         `${word} `,
-        functionLink(frame),
+        functionLink(frame, frameName(frame), filters),
         ` (${place?.replace(/^\[(.*)\]$/, '$1')})`,
     );
 }
 
 /** Where there are several processes, the one that has most of the row. @param {Group} row */
 function processRemark(row) {
-    const nameOf = (/** @type {number} */ tally) =>
-        facts.processes[facts.threads[tallies.thread[tally]].process].name;
+    const nameOf = (/** @type {number} */ tally) => programName(tallies.thread[tally]);
     const [most] = groupTallies(row.members, nameOf);
     return (
         facts.processes.length > 1 &&
@@ -108,9 +131,15 @@ function processRemark(row) {
     );
 }
 
-/** @param {number} frame */
-export function lineHeading(frame) {
-    return make('div', 'line-heading', functionLink(frame), placeLink(frame), sourceLine(frame));
+/** @param {number} frame @param {import('./parts.js').Filters} filters */
+export function lineHeading(frame, filters = {}) {
+    return make(
+        'div',
+        'line-heading',
+        functionLink(frame, frameName(frame), filters),
+        placeLink(frame, framePlace(frame), filters),
+        sourceLine(frame),
+    );
 }
 
 /**
@@ -129,7 +158,7 @@ export function lineRow(row, whole, ...remarks) {
         make('small', {}, facts.run.single ? ` of ${whole.count}` : ` ${error}`),
         styled(make('div', 'bar'), '--share', percent / 100),
     );
-    const heading = lineHeading(leadFrame(place.members[0]));
+    const heading = lineHeading(leadFrame(place.members[0]), rowFilters(row));
     if (otherPlaces.length)
         heading.append(make('span', 'muted', `and ${counted(otherPlaces.length, 'other line')}`));
     return make(

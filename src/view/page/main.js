@@ -1,4 +1,5 @@
 // Starts the page: its tabs, and the keys that work everywhere.
+import { followAddress } from './address.js';
 import { countersTab } from './counters.js';
 import { arrowKeys, button, byId, fill } from './dom.js';
 import { flameTab } from './flame.js';
@@ -6,7 +7,7 @@ import { functionsTab } from './functions.js';
 import { startHeader, switchTheme } from './header.js';
 import { facts } from './profile.js';
 import { sourceTab } from './source.js';
-import { change, onChange, state } from './state.js';
+import { change, state } from './state.js';
 import { summaryTab } from './summary.js';
 import { drawTracks, startTimeline } from './timeline.js';
 import { treeTab } from './tree_table.js';
@@ -24,10 +25,6 @@ const TABS = [
 
 let shownTab = new AbortController();
 
-function tabInAddress() {
-    return (TABS.find(({ id }) => `#${id}` === location.hash) ?? TABS[0]).id;
-}
-
 /** @param {Partial<import('./state.js').State>} changes */
 function showTab(changes) {
     const panel = byId('panel');
@@ -40,9 +37,8 @@ function showTab(changes) {
         panel.setAttribute('aria-label', title);
         fill(panel, render(shownTab.signal));
     });
-    if (tabInAddress() !== state.tab) location.hash = state.tab;
     if (hadFocus) panel.focus({ preventScroll: true });
-    if (changes.focus !== undefined)
+    if (typeof changes.focus === 'number')
         (panel.querySelector('.source .current') ?? byId('tabs')).scrollIntoView({ block: 'nearest' });
 }
 
@@ -51,11 +47,24 @@ function focusPanel() {
     (first instanceof HTMLElement ? first : byId('panel')).focus({ preventScroll: true });
 }
 
+/** Undoes one thing at a time. @param {EventTarget | null} target */
+function pressEscape(target) {
+    const wasInPanel = byId('panel').contains(document.activeElement);
+    if (target instanceof HTMLInputElement && target.type === 'search' && state.search)
+        change({ search: '' });
+    else if (state.tab === 'flame' && state.zoom.length) change({ zoom: [] });
+    else change({ threads: new Set(), range: null, program: null });
+    if (wasInPanel) focusPanel();
+}
+
 /** @param {KeyboardEvent} event */
 function pressAnywhere(event) {
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     const help = /** @type {HTMLDialogElement} */ (byId('help'));
-    if (event.target instanceof HTMLInputElement) {
+    if (
+        event.key !== 'Escape' &&
+        (event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement)
+    ) {
         if (event.target.type === 'search' && event.key === 'Enter') focusPanel();
         return;
     }
@@ -67,7 +76,7 @@ function pressAnywhere(event) {
     } else if (event.key === '/') {
         if (!byId('panel').querySelector('input')) change({ tab: 'flame' });
         byId('panel').querySelector('input')?.select();
-    } else if (event.key === 'Escape') change({ threads: new Set(), range: null });
+    } else if (event.key === 'Escape') pressEscape(event.target);
     else if (event.key === 't') switchTheme();
     else if (event.key === '?') help.showModal();
     else return;
@@ -83,9 +92,10 @@ fill(
 arrowKeys(byId('tabs'), 'button', ['ArrowLeft', 'ArrowRight']);
 byId('keys').addEventListener('click', () => /** @type {HTMLDialogElement} */ (byId('help')).showModal());
 addEventListener('keydown', pressAnywhere);
-addEventListener('hashchange', () => tabInAddress() !== state.tab && change({ tab: tabInAddress() }));
 addEventListener('themechange', drawTracks);
 startHeader();
 startTimeline();
-onChange(showTab);
-change({ tab: tabInAddress() });
+followAddress(
+    TABS.map(({ id }) => id),
+    showTab,
+);

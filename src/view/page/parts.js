@@ -1,23 +1,33 @@
 // Pieces that several tabs show.
-import { button, make, styled } from './dom.js';
+import { button, choice, make, styled } from './dom.js';
 import { amountText, percentText, pointsText, share, shareChange } from './figures.js';
 import { facts, frameFile, frameName, framePlace, frames } from './profile.js';
 import { selection } from './selection.js';
-import { change } from './state.js';
+import { change, state } from './state.js';
 
-/** A link to the function's callers and callees. @param {number} frame */
-export function functionLink(frame, text = frameName(frame)) {
+/** @typedef {Partial<import('./state.js').State>} Filters Those that a link sets, so that its figure stays the same. */
+
+/** A link to the function's callers and callees. @param {number} frame @param {Filters} filters */
+export function functionLink(frame, text = frameName(frame), filters = {}) {
     return button(
         { class: 'link name', title: text },
-        () => change({ tab: 'functions', focus: frame }),
+        () => change({ ...filters, tab: 'functions', focus: frame }),
         text,
     );
 }
 
-/** A link to the line in its source. @param {number} frame */
-export function placeLink(frame, text = framePlace(frame)) {
+/** A link to the line in its source. @param {number} frame @param {Filters} filters */
+export function placeLink(frame, text = framePlace(frame), filters = {}) {
     if (!facts.options.source || !frameFile(frame)) return make('span', 'place', text);
-    return button('link place', () => change({ tab: 'source', focus: frame }), text);
+    return button('link place', () => change({ ...filters, tab: 'source', focus: frame }), text);
+}
+
+/**
+ * The file of a row's function. One that only the baseline has is not in the source.
+ * @param {{ frame: number, home: string, total: import('./selection.js').Amount }} row
+ */
+export function homeLink({ frame, home, total }) {
+    return total.count ? placeLink(frame, home) : make('span', 'place', home);
 }
 
 /** The text of the frame's line, or why there is none. @param {number} frame */
@@ -55,26 +65,30 @@ export function totalCell(amount) {
     return cell;
 }
 
-export const CHANGE_HEADING = facts.options.diff ? ['Change'] : [];
+export const CHANGE_HEADING = facts.options.diff ? ['Before', 'Change'] : [];
 
-/** Only with a baseline, and blank unless the change is beyond chance. @param {import('./selection.js').Amount} amount */
+/** Blank unless the change is beyond chance. @param {import('./selection.js').Amount} amount */
 export function changeCell(amount) {
-    if (!facts.options.diff) return null;
     const { points, isReal } = shareChange(amount, selection());
     return make('td', `figure ${points > 0 ? 'grew' : 'shrank'}`, isReal && pointsText(points));
 }
 
-/**
- * Plain text matches anywhere, in any case; `/text/` is a regular expression.
- * @param {string} query
- * @returns {(text: string) => boolean}
- */
-export function matcher(query) {
-    try {
-        const pattern = /^\/.+\/$/.test(query) && new RegExp(query.slice(1, -1));
-        if (pattern) return (text) => pattern.test(text);
-    } catch {
-        // An unfinished regular expression matches as plain text.
-    }
-    return (text) => text.toLowerCase().includes(query.toLowerCase());
+/** The cells under CHANGE_HEADING. @param {import('./selection.js').Amount} amount */
+export function baselineCells(amount) {
+    if (!facts.options.diff) return [];
+    const { before } = shareChange(amount, selection());
+    return [make('td', 'figure muted', before > 0 && percentText(before)), changeCell(amount)];
+}
+
+/** @param {(lines: boolean) => void} choose */
+export function framesChoice(choose) {
+    return choice(
+        'Frames',
+        [
+            [false, 'Functions'],
+            [true, 'Lines'],
+        ],
+        state.lines,
+        choose,
+    );
 }

@@ -26,12 +26,18 @@
  * @property {Record<number, string | undefined>} lines Only those of sampled functions, by number.
  */
 /**
+ * @typedef {object} Tasks
+ * @property {{ pid: number, name: string }[]} processes
+ * @property {{ tid: number | null, name: string, process: number }[]} threads No tid: ended tasks.
+ */
+/**
  * @typedef {object} Facts
  * @property {string} version
  * @property {Run} run
  * @property {{ states: 'all' | 'on' | 'off', lines: boolean, source: boolean, diff: boolean }} options
- * @property {{ pid: number, name: string }[]} processes
- * @property {{ tid: number | null, name: string, process: number }[]} threads No tid: ended tasks.
+ * @property {Tasks['processes']} processes
+ * @property {Tasks['threads']} threads
+ * @property {Tasks} baseline Empty without one.
  * @property {{ name: string, system: boolean, problem: string | null }[]} modules
  * @property {SourceFile[]} files
  * @property {string[]} texts
@@ -104,7 +110,7 @@ function readStacks() {
 export const frames = readTable('frames', ['name', 'lineName', 'module', 'file', 'line']);
 export const stacks = readStacks();
 /** `norm` is the root of the sum of the squared weights. */
-export const baseline = readTable('baseline', ['stack', 'state', 'count', 'weight', 'norm']);
+export const baseline = readTable('baseline', ['thread', 'stack', 'state', 'count', 'weight', 'norm']);
 export const excerpts = readTable('excerpts', ['name', 'file', 'first', 'last']);
 export const deadlocks = readTable('deadlocks', ['cycle', 'tally']);
 
@@ -152,6 +158,19 @@ export function talliesIn([from, to]) {
 }
 
 export const wholeRun = talliesIn([-Infinity, Infinity]);
+
+/** Ended tasks may have run any program, so they stand apart. @param {number} thread @param {Tasks} tasks */
+export function programName(thread, tasks = facts) {
+    const { tid, name, process } = tasks.threads[thread];
+    return tid === null && tasks.processes.length > 1 ? name : tasks.processes[process].name;
+}
+
+export const programs = [...new Set(facts.threads.map((_, thread) => programName(thread)))].sort();
+
+/** The name of a stack's last frame, as an index of texts. @param {number} stack */
+export function functionOf(stack) {
+    return stack === ROOT ? NONE : frames.name[stacks.frame[stack]];
+}
 
 /** @param {number} frame */
 export function frameName(frame) {

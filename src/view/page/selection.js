@@ -1,4 +1,5 @@
 // The snapshots that pass the filters, summed by tally and by stack.
+import { baselineThreads } from './counterparts.js';
 import { Namesakes } from './namesakes.js';
 import { baseline, NONE, ROOT, RUNNING, stacks, tallies, talliesIn, WAITING, wholeRun } from './profile.js';
 import { admitsState, admitsThread, onChange, state } from './state.js';
@@ -57,7 +58,7 @@ function makeAmounts(make) {
 }
 
 /** @param {Float64Array} self */
-function withDescendants(self) {
+export function withDescendants(self) {
     const total = self.slice();
     for (let stack = stacks.length - 1; stack > ROOT; stack--) total[stacks.parent[stack]] += total[stack];
     return total;
@@ -78,9 +79,10 @@ function select() {
         if (tallies.state[tally] === RUNNING) self.cpu[stack] += weights[tally];
         if (tallies.state[tally] === WAITING) self.asleep[stack] += weights[tally];
     }
-    // The baseline is another run, with threads and times of its own: only the state filters it.
+    // A time in this run means nothing in the baseline, so the range does not filter it.
+    const baseThreads = baselineThreads();
     for (let row = 0; row < baseline.length; row++) {
-        if (!admitsState(baseline.state[row])) continue;
+        if (!admitsState(baseline.state[row]) || !baseThreads.has(baseline.thread[row])) continue;
         self.baseWeight[baseline.stack[row]] += baseline.weight[row];
         self.baseCount[baseline.stack[row]] += baseline.count[row];
         wholeSquares.base += baseline.norm[row] ** 2;
@@ -93,7 +95,8 @@ function select() {
 let currentSelection = null;
 
 onChange((changes) => {
-    if ('states' in changes || 'threads' in changes || 'range' in changes) currentSelection = null;
+    if (['states', 'program', 'threads', 'range'].some((filter) => filter in changes))
+        currentSelection = null;
 });
 
 export function selection() {

@@ -2,12 +2,12 @@
 import { button, emptyNote, make, paged, styled, tableHead } from './dom.js';
 import { amountText, percentText, share } from './figures.js';
 import { functionLink, staleBadge } from './parts.js';
-import { excerpts, facts, frameName, frames, NONE, stacks, tallies } from './profile.js';
+import { excerpts, facts, frameName, frames, NONE, RUNNING, stacks, tallies } from './profile.js';
 import { selection, sumByKey } from './selection.js';
 import { state } from './state.js';
 
-/** @typedef {{ self: number, total: import('./selection.js').Amount }} Heat */
-/** @typedef {{ frame: number, self: number, total: number, lines: Map<number, Heat> }} Listing */
+/** @typedef {{ own: number, total: import('./selection.js').Amount }} Heat */
+/** @typedef {{ frame: number, own: number, ownCpu: number, total: number, lines: Map<number, Heat> }} Listing */
 
 /** Lines shown around a sampled one; longer stretches without snapshots are folded. */
 const CONTEXT_LINES = 6;
@@ -17,30 +17,45 @@ function listingKey(frame) {
     return frames.file[frame] === NONE ? NONE : frames.name[frame] * facts.files.length + frames.file[frame];
 }
 
-/** The weight of each frame as a row of the summary has it: with the system code that it calls. */
-function ownWeights() {
-    const { weights } = selection();
-    const own = new Float64Array(frames.length);
-    for (let tally = 0; tally < tallies.length; tally++)
-        own[stacks.frame[tallies.lead[tally]]] += weights[tally];
-    return own;
+/** The same number for all frames of one line of a listing, as one function may be in several binaries. */
+function lineKeys() {
+    /** @type {Map<string, number>} */
+    const firstFrames = new Map();
+    return frames.line.map((line, frame) => {
+        const key = `${listingKey(frame)} ${line}`;
+        if (!firstFrames.has(key)) firstFrames.set(key, frame);
+        return firstFrames.get(key) ?? frame;
+    });
 }
 
+/** The chosen function, then those that used a CPU, then those that waited. */
 function rankedListings() {
     /** @type {Map<number, Listing>} */
     const listings = new Map();
     for (const [key, { frame, total }] of sumByKey((stack) => listingKey(stacks.frame[stack])))
-        if (total.count) listings.set(key, { frame, self: 0, total: total.weight, lines: new Map() });
-    const own = ownWeights();
-    for (const [frame, { self, total }] of sumByKey((stack) => stacks.frame[stack])) {
+        if (total.count)
+            listings.set(key, { frame, own: 0, ownCpu: 0, total: total.weight, lines: new Map() });
+    const keys = lineKeys();
+    for (const [frame, { total }] of sumByKey((stack) => keys[stacks.frame[stack]]))
+        if (total.count) listings.get(listingKey(frame))?.lines.set(frames.line[frame], { own: 0, total });
+
+    // As in the summary, a line's own time includes the system code that it calls.
+    selection().weights.forEach((weight, tally) => {
+        const frame = stacks.frame[tallies.lead[tally]];
         const listing = listings.get(listingKey(frame));
-        if (!listing || !total.count) continue;
-        listing.self += own[frame];
-        listing.lines.set(frames.line[frame], { self: self.weight, total });
-    }
+        const heat = listing?.lines.get(frames.line[frame]);
+        if (!listing || !heat) return;
+        heat.own += weight;
+        listing.own += weight;
+        if (tallies.state[tally] === RUNNING) listing.ownCpu += weight;
+    });
     const focused = state.focus === null ? undefined : listings.get(listingKey(state.focus));
     return [...listings.values()].sort(
-        (a, b) => Number(b === focused) - Number(a === focused) || b.self - a.self || b.total - a.total,
+        (a, b) =>
+            Number(b === focused) - Number(a === focused) ||
+            b.ownCpu - a.ownCpu ||
+            b.own - a.own ||
+            b.total - a.total,
     );
 }
 
@@ -67,7 +82,7 @@ function sourceRow(listing, line) {
     const row = make(
         'tr',
         { class: isFocus ? 'current' : '', title: heat && amountText(heat.total) },
-        cell(heat?.self),
+        cell(heat?.own),
         cell(heat?.total.weight),
         make('td', 'figure muted', String(line)),
         make('td', 'code', facts.files[frames.file[listing.frame]].lines[line]),
@@ -118,7 +133,7 @@ function listingCard(listing) {
         staleBadge(file),
         make('span', 'muted', `total ${percentText(share(listing.total, selection().whole.weight))}`),
     );
-    const table = make('table', 'source', tableHead(['Self', 'Total', 'Line'], ['']), listingBody(listing));
+    const table = make('table', 'source', tableHead(['Own', 'Total', 'Line'], ['']), listingBody(listing));
     return make(
         'section',
         { class: 'card', 'aria-label': frameName(listing.frame) },

@@ -1,23 +1,40 @@
 // What the reader has chosen. Every part of the page follows it.
-import { facts, RUNNING } from './profile.js';
+import { facts, programName, RUNNING } from './profile.js';
 
 /**
  * @typedef {object} State
  * @property {string} tab
  * @property {'all' | 'on' | 'off'} states
+ * @property {string | null} program
  * @property {ReadonlySet<number>} threads Empty for all of them.
  * @property {[number, number] | null} range From, and up to but without.
+ * @property {[number, number] | null} span What the timeline is zoomed to.
  * @property {number | null} focus The frame whose function the tables and the source lead with.
+ * @property {string} search
+ * @property {'self' | 'total'} order Of the list of functions.
+ * @property {boolean} lines Whether the trees and the flame graph have a frame for each line.
+ * @property {boolean} bottomUp Of the flame graph.
+ * @property {string[]} zoom The labels from the flame graph's root to the frame that fills its width.
  */
 
-/** @type {State} */
-export const state = {
+/** @type {Readonly<State>} */
+export const INITIAL_STATE = {
     tab: 'summary',
     states: facts.options.states,
+    program: null,
     threads: new Set(),
     range: null,
+    span: null,
     focus: null,
+    search: '',
+    order: 'self',
+    lines: facts.options.lines,
+    bottomUp: false,
+    zoom: [],
 };
+
+/** @type {State} */
+export const state = { ...INITIAL_STATE };
 
 /** @type {((changes: Partial<State>) => void)[]} */
 const stateListeners = [];
@@ -39,8 +56,18 @@ export function admitsState(threadState) {
 }
 
 /** @param {number} thread */
+export function admitsProgramOf(thread) {
+    return state.program === null || programName(thread) === state.program;
+}
+
+/** @param {number} thread */
 export function admitsThread(thread) {
-    return state.threads.size === 0 || state.threads.has(thread);
+    return admitsProgramOf(thread) && (state.threads.size === 0 || state.threads.has(thread));
+}
+
+/** The selected threads go, as they may belong to another program. @param {string | null} program */
+export function pickProgram(program) {
+    change({ program, threads: new Set() });
 }
 
 /**

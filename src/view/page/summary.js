@@ -1,7 +1,8 @@
 // The Summary tab: deadlocks, hot lines, waits and notes.
 import { aboutCard } from './about.js';
-import { card, emptyNote, make, paged, tableHead } from './dom.js';
-import { amountText, counted, percentText, shareChange, threadText } from './figures.js';
+import { changesCard } from './changes.js';
+import { button, card, make, paged, styled } from './dom.js';
+import { amountText, counted, durationText, percentText, share, threadText } from './figures.js';
 import {
     calleeFrame,
     callerFrame,
@@ -14,10 +15,10 @@ import {
     partText,
     wholeGroup,
 } from './line_rows.js';
-import { changeCell, functionLink } from './parts.js';
-import { deadlocks, facts, frameName, frames, RUNNING, stacks, tallies } from './profile.js';
-import { selection, sumByKey } from './selection.js';
-import { admitsThread, state } from './state.js';
+import { deadlocks, facts, programName, programs, RUNNING, tallies } from './profile.js';
+import { lastWaitTimes } from './sample_index.js';
+import { selection } from './selection.js';
+import { admitsThread, pickProgram, state } from './state.js';
 
 /** @param {import('./line_rows.js').Group} row */
 function unsampledCauses(row) {
@@ -44,14 +45,45 @@ function hotLinesCard(running) {
             lineRow(
                 row,
                 whole,
-                neighbour(row, 'in', calleeFrame, 'function', 10),
-                neighbour(row, 'down in', leafFrame, 'function', 50),
+                neighbour(row, 'in', calleeFrame, 'function', { least: 10 }),
+                neighbour(row, 'down in', leafFrame, 'function', { least: 50 }),
                 neighbour(row, 'from', callerFrame, 'line'),
                 ...unsampledCauses(row),
             ),
         8,
     );
-    return card('Hot lines', `on CPU: ${amountText(whole)}`, list, more);
+    return card('Hot lines', `100% is ${amountText(whole)}, on CPU`, list, more);
+}
+
+/** @param {number[]} running */
+function programsCard(running) {
+    if (programs.length < 2 || state.program !== null || running.length === 0) return null;
+    const whole = wholeGroup(running);
+    const body = make('tbody');
+    const more = paged(
+        body,
+        groupTallies(running, (tally) => programName(tallies.thread[tally])),
+        (row) => {
+            const name = programName(tallies.thread[row.members[0]]);
+            const threads = row.members.map((tally) => facts.threads[tallies.thread[tally]]);
+            const processes = new Set(threads.flatMap(({ tid, process }) => (tid === null ? [] : process)));
+            const percent = share(row.weight, whole.weight);
+            const link = button(
+                { class: 'link name', title: 'Show only this program' },
+                () => pickProgram(name),
+                name,
+            );
+            const detail = `${processes.size ? `${counted(processes.size, 'process', 'processes')}, ` : ''}${amountText(row)}`;
+            return make(
+                'tr',
+                {},
+                styled(make('td', 'figure share', percentText(percent)), '--share', percent / 100),
+                make('td', 'wide', make('div', 'named', link, make('span', 'place', detail))),
+            );
+        },
+        5,
+    );
+    return card('Programs', `100% is ${amountText(whole)}, on CPU`, make('table', {}, body), more);
 }
 
 /** @param {number[]} waiting */
@@ -72,12 +104,26 @@ function waitingCard(waiting) {
                 row,
                 whole,
                 make('span', {}, `${who}, `, partText(wording, row), `waiting ${what}`),
-                neighbour(row, 'its owner in', (tally) => tallies.owner[tally], 'line'),
+                neighbour(row, 'its owner in', (tally) => tallies.owner[tally], 'line', { filters: {} }),
             );
         },
         5,
     );
-    return card('Waiting', `off CPU: ${amountText(whole)}`, list, more);
+    return card('Waiting', `100% is ${amountText(whole)}, off CPU`, list, more);
+}
+
+/** The first and the last time at which all of its threads were seen in their waits. @param {number[]} cycle */
+function deadlockTimes(cycle) {
+    const waits = cycle.map(lastWaitTimes);
+    const first = Math.max(...waits.map((wait) => wait.first));
+    return { first, last: Math.max(first, Math.min(...waits.map((wait) => wait.last))) };
+}
+
+/** @param {number[]} cycle */
+function admitsDeadlock(cycle) {
+    if (!cycle.some((tally) => admitsThread(tallies.thread[tally]))) return false;
+    const { first, last } = deadlockTimes(cycle);
+    return !state.range || (first < state.range[1] && last >= state.range[0]);
 }
 
 /** @param {number[]} cycle */
@@ -86,50 +132,15 @@ function deadlockCard(cycle) {
         const what = `${threadText(tallies.thread[tally])} is waiting ${facts.texts[tallies.wait[tally]]}`;
         return make('li', {}, make('div', 'line-body', make('div', {}, what), lineHeading(leadFrame(tally))));
     });
+    const { first } = deadlockTimes(cycle);
+    const since = !facts.run.single && first > 0 ? `, first seen at ${durationText(first)}` : '';
     const section = card(
         'Deadlock',
-        `${counted(cycle.length, 'thread')} in a cycle`,
+        `${counted(cycle.length, 'thread')} in a cycle${since}`,
         make('ol', 'lines', ...rows),
     );
     section.classList.add('alarm');
     return section;
-}
-
-/** Unlike the flame graph, this includes functions that only the baseline has. */
-function changesCard() {
-    const { whole } = selection();
-    const rows = [...sumByKey((stack) => frames.name[stacks.frame[stack]]).values()]
-        .map((sum) => ({ sum, moved: shareChange(sum.self, selection()) }))
-        .filter(({ moved }) => moved.isReal)
-        .sort((a, b) => Math.abs(b.moved.points) - Math.abs(a.moved.points));
-    const remark = `each function’s own share, against the baseline’s ${counted(whole.baseCount, 'snapshot')}`;
-    if (rows.length === 0)
-        return card('Changes', remark, emptyNote('No change is larger than the sampling error.'));
-    const body = make('tbody');
-    const more = paged(
-        body,
-        rows,
-        ({ sum, moved }) =>
-            make(
-                'tr',
-                {},
-                changeCell(sum.self),
-                make('td', 'figure', percentText(moved.before)),
-                make('td', 'figure', percentText(moved.after)),
-                make(
-                    'td',
-                    'wide',
-                    sum.total.count ? functionLink(sum.frame) : make('span', 'name', frameName(sum.frame)),
-                ),
-            ),
-        8,
-    );
-    return card(
-        'Changes',
-        remark,
-        make('table', {}, tableHead(['Change', 'Before', 'Now'], ['Function']), body),
-        more,
-    );
 }
 
 export function summaryTab() {
@@ -140,12 +151,13 @@ export function summaryTab() {
     /** @type {number[][]} */
     const allCycles = [];
     deadlocks.tally.forEach((tally, row) => (allCycles[deadlocks.cycle[row]] ??= []).push(tally));
-    const cycles = allCycles.filter((cycle) => cycle.some((tally) => admitsThread(tallies.thread[tally])));
+    const running = selected.filter((tally) => tallies.state[tally] === RUNNING);
     return make(
         'div',
         'cards',
-        ...cycles.map(deadlockCard),
-        state.states !== 'off' && hotLinesCard(selected.filter((tally) => tallies.state[tally] === RUNNING)),
+        ...allCycles.filter(admitsDeadlock).map(deadlockCard),
+        programsCard(running),
+        state.states !== 'off' && hotLinesCard(running),
         facts.options.diff && changesCard(),
         waitingCard(selected.filter((tally) => tallies.state[tally] !== RUNNING)),
         aboutCard(selected.filter((tally) => !tallies.isUnsampled[tally])),

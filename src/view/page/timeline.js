@@ -1,9 +1,11 @@
 // A track for each thread. Dragging selects a range of time, and a click selects threads.
+import { remember } from './address.js';
 import { arrowKeys, button, byId, fill, make, paged, styled } from './dom.js';
 import { threadText } from './figures.js';
 import { facts, RUNNING, samples, tallies, wholeRun } from './profile.js';
-import { admitsThread, change, onChange, pickThread, state } from './state.js';
-import { ALL_THREADS, drawTrack, runEnd } from './track.js';
+import { rangeInRun, runEnd } from './sample_index.js';
+import { admitsProgramOf, admitsThread, change, onChange, pickThread, state } from './state.js';
+import { ALL_THREADS, drawTrack } from './track.js';
 
 const LEAST_DRAG = 4;
 
@@ -104,7 +106,7 @@ function dragRange(press) {
             timeAt(Math.min(clientX, press.clientX)),
             timeAt(Math.max(clientX, press.clientX)),
         ];
-        return Math.abs(clientX - press.clientX) >= LEAST_DRAG && from < to ? [from, to] : null;
+        return Math.abs(clientX - press.clientX) >= LEAST_DRAG ? rangeInRun(from, to) : null;
     };
     const drag = new AbortController();
     canvas.setPointerCapture(press.pointerId);
@@ -113,7 +115,8 @@ function dragRange(press) {
         'pointerup',
         (event) => {
             const thread = trackThreads.get(canvas) ?? ALL_THREADS;
-            if (rangeTo(event) || thread === ALL_THREADS) change({ range: rangeTo(event) });
+            if (Math.abs(event.clientX - press.clientX) >= LEAST_DRAG || thread === ALL_THREADS)
+                change({ range: rangeTo(event) });
             else pickThread(thread, event);
         },
         drag,
@@ -132,37 +135,65 @@ function dragRange(press) {
 function connectRangeInputs() {
     const inputs = ['range-from', 'range-to'].map((id) => /** @type {HTMLInputElement} */ (byId(id)));
     inputs[1].placeholder = (runEnd / 1e9).toFixed(2);
-    for (const input of inputs) {
-        input.addEventListener('change', () => {
-            const ends = inputs.map(({ value }, end) =>
-                value ? Math.round(Number(value) * 1e9) : end * runEnd,
-            );
-            const [from, to] = ends.sort((a, b) => a - b);
-            change({ range: inputs.some(({ value }) => value) ? [from, to] : null });
-        });
-    }
-    onChange(({ range }) => {
-        if (range === undefined) return;
+    const whole = [0, runEnd];
+    const showRange = () =>
         inputs.forEach((input, end) => {
-            const typed = input.value ? Math.round(Number(input.value) * 1e9) : end * runEnd;
-            if (typed !== range?.[end]) input.value = range ? String(range[end] / 1e9) : '';
+            const time = (state.range ?? whole)[end];
+            const text = time === whole[end] ? '' : String(time / 1e9);
+            // Setting even the same text would drop the selection that the Tab key makes.
+            if (input.value !== text) input.value = text;
         });
-    });
+    inputs.forEach((input, end) =>
+        input.addEventListener('change', () => {
+            const ends = [...(state.range ?? whole)];
+            ends[end] = input.value ? Math.round(Number(input.value) * 1e9) : whole[end];
+            // The typed end stands, and the other gives way: it is likely to be typed next.
+            if (ends[0] >= ends[1]) ends[1 - end] = whole[1 - end];
+            change({ range: rangeInRun(ends[0], ends[1]) });
+        }),
+    );
+    onChange(showRange);
 }
 
-/** @param {[number, number]} span */
-function showSpan(span) {
-    shownSpan = span;
+function showSpan() {
+    shownSpan = state.span ?? [0, runEnd];
     drawAxis();
     drawTracks();
     showSelection();
 }
 
+/** @param {[number, number] | null} span */
+function zoomTimeline(span) {
+    remember({ span }, true);
+    showSpan();
+}
+
+/** @type {string | null | undefined} */
+let listedProgram;
+
+function listTracks() {
+    if (listedProgram === state.program) return;
+    listedProgram = state.program;
+    trackWatcher.disconnect();
+    trackThreads.clear();
+    tracksInView.clear();
+    const list = make('div');
+    const more = paged(list, busiestThreads().filter(admitsProgramOf), threadTrack, 100);
+    more.addEventListener('click', showSelection);
+    const everyThread = button(
+        'track-name',
+        () => change({ threads: new Set(), program: null }),
+        'All threads',
+    );
+    fill(byId('tracks'), facts.threads.length > 1 && trackRow(ALL_THREADS, everyThread), list, more);
+    arrowKeys(list, '.track-name');
+}
+
 function showSelection() {
     const { range } = state;
     shadeRange(range);
-    byId('zoom-in').hidden = !range || range[0] === range[1] || range === shownSpan;
-    byId('zoom-out').hidden = shownSpan[0] === 0 && shownSpan[1] === runEnd;
+    byId('zoom-in').hidden = !range || String(range) === String(shownSpan);
+    byId('zoom-out').hidden = !state.span;
     byId('hint').hidden = !byId('zoom-in').hidden || !byId('zoom-out').hidden;
     for (const [canvas, thread] of trackThreads) {
         if (thread === ALL_THREADS) continue;
@@ -176,17 +207,11 @@ export function startTimeline() {
     byId('timeline').hidden = false;
     byId('timeline').classList.toggle('events', facts.run.event !== null);
 
-    const list = make('div');
-    const more = paged(list, busiestThreads(), threadTrack, 100);
-    more.addEventListener('click', showSelection);
-    const everyThread = button('track-name', () => change({ threads: new Set() }), 'All threads');
-    fill(byId('tracks'), facts.threads.length > 1 && trackRow(ALL_THREADS, everyThread), list, more);
-    arrowKeys(list, '.track-name');
-
     byId('tracks').addEventListener('pointerdown', dragRange);
-    byId('zoom-in').addEventListener('click', () => showSpan(state.range ?? shownSpan));
-    byId('zoom-out').addEventListener('click', () => showSpan([0, runEnd]));
+    byId('zoom-in').addEventListener('click', () => zoomTimeline(state.range));
+    byId('zoom-out').addEventListener('click', () => zoomTimeline(null));
     connectRangeInputs();
-    onChange(showSelection);
-    new ResizeObserver(() => showSpan(shownSpan)).observe(byId('axis'));
+    onChange(listTracks);
+    onChange((changes) => ('span' in changes ? showSpan() : showSelection()));
+    new ResizeObserver(showSpan).observe(byId('axis'));
 }

@@ -1,29 +1,10 @@
 // Draws what one thread, or all of them, did over time.
 import { freshCanvas, themeValue } from './dom.js';
-import { facts, NONE, RUNNABLE, RUNNING, samples, tallies, WAITING } from './profile.js';
+import { facts, NONE, RUNNABLE, RUNNING, samples, WAITING } from './profile.js';
+import { sampleIndex } from './sample_index.js';
 
 export const ALL_THREADS = -1;
 const LEAST_BIN_WIDTH = 2;
-
-/** Each thread's samples as a linked list, and their states, worked out in one pass. */
-function indexSamples() {
-    const last = new Int32Array(facts.threads.length).fill(NONE);
-    const previous = new Int32Array(samples.length);
-    const states = new Uint8Array(samples.length);
-    let end = facts.run.duration;
-    for (let sample = 0; sample < samples.length; sample++) {
-        const tally = samples.tally[sample];
-        const thread = tallies.thread[tally];
-        previous[sample] = last[thread];
-        last[thread] = sample;
-        states[sample] = tallies.state[tally];
-        end = Math.max(end, samples.time[sample] + 1000);
-    }
-    return { last, previous, states, end };
-}
-
-const sampleIndex = indexSamples();
-export const runEnd = sampleIndex.end;
 
 /**
  * The weight of each state in each bin.

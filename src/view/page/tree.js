@@ -38,7 +38,7 @@ export class TreeNode extends Namesakes {
         return this.shape.lines ? frames.lineName : frames.name;
     }
 
-    /** Heaviest first. Those that only the baseline has are left out. */
+    /** Heaviest first. Those that only the baseline has come last, with no weight. */
     get children() {
         return (this.#children ??= this.#grow());
     }
@@ -76,10 +76,17 @@ export class TreeNode extends Namesakes {
             child.selfWeight += self.weight[carried];
             child.#paths.push(at, carried);
         });
-        this.#paths = [];
-        return [...children.values()]
-            .filter((child) => child.total.count)
-            .sort((a, b) => b.total.weight - a.total.weight);
+        return [...children.values()].sort(
+            (a, b) => b.total.weight - a.total.weight || b.total.baseWeight - a.total.baseWeight,
+        );
+    }
+
+    /** This node's part of a quantity that is given by stack. @param {{ self: Float64Array, total: Float64Array }} values */
+    sumOf({ self, total }) {
+        const values = this.shape.bottomUp && this.parent ? self : total;
+        let sum = 0;
+        for (let index = 1; index < this.#paths.length; index += 2) sum += values[this.#paths[index]];
+        return sum;
     }
 
     /** From the root down to this node. */
@@ -90,15 +97,15 @@ export class TreeNode extends Namesakes {
     }
 
     /**
-     * The node of this tree that has the other's labels, or as many of them as there are.
-     * @param {TreeNode} other
+     * The sampled node that these labels lead to, or as many of them as there are.
+     * @param {string[]} labels
      */
-    findLike(other) {
+    find(labels) {
         /** @type {TreeNode} */
         let node = this;
-        for (const { label } of other.lineage.slice(1)) {
+        for (const label of labels) {
             const child = node.children.find((candidate) => candidate.label === label);
-            if (!child) break;
+            if (!child?.total.count) break;
             node = child;
         }
         return node;

@@ -1,24 +1,48 @@
 // The call tree as a table, from the top down or from the bottom up.
-import { arrowKeys, emptyNote, make, styled, tableHead } from './dom.js';
+import { remember } from './address.js';
+import { arrowKeys, emptyNote, fill, make, styled, tableHead } from './dom.js';
 import { numberText } from './figures.js';
-import { CHANGE_HEADING, changeCell, functionLink, placeLink, shareCell, totalCell } from './parts.js';
-import { facts, frameModule } from './profile.js';
+import {
+    baselineCells,
+    CHANGE_HEADING,
+    framesChoice,
+    functionLink,
+    homeLink,
+    shareCell,
+    totalCell,
+} from './parts.js';
+import { frameModule } from './profile.js';
+import { SearchBox } from './search.js';
 import { selection } from './selection.js';
-import { change } from './state.js';
+import { change, state } from './state.js';
 import { TreeNode } from './tree.js';
 
 const CHILDREN_AT_ONCE = 100;
 const OPEN_AT_FIRST = 30;
-/** Deeper rows start again at the left, and give their depth as a number. */
-const INDENT_LEVELS = 32;
+const OPEN_FOR_SEARCH = 200;
+const narrowScreen = matchMedia('(max-width: 600px)');
+
+/** @type {import('./search.js').Matches | null} Those of the tree on show. */
+let treeMatches = null;
 
 /** @type {WeakMap<Element, TreeNode>} */
 const rowNodes = new WeakMap();
 
 /** @param {number} depth @param {import('./dom.js').Content[]} contents */
 function indentedCell(depth, ...contents) {
-    const mark = depth > INDENT_LEVELS && make('span', { class: 'badge', title: 'Depth' }, String(depth));
-    return styled(make('td', 'wide branch', mark, ...contents), '--depth', (depth - 1) % INDENT_LEVELS);
+    // Deeper rows start again at the left, and give their depth as a number.
+    const levels = narrowScreen.matches ? 8 : 32;
+    const mark = depth > levels && make('span', { class: 'badge', title: 'Depth' }, String(depth));
+    return styled(
+        make('td', 'wide branch', make('div', 'named', mark, ...contents)),
+        '--depth',
+        (depth - 1) % levels,
+    );
+}
+
+/** During a search, only those with a match somewhere in their stacks. @param {TreeNode} node */
+function shownChildren(node) {
+    return node.children.filter((child) => !treeMatches || child.sumOf(treeMatches.counts));
 }
 
 /** @param {TreeNode} node */
@@ -26,17 +50,18 @@ function nodeRow(node) {
     const name = frameModule(node.frame)
         ? functionLink(node.frame, node.label)
         : make('span', 'name', node.label);
-    const place = placeLink(node.frame, node.home);
+    const place = homeLink(node);
     for (const link of [name, place]) if (link instanceof HTMLButtonElement) link.tabIndex = -1;
-    const expanded = node.children.length ? 'false' : undefined;
+    const expanded = shownChildren(node).length ? 'false' : undefined;
     const row = make(
         'tr',
         { tabindex: -1, 'aria-level': node.depth, 'aria-expanded': expanded },
         totalCell(node.total),
         !node.shape.bottomUp && shareCell(node.selfWeight),
-        changeCell(node.total),
-        indentedCell(node.depth, make('span', 'twisty'), name, ' ', place),
+        ...baselineCells(node.total),
+        indentedCell(node.depth, make('span', 'twisty'), name, place),
     );
+    row.classList.toggle('found', Boolean(treeMatches?.hasFrame(node.frame)));
     rowNodes.set(row, node);
     return row;
 }
@@ -44,10 +69,11 @@ function nodeRow(node) {
 /** @param {TreeNode} parent @returns {HTMLElement[]} */
 function childRows(parent, from = 0) {
     const end = from + CHILDREN_AT_ONCE;
-    const rows = parent.children.slice(from, end).map(nodeRow);
-    if (end >= parent.children.length) return rows;
+    const children = shownChildren(parent);
+    const rows = children.slice(from, end).map(nodeRow);
+    if (end >= children.length) return rows;
     const figures = make('td', { colspan: (parent.shape.bottomUp ? 1 : 2) + CHANGE_HEADING.length });
-    const text = make('span', 'place', `Show more (${numberText(parent.children.length - end)} left)`);
+    const text = make('span', 'place', `Show more (${numberText(children.length - end)} left)`);
     const more = make(
         'tr',
         { tabindex: -1, 'aria-level': parent.depth + 1 },
@@ -86,6 +112,13 @@ function openHotPath(first, limit = Infinity) {
     return /** @type {HTMLElement} */ (row);
 }
 
+/** Opens each path as far as its first match, heaviest first. @param {Element} body */
+function openToMatches(body) {
+    let row = body.firstElementChild;
+    for (let step = 0; row && step < OPEN_FOR_SEARCH; step++, row = row.nextElementSibling)
+        if (!row.classList.contains('found')) setOpen(row, true);
+}
+
 /** @param {Element} row */
 function parentRow(row) {
     let above = row.previousElementSibling;
@@ -109,10 +142,10 @@ function pressInTree(event) {
 }
 
 /** @param {boolean} bottomUp */
-export function treeTab(bottomUp) {
-    if (!selection().whole.count) return emptyNote();
-    const body = make('tbody', {}, ...childRows(new TreeNode({ bottomUp, lines: facts.options.lines })));
-    openHotPath(body.children[0], bottomUp ? 3 : OPEN_AT_FIRST);
+function treeTable(bottomUp) {
+    const body = make('tbody', {}, ...childRows(new TreeNode({ bottomUp, lines: state.lines })));
+    if (treeMatches) openToMatches(body);
+    else openHotPath(body.children[0], bottomUp ? 3 : OPEN_AT_FIRST);
     arrowKeys(body, 'tr');
     body.addEventListener('keydown', pressInTree);
     body.addEventListener('click', ({ target }) => {
@@ -122,5 +155,22 @@ export function treeTab(bottomUp) {
     const head = bottomUp
         ? tableHead(['Self', ...CHANGE_HEADING], ['Innermost function, then its callers'])
         : tableHead(['Total', 'Self', ...CHANGE_HEADING], ['Function, then its callees']);
-    return make('section', 'card', make('table', { class: 'tree', role: 'treegrid' }, head, body));
+    return make('table', { class: 'tree', role: 'treegrid' }, head, body);
+}
+
+/** @param {boolean} bottomUp */
+export function treeTab(bottomUp) {
+    if (!selection().whole.count) return emptyNote();
+    const holder = make('div');
+    const searchBox = new SearchBox(draw);
+    function draw() {
+        treeMatches = searchBox.run(state.lines);
+        fill(holder, treeTable(bottomUp));
+    }
+    draw();
+    const grain = framesChoice((lines) => {
+        remember({ lines, zoom: [] }, true);
+        draw();
+    });
+    return make('section', 'card', make('div', 'toolbar', grain, searchBox.input, searchBox.output), holder);
 }
