@@ -140,3 +140,7 @@ export function goBack() {
             }),
     );
 }
+
+export function fitsWidth() {
+    return page.evaluate(() => document.documentElement.scrollWidth <= document.documentElement.clientWidth);
+}

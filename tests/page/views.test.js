@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import {
     brightestInFlame,
     colorAt,
+    fitsWidth,
     flameColor,
     flameSpot,
     flameTooltip,
@@ -317,10 +318,7 @@ test('the theme follows the system and the switch, and a phone needs no sideways
     }
     for (const key of '1234567') {
         await page.keyboard.press(key);
-        assert.ok(
-            await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
-            `tab ${key}`,
-        );
+        assert.ok(await fitsWidth(), `tab ${key}`);
     }
 });
 
@@ -340,18 +338,36 @@ test('--diff marks only changes beyond the sampling error, and lists what is gon
 
 test('--diff lists a change of total, and keeps what is gone on every table', async () => {
     const steady = [1, 'a', 'run', 76, 'main', 'steady'];
-    const spread = [...'abcdefgh'].map((leaf) => [1, 'a', 'run', 3, 'main', 'caller', 'added', leaf]);
+    const spread = [...'abcdefgh'].map((leaf) => [
+        1,
+        'a',
+        'run',
+        3,
+        'main',
+        'entry',
+        'wrapper',
+        'added',
+        leaf,
+    ]);
     const before = record('old.hstack', [
         steady,
         [1, 'a', 'run', 4, 'main', 'rare'],
         [1, 'a', 'run', 20, 'main', 'steady'],
     ]);
     const page = await open(writePage(record('new.hstack', [steady, ...spread]), '--diff', before));
-    assert.ok((await rowsOf('Changes')).includes('+24.0 0.0% → 24.0% 0.0% → 0.0% added new'));
+    assert.deepEqual(
+        (await rowsOf('Changes')).filter((row) => row.startsWith('+')),
+        ['entry', 'added'].map((name) => `+24.0 0.0% → 24.0% 0.0% → 0.0% ${name} new`),
+    );
     assert.match((await textsOf('.footnote'))[0], /within the sampling error: rare 4\.0% → 0\.0%/);
     for (const key of '345') {
         await page.keyboard.press(key);
         assert.ok((await textsOf('#panel tr')).includes('4.0% rare scene'), `tab ${key}`);
+    }
+    await page.setViewportSize({ width: 360, height: 700 });
+    for (const key of '1345') {
+        await page.keyboard.press(key);
+        assert.ok(await fitsWidth(), `tab ${key}`);
     }
 });
 

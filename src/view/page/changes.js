@@ -27,7 +27,11 @@ function functionChanges() {
 
 /** @typedef {ReturnType<typeof functionChanges>[number]} FunctionChange */
 
-/** Without the callers that only pass on a callee's change, or one change would list its whole stack. @param {FunctionChange[]} changed */
+/**
+ * Without the callers that only pass on a callee's change, or one change would list its whole stack.
+ * The outermost function of code that is new or gone stays.
+ * @param {FunctionChange[]} changed
+ */
 function withoutMereCallers(changed) {
     const byName = new Map(changed.map((row) => [row.name, row]));
     const names = facts.texts.length;
@@ -35,13 +39,17 @@ function withoutMereCallers(changed) {
         const [caller, callee] = [functionOf(stacks.parent[stack]), functionOf(stack)];
         return caller !== callee && byName.has(caller) && byName.has(callee) ? caller * names + callee : NONE;
     });
-    const explained = new Set();
+    const [explained, inner] = [new Set(), new Set()];
     for (const [key, call] of calls) {
-        const caller = byName.get(Math.floor(key / names));
-        if (caller && shareChange(call.total, selection()).points / caller.total.points >= MOST_OF_CHANGE)
-            explained.add(caller);
+        const [caller, callee] = [byName.get(Math.floor(key / names)), byName.get(key % names)];
+        if (!caller || !callee) continue;
+        const { points } = shareChange(call.total, selection());
+        if (points / caller.total.points >= MOST_OF_CHANGE) explained.add(caller);
+        if (caller.presence && points / callee.total.points >= MOST_OF_CHANGE) inner.add(callee);
     }
-    return changed.filter((row) => row.self.isReal || row.presence || !explained.has(row));
+    return changed.filter(
+        (row) => row.self.isReal || !explained.has(row) || (row.presence && !inner.has(row)),
+    );
 }
 
 /** @param {FunctionChange} row */
@@ -66,8 +74,7 @@ function changesTable(rows) {
     if (rows.length === 0) return [emptyNote('No change is larger than the sampling error.')];
     const body = make('tbody');
     const more = paged(body, rows, changeRow, 8);
-    const head = tableHead(['Total', '', 'Self', ''], ['Function']);
-    for (const cell of head.querySelectorAll('th:empty')) cell.classList.add('spare');
+    const head = tableHead(['Total', 'Before → now', 'Self', 'Before → now'], ['Function']);
     return [make('table', {}, head, body), more];
 }
 
@@ -104,7 +111,7 @@ export function changesCard() {
     if (!count) return null;
     if (!baseCount) return card('Changes', 'Nothing in the baseline matches the filters.');
     const remark = [
-        `points of ${countText(count)}, against the baseline’s ${baseCount.toLocaleString('en')}`,
+        `in points of share: ${countText(count)} against the baseline’s ${baseCount.toLocaleString('en')}`,
         state.threads.size > 0 && `in ${counted(baselineThreads().size, 'thread')} of the same name`,
         state.range && 'over its whole run',
     ];

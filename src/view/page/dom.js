@@ -133,12 +133,12 @@ export function card(title, remark, ...contents) {
 }
 
 /**
- * @param {string[]} numeric Headings of the columns of figures.
+ * @param {string[]} numeric Headings of the columns of figures. A phone has no room for those of "Before".
  * @param {string[]} textual Headings of those that follow.
  */
 export function tableHead(numeric, textual) {
     const cells = [
-        ...numeric.map((text) => make('th', 'figure', text)),
+        ...numeric.map((text) => make('th', text.startsWith('Before') ? 'figure spare' : 'figure', text)),
         ...textual.map((text) => make('th', {}, text)),
     ];
     return make('thead', {}, make('tr', {}, ...cells));

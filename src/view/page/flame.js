@@ -19,7 +19,7 @@ function nodeFigures(node) {
         texts.push(`self ${percentText(share(node.selfWeight, whole.weight))}`);
     const states = Object.entries({ 'on CPU': cpu, runnable: weight - cpu - asleep, waiting: asleep })
         .filter(([, part]) => part > 0)
-        .map(([name, part]) => (part < weight ? `${percentText(share(part, weight))} ${name}` : name));
+        .map(([name, part]) => (part < weight ? `${percentText(share(part, weight))} of it ${name}` : name));
     if (cpu < weight) texts.push(states.join(', '));
     if (whole.baseCount && node.parent) {
         const { before, points, isReal } = shareChange(node.total, selection());

@@ -60,7 +60,7 @@ class FunctionBrowser {
         const body = make('tbody');
         const more = paged(body, rows, (sum) => make('tr', {}, ...figures(sum), this.nameCell(sum)), 30);
         arrowKeys(body, 'button');
-        return [make('table', {}, tableHead([...headings, ...CHANGE_HEADING], ['Function']), body), more];
+        return [make('table', {}, tableHead(headings, ['Function']), body), more];
     }
 
     showList() {
@@ -69,11 +69,11 @@ class FunctionBrowser {
         const rows = ranked(this.sums, order).filter((sum) => matches?.hasFrame(sum.frame) ?? true);
         fill(
             this.list,
-            ...this.table(['Self', 'Total'], rows, (sum) => [
-                shareCell(sum.self.weight),
-                totalCell(sum.total),
-                ...baselineCells(sum[order]),
-            ]),
+            ...this.table(
+                ['Self', 'Total', ...CHANGE_HEADING.map((text) => `${text} (${order})`)],
+                rows,
+                (sum) => [shareCell(sum.self.weight), totalCell(sum.total), ...baselineCells(sum[order])],
+            ),
         );
         this.markShown();
     }
@@ -97,7 +97,7 @@ class FunctionBrowser {
         );
         /** @param {Map<number, Sum>} sums */
         const calls = (sums) =>
-            this.table(['Total'], ranked(sums, 'total'), (sum) => [
+            this.table(['Total', ...CHANGE_HEADING], ranked(sums, 'total'), (sum) => [
                 totalCell(sum.total),
                 ...baselineCells(sum.total),
             ]);

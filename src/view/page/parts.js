@@ -77,7 +77,7 @@ export function changeCell(amount) {
 export function baselineCells(amount) {
     if (!facts.options.diff) return [];
     const { before } = shareChange(amount, selection());
-    return [make('td', 'figure muted', before > 0 && percentText(before)), changeCell(amount)];
+    return [make('td', 'figure muted spare', before > 0 && percentText(before)), changeCell(amount)];
 }
 
 /** @param {(lines: boolean) => void} choose */

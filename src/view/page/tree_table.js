@@ -13,7 +13,7 @@ import {
 } from './parts.js';
 import { frameModule } from './profile.js';
 import { SearchBox } from './search.js';
-import { selection } from './selection.js';
+import { noAmount, selection } from './selection.js';
 import { change, state } from './state.js';
 import { TreeNode } from './tree.js';
 
@@ -72,12 +72,12 @@ function childRows(parent, from = 0) {
     const children = shownChildren(parent);
     const rows = children.slice(from, end).map(nodeRow);
     if (end >= children.length) return rows;
-    const figures = make('td', { colspan: (parent.shape.bottomUp ? 1 : 2) + CHANGE_HEADING.length });
-    const text = make('span', 'place', `Show more (${numberText(children.length - end)} left)`);
+    const figures = [make('td', { colspan: parent.shape.bottomUp ? 1 : 2 }), ...baselineCells(noAmount())];
+    const text = make('span', 'muted', `Show more (${numberText(children.length - end)} left)`);
     const more = make(
         'tr',
         { tabindex: -1, 'aria-level': parent.depth + 1 },
-        figures,
+        ...figures,
         indentedCell(parent.depth + 1, text),
     );
     more.addEventListener('click', () => {
