@@ -130,6 +130,7 @@ kept = b"x" * (64 << 20); open("grown", "w"); signal.pause()'
 }
 
 @test "an idle parent of busy children is said to be so, whether they live long or not" {
+    # shellcheck disable=SC2016 # the inner shells expand these
     for work in 'while :; do :; done & wait' 'while :; do sh -c "i=0; while [ \$i -lt 20000 ]; do i=\$((i+1)); done"; done'; do
         start sh -c "echo ready; $work"
         run -0 hstack -d 0.4 -f report "$PID"
@@ -137,5 +138,24 @@ kept = b"x" * (64 << 20); open("grown", "w"); signal.pause()'
         run -0 hstack -n 2 -f json --children "$PID"
         [[ $(jq .run.children_cpu_ns <<<"$output") == null ]]
         kill -- "-$PID"
+    done
+}
+
+@test "titles and command lines tell processes apart, and only titles are saved" {
+    start bash -c "echo ready; exec -a 'pool: serving orders' $(program split)"
+    local titled=$PID
+    eventually grep -qa '^pool' "/proc/$PID/cmdline"
+    start "$(program split)" hunter2
+    run -0 hstack -n 3 --threads "$titled" "$PID"
+    shows "$titled +pool: serving orders "
+    shows "$PID +split hunter2 "
+
+    hstack -n 3 -o run.hstack "$titled" "$PID"
+    run -0 hstack --threads run.hstack
+    shows "$titled +pool: serving orders "
+    lacks hunter2
+    for format in json html speedscope perf-script stacks; do
+        run -0 hstack -n 3 -q -f "$format" "$titled" "$PID"
+        lacks hunter2
     done
 }

@@ -93,3 +93,26 @@ tids() {
     run -1 ./gstack
     run -1 ./gstack 4194304
 }
+
+# on_terminal ARGUMENT...
+on_terminal() {
+    NO_COLOR=1 script -qec "hstack $*" /dev/null </dev/null | tr -d '\r'
+}
+
+@test "a terminal gets equal stacks once and then who runs, and folds to what a pipe gets" {
+    start_split
+    run -0 on_terminal "$PID"
+    [[ $(grep -c idle_worker <<<"$output") == 1 ]]
+    shows '^Thread 2 \(LWP [0-9]+ "split"\) and 2 more with this stack:$' "${lines[0]}"
+    shows '^1 thread is running:$' "${lines[-2]}"
+    shows "^ +$PID +split +[a-z_]+ +split.c:[0-9]+$" "${lines[-1]}"
+    [[ $("$ROOT/scripts/hstack-fold" <<<"$output" | grep idle_worker) == "$(hstack "$PID" | "$ROOT/scripts/hstack-fold" | grep idle_worker)" ]]
+}
+
+@test "on a terminal, a deadlock is the last thing on the screen" {
+    start "$(program deadlock)"
+    eventually eval "hstack $PID | grep -q 'deadlock of 2'"
+    output=$(on_terminal "$PID" | tail -n 10)
+    shows '^No thread is running'
+    shows '^Found a deadlock: 2 threads'
+}

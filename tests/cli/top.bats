@@ -102,3 +102,13 @@ see() {
     run ! hstack --top "$PID"
     shows "terminal"
 }
+
+@test "--top has a pane of waits, and opens the callers of code without lines" {
+    start "$(program split -O2)"
+    open_top -i 2ms "$PID"
+    see "^Waiting"
+    see " 3 threads .* in pause"
+    terminal send-keys Tab
+    eventually eval 'terminal send-keys Enter && screen_shows "^Callers of [a-z_]+, which has no lines"'
+    see "^> +[0-9]+% .*main"
+}

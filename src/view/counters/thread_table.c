@@ -2,6 +2,7 @@
 #include "hstack/view/thread_table.h"
 
 #include "../grid.h"
+#include "hstack/analysis/process_label.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
@@ -157,7 +158,7 @@ static void add_row(struct table_layout *layout, const struct thread_row *row)
         state[0] = thread->ended ? 'X' : thread->state_letter;
     add_id(layout, thread && layout->profile->processes.count > 1, thread ? thread->process->pid : 0);
     add_id(layout, thread, thread ? thread->tid : 0);
-    add_words(layout, thread ? thread->name : "total", state);
+    add_words(layout, thread ? thread_label(layout->profile, thread) : "total", state);
     add_id(layout, !layout->has_usage, row->snapshots);
     add_measures(layout, row);
     const char *line = hottest_line_label(&row->hottest);

@@ -1,6 +1,7 @@
 /* The report's sections for --sort and --diff. */
 #include "report.h"
 
+#include "hstack/analysis/process_label.h"
 #include "hstack/base/cleanup.h"
 
 struct breakdown_layout {
@@ -44,10 +45,12 @@ static void add_titles(const struct breakdown_layout *layout, struct grid *grid)
 static void add_key(const struct report *report, struct grid *grid, enum sort_key key,
                     const struct breakdown_row *row)
 {
-    const char *texts[SORT_KEY_COUNT] = {
-        [SORT_COMM] = row->key.comm,          [SORT_PID] = row->thread->process->name,
-        [SORT_THREAD] = row->thread->name,    [SORT_DSO] = row->key.code.dso,
-        [SORT_SYMBOL] = row->key.code.symbol, [SORT_LINE] = row->key.code.line};
+    const char *texts[SORT_KEY_COUNT] = {[SORT_COMM] = row->key.comm,
+                                         [SORT_PID] = process_label(report->profile, row->thread->process),
+                                         [SORT_THREAD] = row->thread->name,
+                                         [SORT_DSO] = row->key.code.dso,
+                                         [SORT_SYMBOL] = row->key.code.symbol,
+                                         [SORT_LINE] = row->key.code.line};
     if (row->key.code.line == row->key.code.symbol)
         texts[SORT_LINE] = "";
     if (key == SORT_SYMBOL && report->output.width)

@@ -2,6 +2,7 @@
 #include "report.h"
 
 #include "hstack/analysis/label.h"
+#include "hstack/analysis/process_label.h"
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
@@ -94,6 +95,19 @@ static void add_callers(struct grid *grid, const struct wait_row *row, size_t wa
                   row->is_remainder ? "several other callers" : "");
 }
 
+/* Only if all the row's processes have the same one. */
+static void add_title(struct grid *grid, const struct profile *profile, const struct wait_row *row)
+{
+    const struct process *first = row->threads.items[0]->process;
+    const char *label = process_label(profile, first);
+    if (label == first->name)
+        return;
+    VECTOR_FOR_EACH (thread, &row->threads)
+        if (process_label(profile, (*thread)->process) != label)
+            return;
+    grid_note(grid, STYLE_FAINT, "%s", label);
+}
+
 static void add_waiters(struct grid *grid, const struct wait_row *row)
 {
     bool are_processes = true;
@@ -153,6 +167,7 @@ static void add_row(const struct report *report, struct grid *grid, const struct
     grid_cell(grid, wait_row_is_lock(row) ? STYLE_YELLOW : STYLE_PLAIN, "%s",
               layout.all_stopped ? "" : description);
     bool is_unusual = row->rank <= WAIT_IS_DEEP || layout.has_one_wait;
+    add_title(grid, profile, row);
     add_callers(grid, row, is_unusual ? CALLERS_OF_UNUSUAL_WAIT : !lead->location->function);
     add_owner_places(grid, row);
     if (row->wait)

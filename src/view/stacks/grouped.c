@@ -1,4 +1,6 @@
 /* --group: each distinct stack once, the most frequent first. */
+#include "hstack/analysis/process_label.h"
+#include "hstack/base/cleanup.h"
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "stack_text.h"
@@ -6,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { WAITS_SHOWN = 4 };
+enum { WAITS_SHOWN = 4, TITLES_SHOWN = 4 };
 
 struct group {
     const struct trace *key;
@@ -84,41 +86,68 @@ static void write_waits(FILE *out, const struct group *group)
     }
 }
 
-static void write_group(FILE *out, const struct profile *profile, struct group *group)
+static void write_counted_heading(FILE *out, const struct group *group)
+{
+    const struct thread *first = group->tallies.items[0]->key.thread;
+    AUTO_FREE char *title = thread_title(first);
+    fprintf(out, "Thread %u (LWP ", first->number);
+    text_write(out, title);
+    fprintf(out, ") and %zu more with this stack:\n", group->tallies.count - 1);
+}
+
+static void write_titles(FILE *out, const struct profile *profile, const struct group *group)
+{
+    const char *shown[TITLES_SHOWN];
+    size_t count = 0;
+    VECTOR_FOR_EACH (tally, &group->tallies) {
+        const char *label = process_label(profile, (*tally)->key.thread->process);
+        size_t known = 0;
+        while (known < count && shown[known] != label)
+            known++;
+        if (known < count)
+            continue;
+        if (count == TITLES_SHOWN) {
+            fputs("    (and in other processes)\n", out);
+            return;
+        }
+        fputs("    (in ", out);
+        text_write(out, shown[count++] = label);
+        fputs(")\n", out);
+    }
+}
+
+static void write_group(FILE *out, const struct profile *profile, struct group *group, bool for_terminal)
 {
     VECTOR_SORT(&group->tallies, compare_by_tid);
     const struct tally *first = group->tallies.items[0];
-    stack_text_heading(out, first->key.thread);
+    if (for_terminal && group->tallies.count > 1)
+        write_counted_heading(out, group);
+    else
+        stack_text_heading(out, first->key.thread);
     /* Argument values differ between threads, so only a group of one shows them. */
     stack_text_frames(out, tally_calls(first), group->count == 1);
     write_members(out, group, profile->run.single);
+    if (for_terminal && profile->processes.count > 1)
+        write_titles(out, profile, group);
     write_waits(out, group);
     for (size_t i = 0; i < group->tallies.count && profile->run.single; i++)
         stack_text_findings(out, profile, group->tallies.items[i]->key.thread);
     fputc('\n', out);
 }
 
-static struct error *write_grouped_stacks(FILE *out, const struct profile *profile,
-                                          const struct view_options *options)
+void stacks_write_groups(FILE *out, const struct profile *profile, const struct tally_list *tallies,
+                         bool for_terminal)
 {
     TABLE(struct group) groups = {0};
-    VECTOR_FOR_EACH (tally, &profile->tallies) {
-        if (!(*tally)->count || !filter_admits(options->states, *tally))
-            continue;
+    VECTOR_FOR_EACH (tally, &tallies->list) {
         struct group *group = TABLE_ROW(&groups, (*tally)->key.trace);
         group->count += (*tally)->count;
         VECTOR_PUSH(&group->tallies, *tally);
     }
     VECTOR_SORT(&groups, compare_groups);
     VECTOR_FOR_EACH (group, &groups) {
-        write_group(out, profile, group);
+        write_group(out, profile, group, for_terminal);
         VECTOR_FREE(&group->tallies);
     }
     TABLE_FREE(&groups);
-    return NULL;
 }
-
-const struct format grouped_stacks_format = {
-    .name = "stacks",
-    .write = write_grouped_stacks,
-};

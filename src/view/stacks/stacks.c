@@ -4,46 +4,20 @@
 #include "hstack/base/text.h"
 #include "stack_text.h"
 
-static void write_stack(FILE *out, const struct profile *profile, const struct tally *tally, uint64_t weight)
+static struct tally_list tallies_shown(const struct profile *profile, enum state_filter states)
 {
-    stack_text_heading(out, tally->key.thread);
-    stack_text_frames(out, tally_calls(tally), true);
-    stack_text_wait(out, tally);
-    if (profile->run.single)
-        stack_text_findings(out, profile, tally->key.thread);
-    stack_text_repeats(out, snapshots_in_sample(&profile->run, weight));
-    fputc('\n', out);
-}
-
-static int compare_as_gstack(const void *a, const void *b)
-{
-    const struct thread *x = (*(const struct tally *const *)a)->key.thread,
-                        *y = (*(const struct tally *const *)b)->key.thread;
-    return COMPARE(x->process->id, y->process->id) ?: COMPARE(!x->signal, !y->signal) ?: COMPARE(y->number, x->number);
-}
-
-static void write_process_heading(FILE *out, const struct process *process)
-{
-    fprintf(out, "Process %d (", process->pid);
-    text_write(out, process->name);
-    fputs("):\n", out);
+    struct tally_list shown = {0};
+    VECTOR_FOR_EACH (tally, &profile->tallies)
+        if ((*tally)->count && filter_admits(states, *tally))
+            VECTOR_PUSH(&shown.list, *tally);
+    return shown;
 }
 
 static void write_snapshot(FILE *out, const struct profile *profile, enum state_filter states)
 {
-    VECTOR(const struct tally *) shown = {0};
-    VECTOR_FOR_EACH (tally, &profile->tallies)
-        if ((*tally)->count && filter_admits(states, *tally))
-            VECTOR_PUSH(&shown, *tally);
-    VECTOR_SORT(&shown, compare_as_gstack);
-
-    const struct process *process = NULL;
-    VECTOR_FOR_EACH (tally, &shown) {
-        if (profile->processes.count > 1 && (*tally)->key.thread->process != process)
-            write_process_heading(out, process = (*tally)->key.thread->process);
-        write_stack(out, profile, *tally, 0);
-    }
-    VECTOR_FREE(&shown);
+    struct tally_list shown = tallies_shown(profile, states);
+    stacks_write_each(out, profile, &shown, false);
+    VECTOR_FREE(&shown.list);
 }
 
 static void write_as_gstack(FILE *out, const struct profile *profile)
@@ -65,15 +39,34 @@ static struct error *write_stacks(FILE *out, const struct profile *profile,
 {
     if (options->as_gstack) {
         write_as_gstack(out, profile);
+    } else if (profile->run.single && options->width) {
+        stacks_write_for_terminal(out, profile, options);
     } else if (profile->run.single) {
         write_snapshot(out, profile, options->states);
     } else {
         VECTOR_FOR_EACH (sample, &profile->samples)
             if (filter_admits(options->states, sample->tally))
-                write_stack(out, profile, sample->tally, sample->weight);
+                stacks_write_one(out, profile, sample->tally, sample->weight);
     }
     return NULL;
 }
+
+static struct error *write_grouped_stacks(FILE *out, const struct profile *profile,
+                                          const struct view_options *options)
+{
+    bool for_terminal = profile->run.single && options->width;
+    struct tally_list shown = tallies_shown(profile, options->states);
+    stacks_write_groups(out, profile, &shown, for_terminal);
+    VECTOR_FREE(&shown.list);
+    if (for_terminal)
+        stacks_write_findings(out, profile, options);
+    return NULL;
+}
+
+static const struct format grouped_stacks_format = {
+    .name = "stacks",
+    .write = write_grouped_stacks,
+};
 
 const struct format stacks_format = {
     .name = "stacks",

@@ -1,10 +1,13 @@
 /* Draws the pages of --top. */
 #include "screen.h"
 
+#include "callers.h"
 #include "hstack/analysis/figures.h"
 #include "hstack/analysis/label.h"
+#include "hstack/analysis/process_label.h"
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/text.h"
 #include "hstack/symbolize/resolve.h"
 #include "terminal.h"
@@ -19,6 +22,7 @@ struct canvas {
     struct top_screen *screen;
     struct report report; /* for the cells that the report has too */
     int row;
+    int rows_below; /* kept for the pane of waits */
 };
 
 static void draw_text(struct canvas *canvas, enum look look, const char *format, ...) PRINTF_LIKE(3);
@@ -42,7 +46,7 @@ static long scroll_to_selection(struct scroller *scroller, size_t count, long ro
 
 static long rows_left(const struct canvas *canvas)
 {
-    return terminal_rows() - 1 - canvas->row;
+    return terminal_rows() - 1 - canvas->rows_below - canvas->row;
 }
 
 static void draw_grid(struct canvas *canvas, struct grid *grid, enum page page)
@@ -83,7 +87,8 @@ static void add_thread(const struct top_screen *screen, struct grid *grid, const
     struct figures figures = thread_figures(screen->profile, thread);
     bool has_room = terminal_columns() >= ROOM_FOR_RATES;
     grid_cell(grid, STYLE_PLAIN, "%d", thread->tid);
-    grid_cell(grid, STYLE_PLAIN, "%s", screen->profile->processes.count > 1 ? thread->process->name : "");
+    grid_cell(grid, STYLE_PLAIN, "%s",
+              screen->profile->processes.count > 1 ? process_label(screen->profile, thread->process) : "");
     grid_cell(grid, STYLE_PLAIN, "%s", thread->name);
     grid_cell(grid, STYLE_PLAIN, "%c", thread->state_letter ? thread->state_letter : '?');
     add_figure(grid, figures.cpu_percent, 1);
@@ -130,6 +135,43 @@ static void draw_lines(struct canvas *canvas)
             report_source_cell(&canvas->report, &grid, &line->call);
     }
     draw_grid(canvas, &grid, PAGE_LINES);
+}
+
+/* A quarter of the screen at most. */
+static size_t shown_waits(const struct top_screen *screen)
+{
+    return MIN(screen->waits.rows.count, (size_t)MAX(terminal_rows() / 4 - 1, 0));
+}
+
+static void add_wait(const struct profile *profile, struct grid *grid, const struct wait_row *row)
+{
+    const struct thread *first = row->threads.items[0];
+    AUTO_FREE char *description = wait_row_describe(row);
+    grid_cell(grid, STYLE_PLAIN, "%s", duration_format(row->amount.weight).text);
+    grid_cell(grid, STYLE_PLAIN, "%s", has_several_programs(profile) ? row->key.process : "");
+    if (row->threads.count == 1)
+        grid_cell(grid, STYLE_PLAIN, "%d \"%s\"", first->tid, thread_label(profile, first));
+    else
+        grid_cell(grid, STYLE_PLAIN, "%zu threads", row->threads.count);
+    if (row->key.state == STATE_RUNNABLE)
+        grid_skip(grid, 2);
+    else
+        report_place_cells(grid, wait_row_lead(row));
+    grid_cell(grid, STYLE_PLAIN, "%s", description);
+}
+
+static void draw_waits(struct canvas *canvas)
+{
+    const struct top_screen *screen = canvas->screen;
+    size_t shown = shown_waits(screen), count = screen->waits.rows.count;
+    if (!shown)
+        return;
+    canvas->row = terminal_rows() - canvas->rows_below;
+    draw_text(canvas, LOOK_BOLD, shown < count ? "Waiting (%zu of %zu waits)" : "Waiting", shown, count);
+    struct grid grid = {"rllllt"};
+    for (size_t i = 0; i < shown; i++)
+        add_wait(screen->profile, &grid, &screen->waits.rows.items[i]);
+    draw_grid(canvas, &grid, PANE_WAITS);
 }
 
 static const struct tally *most_frequent_tally(const struct top_screen *screen, uint64_t *count)
@@ -184,11 +226,35 @@ static struct amount amount_at(const struct hot_lines *lines, const char *path, 
     return sum;
 }
 
+static void draw_callers(struct canvas *canvas)
+{
+    struct top_screen *screen = canvas->screen;
+    enum state_filter states = top_screen_states(screen);
+    CLEANUP(caller_chains_free)
+    struct caller_chains chains = caller_chains_rank(screen->profile, states, &screen->opened_line);
+    AUTO_FREE char *basis = describe_basis(screen->profile, chains.total, states);
+    draw_text(canvas, LOOK_BOLD, "Callers of %s, which has no lines (%s)",
+              brief_name(call_label(&screen->opened_line, false)), basis);
+    struct grid grid = {"rt"};
+    struct scroller *scroller = &screen->scrollers[PAGE_SOURCE];
+    long end = scroll_to_selection(scroller, chains.rows.count, rows_left(canvas));
+    for (long i = scroller->first; i < end; i++) {
+        grid_cell(&grid, STYLE_PLAIN, "%s",
+                  percent_format(amount_share(chains.rows.items[i].amount, chains.total)).text);
+        grid_cell(&grid, STYLE_PLAIN, "%s", chains.rows.items[i].key);
+    }
+    draw_grid(canvas, &grid, PAGE_SOURCE);
+}
+
 static void draw_source(struct canvas *canvas)
 {
     struct top_screen *screen = canvas->screen;
     const struct call *call = &screen->opened_line;
-    if (!call_line_label(call)) {
+    if (call->site && !call_line_label(call)) {
+        draw_callers(canvas);
+        return;
+    }
+    if (!call->site) {
         draw_text(canvas, LOOK_BOLD, "No line is known for %s.", call_label(call, false));
         if (call_is_unsampled(call))
             VECTOR_FOR_EACH (cause, &screen->unsampled.causes)
@@ -245,15 +311,22 @@ static void draw_page(struct canvas *canvas)
     const struct top_screen *screen = canvas->screen;
     AUTO_FREE char *headline = report_headline(screen->profile);
     draw_text(canvas, LOOK_BOLD, "%s%s", screen->paused ? "[paused] " : "", headline);
+    AUTO_FREE char *circumstances = report_circumstances(screen->profile);
+    AUTO_FREE char *children = report_busy_children(screen->profile);
+    draw_text(canvas, LOOK_PLAIN, "%s", circumstances);
+    if (children)
+        draw_text(canvas, LOOK_BOLD, "%s", children);
     canvas->row++;
     if (screen->page == PAGE_STACK) {
         draw_stack(canvas);
     } else if (screen->page == PAGE_SOURCE) {
         draw_source(canvas);
     } else {
+        canvas->rows_below = shown_waits(screen) ? (int)shown_waits(screen) + 2 : 0;
         draw_deadlocks(canvas);
         draw_threads(canvas);
         draw_lines(canvas);
+        draw_waits(canvas);
     }
 }
 

@@ -23,6 +23,7 @@ void top_screen_close(struct top_screen *screen)
     VECTOR_FREE(&screen->threads);
     free(screen->hottest);
     hot_lines_free(&screen->lines);
+    wait_rows_free(&screen->waits);
     unsampled_free(&screen->unsampled);
     free(screen);
 }
@@ -70,6 +71,11 @@ void top_screen_show(struct top_screen *screen, const struct profile *interval)
     screen->hottest = threads_hottest_lines(interval);
     hot_lines_free(&screen->lines);
     screen->lines = hot_lines_rank(interval, top_screen_states(screen), false);
+    if (screen->options->states != ON_CPU) {
+        wait_rows_free(&screen->waits);
+        screen->waits = wait_rows_rank(interval);
+        wait_rows_put_unusual_first(&screen->waits, &interval->run);
+    }
     unsampled_free(&screen->unsampled);
     screen->unsampled = unsampled_find(interval);
     top_screen_draw(screen);

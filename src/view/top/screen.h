@@ -2,9 +2,10 @@
 #pragma once
 
 #include "../report/report.h"
+#include "hstack/analysis/waits.h"
 #include "hstack/view/top_screen.h"
 
-enum page { PAGE_THREADS, PAGE_LINES, PAGE_STACK, PAGE_SOURCE, PAGE_COUNT };
+enum page { PAGE_THREADS, PAGE_LINES, PAGE_STACK, PAGE_SOURCE, PANE_WAITS /* never selected */, PAGE_COUNT };
 
 enum thread_order { BY_CPU, BY_TID, BY_NAME, BY_FAULTS, BY_SWITCHES, ORDER_COUNT };
 
@@ -22,6 +23,7 @@ struct top_screen {
     VECTOR(const struct thread *) threads;
     struct weighted_call *hottest;
     struct hot_lines lines;
+    struct wait_rows waits;
     struct unsampled unsampled;
 
     enum page page; /* the first two are on the screen together */
