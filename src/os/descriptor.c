@@ -5,6 +5,7 @@
 #include "hstack/base/clock.h"
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
+#include "hstack/os/connection.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>
@@ -12,9 +13,16 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+/* An IPv4 address is mapped to IPv6, so that both ends of a connection agree. */
+struct endpoint {
+    uint32_t words[4], port;
+};
+
 struct socket_name {
     uint64_t key; /* its inode */
     char *text;
+    struct endpoint local, remote;
+    unsigned unread, unacknowledged;
 };
 
 /* To print a table, the kernel walks all of its sockets. So a table is cached, and is read again only for an
@@ -24,7 +32,7 @@ struct socket_table {
     const char *file, *label;
     TABLE(struct socket_name) names;
     ino_t namespace;
-    uint64_t next_read;
+    uint64_t read_at, next_read;
 };
 
 static struct socket_table socket_tables[] = {
@@ -33,7 +41,7 @@ static struct socket_table socket_tables[] = {
 };
 
 /* The kernel prints an address as hexadecimal 32-bit words in host byte order. */
-static char *format_endpoint(const char *hexadecimal, unsigned port)
+static char *parse_endpoint(const char *hexadecimal, unsigned port, struct endpoint *endpoint)
 {
     uint32_t words[4] = {0};
     size_t count = strlen(hexadecimal) / 8;
@@ -42,25 +50,28 @@ static char *format_endpoint(const char *hexadecimal, unsigned port)
         memcpy(digits, hexadecimal + 8 * i, 8);
         words[i] = (uint32_t)strtoul(digits, NULL, 16);
     }
+    *endpoint = (struct endpoint){{0, 0, htonl(0xffff), words[0]}, port};
+    if (count > 1)
+        memcpy(endpoint->words, words, sizeof words);
     char text[INET6_ADDRSTRLEN] = "";
     inet_ntop(count == 1 ? AF_INET : AF_INET6, words, text, sizeof text);
     return text_format(count == 1 ? "%s:%u" : "[%s]:%u", text, port);
 }
 
-static char *parse_socket(const struct socket_table *table, const char *line, uint64_t *inode)
+static char *parse_socket(const struct socket_table *table, const char *line, struct socket_name *name)
 {
     char local[33], remote[33];
     unsigned local_port, remote_port;
     int end = 0;
     if (strcmp(table->label, "unix") == 0)
-        return sscanf(line, "%*s %*s %*s %*s %*s %*s %" SCNu64 "%n", inode, &end) == 1 && line[end]
+        return sscanf(line, "%*s %*s %*s %*s %*s %*s %" SCNu64 "%n", &name->key, &end) == 1 && line[end]
                    ? text_format("unix socket%s", line + end)
                    : NULL;
-    if (sscanf(line, "%*s %32[0-9A-F]:%x %32[0-9A-F]:%x %*s %*s %*s %*s %*s %*s %" SCNu64, local, &local_port,
-               remote, &remote_port, inode) != 5)
+    if (sscanf(line, "%*s %32[0-9A-F]:%x %32[0-9A-F]:%x %*s %x:%x %*s %*s %*s %*s %" SCNu64, local,
+               &local_port, remote, &remote_port, &name->unacknowledged, &name->unread, &name->key) != 7)
         return NULL;
-    AUTO_FREE char *from = format_endpoint(local, local_port);
-    AUTO_FREE char *to = format_endpoint(remote, remote_port);
+    AUTO_FREE char *from = parse_endpoint(local, local_port, &name->local);
+    AUTO_FREE char *to = parse_endpoint(remote, remote_port, &name->remote);
     return remote_port ? text_format("%s %s to %s", table->label, from, to)
                        : text_format("%s %s", table->label, from);
 }
@@ -73,37 +84,82 @@ static void read_socket_table(struct socket_table *table, struct task_id task)
     TABLE_FREE(&table->names);
     AUTO_FREE char *text = procfs_read_all(task, table->file);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        uint64_t inode;
-        AUTO_FREE char *description = parse_socket(table, line, &inode);
-        if (description && !TABLE_FIND(&table->names, inode))
-            TABLE_ROW(&table->names, inode)->text = TAKE(description);
+        struct socket_name name = {0};
+        name.text = parse_socket(table, line, &name);
+        if (name.text && !TABLE_FIND(&table->names, name.key))
+            *TABLE_ROW(&table->names, name.key) = name;
+        else
+            free(name.text);
     }
+    table->read_at = start;
     table->next_read = start + 100 * (clock_now() - start);
 }
 
-static char *describe_socket(struct task_id task, int fd, uint64_t inode)
+static struct socket_table *table_of(struct task_id task, int fd)
 {
     char path[96], protocol[32] = "";
     snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", task.pid, task.tid, fd);
     getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
     protocol[strcspn(protocol, "-")] = '\0'; /* UNIX-STREAM */
+    for (size_t i = 0; i < ARRAY_SIZE(socket_tables); i++)
+        if (strcmp(protocol, socket_tables[i].protocol) == 0)
+            return &socket_tables[i];
+    return NULL;
+}
 
+static void update_table(struct socket_table *table, struct task_id task, bool is_due)
+{
+    char path[96];
     struct stat namespace = {0};
     snprintf(path, sizeof path, "/proc/%d/task/%d/ns/net", task.pid, task.tid);
     stat(path, &namespace);
-    for (struct socket_table *table = socket_tables; table < socket_tables + ARRAY_SIZE(socket_tables);
-         table++) {
-        if (strcmp(protocol, table->protocol) != 0)
-            continue;
-        const struct socket_name *name = TABLE_FIND(&table->names, inode);
-        if (!name && (table->namespace != namespace.st_ino || clock_now() >= table->next_read)) {
-            table->namespace = namespace.st_ino;
-            read_socket_table(table, task);
-            name = TABLE_FIND(&table->names, inode);
+    if (table->namespace == namespace.st_ino && !is_due)
+        return;
+    table->namespace = namespace.st_ino;
+    read_socket_table(table, task);
+}
+
+static char *describe_socket(struct task_id task, int fd, uint64_t inode)
+{
+    struct socket_table *table = table_of(task, fd);
+    if (!table)
+        return text_format("socket %" PRIu64, inode);
+    if (!TABLE_FIND(&table->names, inode))
+        update_table(table, task, clock_now() >= table->next_read);
+    const struct socket_name *name = TABLE_FIND(&table->names, inode);
+    return name ? xstrdup(name->text) : text_format("%s socket %" PRIu64, table->label, inode);
+}
+
+static bool find_tcp_peer(struct socket_table *table, const struct socket_name *own,
+                          struct connection *connection)
+{
+    VECTOR_FOR_EACH (name, &table->names)
+        if (memcmp(&name->local, &own->remote, sizeof own->remote) == 0 &&
+            memcmp(&name->remote, &own->local, sizeof own->local) == 0) {
+            connection->peer_inode = name->key;
+            connection->peer_unread = name->unread;
+            return true;
         }
-        return name ? xstrdup(name->text) : text_format("%s socket %" PRIu64, table->label, inode);
+    return false;
+}
+
+bool tcp_connection_find(struct task_id task, int fd, uint64_t inode, uint64_t since,
+                         struct connection *connection)
+{
+    struct socket_table *table = table_of(task, fd), *ipv4 = &socket_tables[0], *ipv6 = &socket_tables[1];
+    if (table != ipv4 && table != ipv6)
+        return false;
+    update_table(table, task, table->read_at < since);
+    const struct socket_name *own = TABLE_FIND(&table->names, inode);
+    if (!own || !own->remote.port)
+        return false;
+    *connection = (struct connection){.unread = own->unread, .unacknowledged = own->unacknowledged};
+    if (!find_tcp_peer(table, own, connection)) {
+        struct socket_table *other = table == ipv4 ? ipv6 : ipv4;
+        update_table(other, task, other->read_at < since);
+        find_tcp_peer(other, own, connection);
     }
-    return text_format("socket %" PRIu64, inode);
+    return true;
 }
 
 char *descriptor_describe(struct task_id task, int fd)

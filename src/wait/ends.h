@@ -1,11 +1,19 @@
 /* The search for the other end of each kind of wait. */
 #pragma once
 
+#include "hstack/os/syscall_table.h"
 #include "hstack/wait/other_end.h"
 
 /* `access` is the sleeper's: O_RDONLY or O_WRONLY. */
 struct other_end pipe_end_find(struct end_search *search, const struct sleeper *sleeper,
                                const struct file_facts *pipe, int access);
+
+struct other_end descriptor_end_find(struct end_search *search, const struct sleeper *sleeper, int fd,
+                                     int access);
+
+/* Of poll or select, or with ON_DESCRIPTOR, of epoll_wait. */
+struct other_end watched_end_find(struct end_search *search, const struct sleeper *sleeper,
+                                  enum syscall_object object);
 
 struct other_end lock_holders_find(struct end_search *search, const struct sleeper *sleeper);
 struct other_end children_find(const struct sleeper *sleeper);

@@ -134,6 +134,27 @@ static enum wait_kind kind_by_name(const char *function, const struct futex_wait
                                            : WAIT_FUTEX;
 }
 
+/* Rust's locks record no owner. The names are mangled, so this looks for their parts. */
+static enum wait_kind runtime_lock_kind(const struct trace *trace)
+{
+    enum { LOCK_FRAMES = 4 };
+    for (uint32_t i = 0; i < MIN(trace->depth, LOCK_FRAMES); i++) {
+        const struct site *site = trace->frames[i].site;
+        struct symbol symbol;
+        if (!site->module->image || !image_find_function(site->module->image, site->address, &symbol))
+            continue;
+        const char *name = symbol.name;
+        bool is_rust = strstr(name, "3std3sys");
+        if (is_rust && strstr(name, "5Mutex14lock_contended"))
+            return WAIT_MUTEX;
+        if (is_rust && strstr(name, "6RwLock") && strstr(name, "_contended"))
+            return WAIT_RWLOCK;
+        if (is_rust && strstr(name, "7Condvar"))
+            return WAIT_CONDITION;
+    }
+    return WAIT_FUTEX;
+}
+
 /* The address of the pthread object, or 0 if the futex word's offset in it is not known. */
 static uint64_t object_start(enum wait_kind kind, const struct futex_wait *futex, const char *function,
                              bool is_glibc_mutex)
@@ -189,7 +210,11 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
     if (wait->kind == WAIT_JOIN)
         return;
 
-    wait->address = object_start(wait->kind, &futex, function, is_glibc_mutex);
+    enum wait_kind runtime_kind = wait->kind == WAIT_FUTEX ? runtime_lock_kind(trace) : WAIT_FUTEX;
+    if (runtime_kind == WAIT_FUTEX)
+        wait->address = object_start(wait->kind, &futex, function, is_glibc_mutex);
+    else
+        wait->kind = runtime_kind;
     AUTO_FREE char *object = name_object(map, wait->address, futex.address);
     wait->object = text_intern(object);
     if (!wait->address && is_musl_mutex_with_owner(map, &futex, function))

@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 static bool locks_file(const char *call)
 {
@@ -17,23 +16,33 @@ static bool locks_file(const char *call)
 static const struct syscall_row *row_of(const struct wait *wait)
 {
     bool is_in_call = wait->call && (wait->kind == WAIT_CALL || wait->kind == WAIT_DESCRIPTOR);
-    return is_in_call && !wait->kernel_stack ? syscall_table_find_name(wait->call) : NULL;
+    return is_in_call && !text_ends_with(wait->object ?: "", CLOSED_SINCE) && !wait->kernel_stack
+               ? syscall_table_find_name(wait->call)
+               : NULL;
+}
+
+static bool wait_watches_descriptors(const struct wait *wait)
+{
+    const struct syscall_row *row = wait->kind == WAIT_DESCRIPTOR ? row_of(wait) : NULL;
+    return row && (row->object == ON_POLL_ARRAY || row->object == ON_DESCRIPTOR_SETS ||
+                   text_starts_with(wait->call, "epoll_"));
 }
 
 bool wait_may_have_other_end(const struct wait *wait)
 {
     const struct syscall_row *row = row_of(wait);
-    return wait->unseen_owner || (row && (row->object == ON_CHILD || row->interruption == CALL_READS ||
-                                          row->interruption == CALL_WRITES || locks_file(wait->call)));
+    return wait->unseen_owner || wait_watches_descriptors(wait) ||
+           (row && (row->object == ON_CHILD || row->interruption == CALL_READS ||
+                    row->interruption == CALL_WRITES || locks_file(wait->call)));
 }
 
-static struct other_end transfer_end_find(struct end_search *search, const struct sleeper *sleeper,
-                                          int access)
+static int first_descriptor(const struct sleeper *sleeper)
 {
-    struct file_facts file;
-    if (descriptor_facts(sleeper->task, (int)sleeper->call.arguments[0], &file) && file.type == S_IFIFO)
-        return pipe_end_find(search, sleeper, &file, access);
-    return (struct other_end){0};
+    int32_t fd = -1;
+    if (!arch_is_socketcall(sleeper->arch, &sleeper->call))
+        return (int)sleeper->call.arguments[0];
+    address_space_read(sleeper->space, sleeper->call.arguments[1], &fd, sizeof fd);
+    return fd;
 }
 
 static struct other_end find_by_call(struct end_search *search, const struct sleeper *sleeper)
@@ -48,7 +57,10 @@ static struct other_end find_by_call(struct end_search *search, const struct sle
         return children_find(sleeper);
     if (locks_file(wait->call))
         return lock_holders_find(search, sleeper);
-    return transfer_end_find(search, sleeper, row->interruption == CALL_WRITES ? O_WRONLY : O_RDONLY);
+    if (wait_watches_descriptors(wait))
+        return watched_end_find(search, sleeper, row->object);
+    return descriptor_end_find(search, sleeper, first_descriptor(sleeper),
+                               row->interruption == CALL_WRITES ? O_WRONLY : O_RDONLY);
 }
 
 /* A call that has no timeout of its own is given one with a signal. /proc does not show whether an alarm is

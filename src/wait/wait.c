@@ -1,15 +1,15 @@
 /* Names the system call that a thread waits in, and the descriptors or the path that it waits on. */
 #include "futex.h"
 #include "library_function.h"
+#include "watched.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/os/syscall_table.h"
 
 #include <limits.h>
-#include <poll.h>
 
-enum { DESCRIPTORS_SHOWN = 3, DESCRIPTORS_READ = 1024 };
+enum { DESCRIPTORS_SHOWN = 3 };
 
 struct descriptor_list {
     int shown[DESCRIPTORS_SHOWN];
@@ -22,27 +22,6 @@ static void add_descriptor(struct descriptor_list *descriptors, int fd)
         descriptors->shown[descriptors->count - 1] = fd;
 }
 
-static void add_polled(struct descriptor_list *descriptors, struct address_space *space, uint64_t address,
-                       uint32_t count)
-{
-    struct pollfd polled[DESCRIPTORS_READ];
-    if (count <= DESCRIPTORS_READ && address_space_read(space, address, polled, count * sizeof *polled))
-        for (uint32_t i = 0; i < count; i++)
-            add_descriptor(descriptors, polled[i].fd);
-}
-
-static void add_selected(struct descriptor_list *descriptors, struct address_space *space,
-                         const uint64_t *arguments)
-{
-    uint8_t readable[DESCRIPTORS_READ / CHAR_BIT] = {0}, writable[sizeof readable] = {0};
-    uint32_t count = MIN((uint32_t)arguments[0], DESCRIPTORS_READ);
-    address_space_read(space, arguments[1], readable, howmany(count, CHAR_BIT));
-    address_space_read(space, arguments[2], writable, howmany(count, CHAR_BIT));
-    for (uint32_t fd = 0; fd < count; fd++)
-        if (isset(readable, fd) || isset(writable, fd))
-            add_descriptor(descriptors, (int)fd);
-}
-
 static struct descriptor_list descriptors_of(struct address_space *space, const struct snapshot *snapshot,
                                              enum syscall_object object)
 {
@@ -52,12 +31,13 @@ static struct descriptor_list descriptors_of(struct address_space *space, const 
     if (arch_is_socketcall(snapshot->arch, &snapshot->call)) {
         if (address_space_read(space, arguments[1], &first, sizeof first))
             add_descriptor(&descriptors, (int)first);
-    } else if (object == ON_POLL_ARRAY) {
-        add_polled(&descriptors, space, arguments[0], (uint32_t)arguments[1]);
-    } else if (object == ON_DESCRIPTOR_SETS) {
-        add_selected(&descriptors, space, arguments);
     } else if (object == ON_DESCRIPTOR) {
         add_descriptor(&descriptors, (int)arguments[0]);
+    } else {
+        watched_list watched = watched_in_memory(space, &snapshot->call, object);
+        VECTOR_FOR_EACH (item, &watched)
+            add_descriptor(&descriptors, item->fd);
+        VECTOR_FREE(&watched);
     }
     return descriptors;
 }

@@ -198,3 +198,44 @@ start_pair() {
     run -0 "${ORDINARY_USER[@]}" hstack "$PID"
     shows 'its child [0-9]+ "sleep" may not be read'
 }
+
+@test "a full socket names its peer and what is queued, and is no deadlock as it may have a timeout" {
+    for mode in unix tcp unix-poll; do
+        start_pair "$mode" "${ORDINARY_USER[@]}"
+        run -0 "${ORDINARY_USER[@]}" hstack "$CHILD"
+        shows "the socket is full, [1-9][0-9]+ bytes unread by the peer.*: its peer $PID \"parent\" waits in wait4"
+        lacks deadlock
+    done
+}
+
+@test "a unix socket's peer is found in another network namespace" {
+    needs_root
+    start_pair unix unshare --net
+    run -0 hstack "$CHILD"
+    shows "its peer $PID "
+}
+
+@test "epoll_wait counts what it watches, by kind" {
+    start_pair watch
+    run -0 hstack "$CHILD"
+    shows '\(it watches 1 pipe, 2 eventfds\)'
+}
+
+@test "a descriptor that was closed and reused is not described as its new file" {
+    start_pair reuse
+    eventually grep -qs pipe_ "/proc/$CHILD/task/"*/wchan
+    touch reuse
+    eventually test -f "/proc/$CHILD/fd/100"
+    run -0 hstack "$CHILD"
+    shows 'waiting in read on fd 100 \(closed since\)'
+}
+
+@test "a Rust mutex is called one" {
+    command -v rustc >/dev/null || skip "needs rustc"
+    echo 'fn main() { let m = std::sync::Mutex::new(0); let _a = m.lock(); let _b = m.lock(); }' >twice.rs
+    rustc twice.rs
+    spawn ./twice
+    eventually grep -qs futex "/proc/$PID/wchan"
+    run -0 hstack "$PID"
+    shows 'waiting for mutex \(futex 0x[0-9a-f]+\)\)'
+}

@@ -124,6 +124,23 @@ static void watch(void)
     epoll_wait(poller, &event, 1, -1);
 }
 
+static void *read_pipe(void *unused)
+{
+    int own[2];
+    check(!pipe(own) && dup2(own[0], 100) == 100);
+    check(read(100, &(char){0}, 1) == 1);
+    return unused;
+}
+
+static void reuse_descriptor(void)
+{
+    pthread_create(&(pthread_t){0}, NULL, read_pipe, NULL);
+    while (access("reuse", F_OK))
+        usleep(1000);
+    dup2(open("reuse", O_RDONLY), 100);
+    pause();
+}
+
 static pid_t start_child(void)
 {
     if (is("mutex"))
@@ -136,7 +153,7 @@ static pid_t start_child(void)
         take_lock();
         return start("child", take_lock);
     }
-    return start("child", is("watch") ? watch : fill);
+    return start("child", is("watch") ? watch : is("reuse") ? reuse_descriptor : fill);
 }
 
 int main(int argc, char **argv)

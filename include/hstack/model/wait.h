@@ -23,6 +23,9 @@ enum wait_kind {
     WAIT_KIND_COUNT
 };
 
+/* Ends the object of a call whose descriptor no longer leads to the file that it waits on. */
+#define CLOSED_SINCE "(closed since)"
+
 /* Equal waits are one object. Texts are interned, unescaped, and NULL where unknown. */
 struct wait {
     const char *call;                /* "epoll_wait" */

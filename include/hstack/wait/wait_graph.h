@@ -7,7 +7,7 @@
 
 enum task_activity { TASK_ENDED, TASK_UNREADABLE, TASK_RUNNING, TASK_WAITING };
 
-struct task_reading {
+struct peer_reading {
     enum task_activity activity;
     const char *name; /* interned */
 
@@ -19,7 +19,7 @@ struct task_reading {
 
 struct wait_node {
     struct task_id task;
-    struct task_reading reading;
+    struct peer_reading reading;
     struct other_end end;
     bool has_end;  /* `end` has been looked for */
     uint64_t mark; /* of the latest walk that met it */
@@ -35,7 +35,7 @@ struct wait_graph_entry {
 /* Set `read` and `search.started_at`, and the rest to zero. */
 struct wait_graph {
     /* It must not wake or stop the thread. What the result points to must last as long as the graph. */
-    struct task_reading (*read)(struct wait_graph *graph, struct task_id task);
+    struct peer_reading (*read)(struct wait_graph *graph, struct task_id task);
     struct end_search search;
     TABLE(struct wait_graph_entry) nodes;
     uint64_t mark;

@@ -16,10 +16,10 @@ struct peer_search {
     struct thread_reader reader;
 };
 
-static struct task_reading reading_of_sleeper(const struct live_thread *thread)
+static struct peer_reading reading_of_sleeper(const struct live_thread *thread)
 {
     struct address_space *space = thread->process->space;
-    return (struct task_reading){
+    return (struct peer_reading){
         TASK_WAITING,
         thread->thread->name,
         {thread->proc.task, thread->wait, thread->call, space, live_space_arch(space)},
@@ -27,7 +27,7 @@ static struct task_reading reading_of_sleeper(const struct live_thread *thread)
         thread->progress};
 }
 
-static struct task_reading read_task(struct wait_graph *graph, struct task_id task)
+static struct peer_reading read_task(struct wait_graph *graph, struct task_id task)
 {
     struct peer_search *search = CONTAINER_OF(graph, struct peer_search, graph);
     struct live_thread *thread = search->selected ? targets_find(search->selected, task) : NULL;
@@ -36,7 +36,7 @@ static struct task_reading read_task(struct wait_graph *graph, struct task_id ta
 
     struct task_stat stat = {.state = 'X', .name = "??"};
     procfs_stat(task, &stat);
-    struct task_reading reading = {TASK_ENDED, text_intern(stat.name)};
+    struct peer_reading reading = {TASK_ENDED, text_intern(stat.name)};
     if (stat.state == 'X' || stat.state == 'Z')
         return reading;
     reading.activity = TASK_RUNNING;
@@ -116,6 +116,12 @@ void peers_end_search(struct peer_finder *finder)
     search_free(&finder->search);
 }
 
+/* The kernel locks an epoll set while it lists it, which could delay the thread. */
+static bool is_busy_event_loop(const struct live_thread *thread)
+{
+    return thread->moved_at && text_starts_with(thread->wait->call ?: "", "epoll_");
+}
+
 void peers_update(struct peer_finder *finder, uint64_t now)
 {
     if (now < finder->next_update)
@@ -124,7 +130,8 @@ void peers_update(struct peer_finder *finder, uint64_t now)
     peers_find_deadlocks(finder);
     VECTOR_FOR_EACH (process, &finder->targets->processes)
         VECTOR_FOR_EACH (thread, &(*process)->threads)
-            peers_add(finder, *thread);
+            if ((*thread)->is_asleep && !is_busy_event_loop(*thread))
+                peers_add(finder, *thread);
     peers_end_search(finder);
     finder->next_update =
         now + MAX(DEADLOCK_INTERVAL, (finder->suspects.count ? 10 : 100) * (clock_now() - start));
