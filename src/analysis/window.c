@@ -128,11 +128,15 @@ static void advance_tally(struct window *window, const struct tally *tally, stru
     VECTOR_PUSH(&window->part.tallies, copy);
 }
 
+/* A deadlock across processes also ends when a member outside the selection is killed. */
 static bool has_ended_member(const struct deadlock *deadlock)
 {
-    VECTOR_FOR_EACH (member, &deadlock->members)
-        if ((*member)->key.thread->ended)
+    VECTOR_FOR_EACH (member, &deadlock->members) {
+        const struct thread *thread = (*member)->key.thread;
+        if (thread->ended || (!(*member)->key.wait->owner && thread->latest &&
+                              thread->latest->key.trace != (*member)->key.trace))
             return true;
+    }
     return false;
 }
 

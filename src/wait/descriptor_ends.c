@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-enum { MOST_COUNTED = 256 };
+enum { MOST_COUNTED = 256, MOST_FOR_EPOLL = 1024 };
 
 static char *describe_queues(const struct connection *connection, int access)
 {
@@ -98,9 +98,18 @@ static const struct pollfd *telling_descriptor(const watched_list *watched)
     return NULL;
 }
 
+/* The kernel locks an epoll set while it prints it, which takes milliseconds for a large one. */
+static bool has_few_descriptors(struct task_id task)
+{
+    AUTO_FREE char *status = procfs_read_all(task, "status");
+    return status && strtoul(procfs_field(status, "FDSize"), NULL, 10) <= MOST_FOR_EPOLL;
+}
+
 struct other_end watched_end_find(struct end_search *search, const struct sleeper *sleeper,
                                   enum syscall_object object)
 {
+    if (object == ON_DESCRIPTOR && !has_few_descriptors(sleeper->task))
+        return (struct other_end){0};
     AUTO_FREE char *info =
         object == ON_DESCRIPTOR ? descriptor_info(sleeper->task, (int)sleeper->call.arguments[0]) : NULL;
     watched_list watched =
