@@ -38,5 +38,9 @@ has_deadlocked() {
     start "$(program deadlock)"
     eventually has_deadlocked
     hstack -o deadlock.html "$PID"
+
+    start "$(program other_ends)" pipe
+    eventually has_deadlocked
+    hstack -n 20 -i 10ms -o outsider.html "$PID"
     in_chromium live
 }

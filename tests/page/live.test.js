@@ -53,3 +53,10 @@ test('a deadlock comes first', async () => {
     assert.equal(rows.length, 2);
     for (const row of rows) assert.match(row, /is waiting for mutex \w+, held by .* pthread_mutex_lock/);
 });
+
+test('a deadlock counts and names a member that was not sampled, to the end of the run', async () => {
+    await open('outsider.html', 'summary?range=0.1-9');
+    assert.equal((await textsOf('.chip')).length, 1);
+    assert.match((await textsOf('.alarm header'))[0], /2 threads in a cycle/);
+    assert.match((await rowsOf('Deadlock'))[1], /"child" in fill at other_ends\.c:\d+ waits in write/);
+});

@@ -58,6 +58,19 @@ static void put_threads(struct json_object *facts, const struct profile *profile
     }
 }
 
+/* For each deadlock, its members that are not among the profile's threads. */
+static void put_outsiders(struct json_object *facts, const struct profile *profile)
+{
+    struct json_object *deadlocks = put_list(facts, "outsiders");
+    VECTOR_FOR_EACH (deadlock, &profile->deadlocks) {
+        struct json_object *members = list_append(deadlocks, json_object_new_array());
+        PEERS_FOR_EACH (peer, deadlock->outsiders) {
+            AUTO_FREE char *text = peer_describe_member(peer);
+            list_append(members, new_text(text));
+        }
+    }
+}
+
 static void append_modules(struct json_object *modules, const struct profile *profile, bool with_problems)
 {
     VECTOR_FOR_EACH (module, &profile->modules) {
@@ -107,6 +120,7 @@ struct json_object *page_facts(const struct profile *profile, const struct view_
     put_options(facts, options);
     put_threads(facts, profile);
     put_threads(put_object(facts, "baseline"), options->baseline ? options->baseline : &(struct profile){0});
+    put_outsiders(facts, profile);
     put(facts, "counters", thread_table_json(profile));
     put(facts, "total", thread_table_total_json(profile));
     put(facts, "events", thread_table_events_json(profile));

@@ -38,6 +38,7 @@
  * @property {Tasks['processes']} processes
  * @property {Tasks['threads']} threads
  * @property {Tasks} baseline Empty without one.
+ * @property {string[][]} outsiders For each deadlock, its members that are not among the threads.
  * @property {{ name: string, system: boolean, problem: string | null }[]} modules
  * @property {SourceFile[]} files
  * @property {string[]} texts

@@ -1,24 +1,23 @@
 // The Summary tab: deadlocks, hot lines, waits and notes.
 import { aboutCard } from './about.js';
 import { changesCard } from './changes.js';
+import { deadlockCards } from './deadlock_cards.js';
 import { button, card, make, paged, styled } from './dom.js';
-import { amountText, counted, durationText, percentText, share, threadText } from './figures.js';
+import { amountText, counted, percentText, share, threadText } from './figures.js';
 import {
     calleeFrame,
     callerFrame,
     groupTallies,
     leadFrame,
     leafFrame,
-    lineHeading,
     lineRow,
     neighbour,
     partText,
     wholeGroup,
 } from './line_rows.js';
-import { deadlocks, facts, programName, programs, RUNNING, tallies } from './profile.js';
-import { lastWaitTimes } from './sample_index.js';
+import { facts, programName, programs, RUNNING, tallies } from './profile.js';
 import { selection } from './selection.js';
-import { admitsThread, pickProgram, state } from './state.js';
+import { pickProgram, state } from './state.js';
 
 /** @param {import('./line_rows.js').Group} row */
 function unsampledCauses(row) {
@@ -112,50 +111,16 @@ function waitingCard(waiting) {
     return card('Waiting', `100% is ${amountText(whole)}, off CPU`, list, more);
 }
 
-/** The first and the last time at which all of its threads were seen in their waits. @param {number[]} cycle */
-function deadlockTimes(cycle) {
-    const waits = cycle.map(lastWaitTimes);
-    const first = Math.max(...waits.map((wait) => wait.first));
-    return { first, last: Math.max(first, Math.min(...waits.map((wait) => wait.last))) };
-}
-
-/** @param {number[]} cycle */
-function admitsDeadlock(cycle) {
-    if (!cycle.some((tally) => admitsThread(tallies.thread[tally]))) return false;
-    const { first, last } = deadlockTimes(cycle);
-    return !state.range || (first < state.range[1] && last >= state.range[0]);
-}
-
-/** @param {number[]} cycle */
-function deadlockCard(cycle) {
-    const rows = cycle.map((tally) => {
-        const what = `${threadText(tallies.thread[tally])} is waiting ${facts.texts[tallies.wait[tally]]}`;
-        return make('li', {}, make('div', 'line-body', make('div', {}, what), lineHeading(leadFrame(tally))));
-    });
-    const { first } = deadlockTimes(cycle);
-    const since = !facts.run.single && first > 0 ? `, first seen at ${durationText(first)}` : '';
-    const section = card(
-        'Deadlock',
-        `${counted(cycle.length, 'thread')} in a cycle${since}`,
-        make('ol', 'lines', ...rows),
-    );
-    section.classList.add('alarm');
-    return section;
-}
-
 export function summaryTab() {
     const { counts } = selection();
     /** @type {number[]} */
     const selected = [];
     for (let tally = 0; tally < tallies.length; tally++) if (counts[tally]) selected.push(tally);
-    /** @type {number[][]} */
-    const allCycles = [];
-    deadlocks.tally.forEach((tally, row) => (allCycles[deadlocks.cycle[row]] ??= []).push(tally));
     const running = selected.filter((tally) => tallies.state[tally] === RUNNING);
     return make(
         'div',
         'cards',
-        ...allCycles.filter(admitsDeadlock).map(deadlockCard),
+        ...deadlockCards(),
         programsCard(running),
         state.states !== 'off' && hotLinesCard(running),
         facts.options.diff && changesCard(),
