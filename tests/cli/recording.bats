@@ -124,7 +124,7 @@ main_thread_sleeps() {
     hstack -o run.hstack "$PID"
     left=$(hstack -f json run.hstack | jq '.threads[] | select(.name == "left").tid')
     run -0 hstack -t "$left" run.hstack
-    shows 'ledger_lock, held by thread [0-9]+'
+    shows 'ledger_lock, held by [0-9]+ "right"'
     diff <(hstack --no-args -t "$left" "$PID" | grep waiting) <(grep waiting <<<"$output")
     hstack -f json -t "$left" run.hstack | jq -e '.threads[0].wait.unseen_owner > 0'
 }

@@ -1,6 +1,8 @@
 /* Reads the records of samples, tallies, waits, peers and deadlocks. */
 #include "reader.h"
 
+#include "hstack/base/text.h"
+
 #include <errno.h>
 
 /* For views with a time axis, which hold them all: 1.5 GiB. */
@@ -39,8 +41,15 @@ void read_wait(struct recording_reader *reader, struct cursor *in)
         wait.peers = read_optional_peers(reader, in);
     if (!reader_can_add(reader, in, 0) || in->failed)
         return;
-    if (owner && !wait.owner && (wait.kind == WAIT_MUTEX || wait.kind == WAIT_RWLOCK))
+    if (owner && !wait.owner && (wait.kind == WAIT_MUTEX || wait.kind == WAIT_RWLOCK)) {
+        struct peer peer = {.role = text_intern("owner"),
+                            .name = owner->name,
+                            .activity = text_intern("is not selected"),
+                            .pid = owner->pid,
+                            .tid = owner->tid};
         wait.unseen_owner = owner->tid;
+        wait.peers = profile_peers(reader->profile, &peer, 1);
+    }
     if (wait.kind >= WAIT_KIND_COUNT)
         wait.kind = WAIT_CALL;
     VECTOR_PUSH(&reader->waits, profile_wait(reader->profile, &wait));

@@ -80,12 +80,14 @@ void read_thread(struct recording_reader *reader, struct cursor *in)
         reader->footprint.threads++;
         if (!reader_can_afford(reader, in))
             return;
-        struct read_thread *entry = VECTOR_PUSH(&reader->threads, (struct read_thread){.tid = facts.tid});
+        struct read_thread *entry =
+            VECTOR_PUSH(&reader->threads, (struct read_thread){.pid = process->facts.pid, .tid = facts.tid});
         bool takes_process = selection_takes_process(reader->selection, process->facts.pid);
         if (selection_takes(reader->selection, takes_process, facts.tid))
             entry->thread =
                 profile_add_thread(reader->profile, process_of(reader, process), facts.tid, facts.name);
     }
+    reader->threads.items[id].name = facts.name;
     if (reader->threads.items[id].thread)
         fields_copy(&thread_layout, reader->threads.items[id].thread, &facts);
 }

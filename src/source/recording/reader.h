@@ -21,7 +21,8 @@ struct read_process {
 struct read_thread {
     struct thread *thread; /* NULL if it is not selected */
     uint64_t last_tally;   /* its number plus 1 */
-    pid_t tid;
+    pid_t pid, tid;
+    const char *name;
 };
 
 struct read_tally {
