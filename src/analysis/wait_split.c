@@ -1,10 +1,28 @@
 /* Divides the waits at one place by their callers. */
 #include "wait_split.h"
 
+#include "hstack/base/cleanup.h"
+
 /* A branch needs this share of one thread's time for a row of its own. */
 enum { LEAST_BRANCH_PERCENT = 5 };
 
-static struct wait_stack *wait_stack_new(const struct tally_walk *walk)
+struct known_location {
+    const struct location *key;
+    bool is_known, is_system;
+};
+
+typedef TABLE(struct known_location) location_cache;
+
+/* call_is_system searches the path, which is too slow for every caller of every trace. */
+static bool is_system_cached(location_cache *cache, const struct call *call)
+{
+    struct known_location *known = TABLE_ROW(cache, call->location);
+    if (!known->is_known)
+        *known = (struct known_location){call->location, true, call_is_system(call)};
+    return known->is_system;
+}
+
+static struct wait_stack *wait_stack_new(const struct tally_walk *walk, location_cache *cache)
 {
     struct wait_stack *stack = NEW(struct wait_stack, .own = *walk->own);
     if (!walk->own->site)
@@ -13,8 +31,10 @@ static struct wait_stack *wait_stack_new(const struct tally_walk *walk)
     stack->depth = end - walk->own;
     for (const struct call *call = last + 1; call < end && stack->caller_count < MOST_WAIT_CALLERS; call++) {
         bool recurses = call->location->function && call->location->function == last->location->function;
-        if (!recurses && !call_is_system(call))
-            stack->callers[stack->caller_count++] = *(last = call);
+        if (recurses || is_system_cached(cache, call))
+            continue;
+        stack->callers[stack->caller_count++] = (struct wait_frame){call->pc, call->site, call->location};
+        last = call;
     }
     return stack;
 }
@@ -24,35 +44,30 @@ static int compare_callers(const struct wait_stack *a, const struct wait_stack *
 {
     if (level >= a->caller_count || level >= b->caller_count)
         return COMPARE(level < a->caller_count, level < b->caller_count);
-    const struct call *left = &a->callers[level], *right = &b->callers[level];
-    if (left->location == right->location)
+    struct call left = wait_frame_call(&a->callers[level]), right = wait_frame_call(&b->callers[level]);
+    if (left.location == right.location)
         return 0;
     struct place (*place_of)(const struct call *) =
         level < NEAR_WAIT_CALLERS ? call_place : call_function_place;
-    struct place here = place_of(left), there = place_of(right);
+    struct place here = place_of(&left), there = place_of(&right);
     return memcmp(&here, &there, sizeof here);
 }
 
-/* The first level at which the callers differ, or MOST_WAIT_CALLERS. */
-static uint32_t parting_level(const struct wait_stack *a, const struct wait_stack *b)
-{
-    uint32_t level = a == b ? MOST_WAIT_CALLERS : 0;
-    while (level < MOST_WAIT_CALLERS && compare_callers(a, b, level) == 0)
-        level++;
-    return level;
-}
-
-static int compare_entries(const void *left, const void *right)
+static int compare_at_level(const void *left, const void *right, void *level)
 {
     const struct wait_entry *a = left, *b = right;
-    return COMPARE(a->place, b->place)
-               ?: compare_callers(a->stack, b->stack, parting_level(a->stack, b->stack));
+    return compare_callers(a->stack, b->stack, *(const uint32_t *)level);
 }
 
-/* The entries are sorted, so the first and the last differ if any do. */
+/* The first level at which the callers differ, or MOST_WAIT_CALLERS. */
 static uint32_t part_parting_level(struct wait_part part)
 {
-    return parting_level(part.first->stack, part.end[-1].stack);
+    uint32_t parting = MOST_WAIT_CALLERS;
+    for (const struct wait_entry *entry = part.first + 1; parting && entry < part.end; entry++)
+        for (uint32_t level = 0; level < parting && entry->stack != entry[-1].stack; level++)
+            if (compare_callers(entry->stack, entry[-1].stack, level) != 0)
+                parting = level;
+    return parting;
 }
 
 static void add_whole(struct wait_parts *parts, struct wait_part part)
@@ -73,7 +88,7 @@ static bool deserves_row(struct wait_part branch, const struct run_facts *run)
 {
     uint64_t weight = 0;
     for (const struct wait_entry *entry = branch.first; entry < branch.end; entry++)
-        weight += entry->tally->weight;
+        weight += entry->amount.weight;
     return run->single || weight >= run->duration / 100 * LEAST_BRANCH_PERCENT;
 }
 
@@ -103,10 +118,12 @@ static const struct wait_entry *gather_small_branches(struct wait_part part, uin
 static void split(struct wait_parts *parts, struct wait_part part, const struct run_facts *run)
 {
     uint32_t level = part_parting_level(part);
-    if (level == MOST_WAIT_CALLERS) {
+    if (level == MOST_WAIT_CALLERS || !deserves_row(part, run)) {
         add_whole(parts, part);
         return;
     }
+    qsort_r((struct wait_entry *)part.first, (size_t)(part.end - part.first), sizeof *part.first,
+            compare_at_level, &level);
     size_t large_count = 0;
     struct wait_part large = part, small = part;
     large.end = small.first = gather_small_branches(part, level, run, &large_count);
@@ -127,18 +144,37 @@ static void split(struct wait_parts *parts, struct wait_part part, const struct 
     add_whole(parts, first.end == small.end ? first : small);
 }
 
+/* A counting sort. */
+static void order_by_place(struct wait_parts *parts, size_t place_count)
+{
+    AUTO_FREE size_t *starts = xcalloc(place_count + 1, sizeof *starts);
+    VECTOR_FOR_EACH (entry, &parts->entries)
+        starts[entry->place + 1]++;
+    for (size_t place = 1; place < place_count; place++)
+        starts[place] += starts[place - 1];
+    struct wait_entry *ordered = xcalloc(parts->entries.capacity + 1, sizeof *ordered);
+    VECTOR_FOR_EACH (entry, &parts->entries)
+        ordered[starts[entry->place]++] = *entry;
+    free(parts->entries.items);
+    parts->entries.items = ordered;
+}
+
 static void collect(struct wait_parts *parts, const struct profile *profile)
 {
     TABLE(struct numbered_place { struct wait_row_key key; }) places = {0};
+    location_cache cache = {0};
     const struct trace *trace = NULL;
     struct wait_stack *stack = NULL;
     for (struct tally_walk walk = {profile, OFF_CPU, .omits_kernel = true}; walk_next(&walk);) {
         if (walk.tally->key.trace != trace)
-            stack = *VECTOR_PUSH(&parts->stacks, wait_stack_new(&walk));
+            stack = *VECTOR_PUSH(&parts->stacks, wait_stack_new(&walk, &cache));
         trace = walk.tally->key.trace;
         const struct numbered_place *place = TABLE_ROW(&places, wait_row_key(walk.tally, walk.own));
-        VECTOR_PUSH(&parts->entries, (struct wait_entry){walk.tally, stack, (size_t)(place - places.items)});
+        VECTOR_PUSH(&parts->entries,
+                    (struct wait_entry){walk.tally, stack, walk.amount, (size_t)(place - places.items)});
     }
+    order_by_place(parts, places.count);
+    TABLE_FREE(&cache);
     TABLE_FREE(&places);
 }
 
@@ -152,7 +188,6 @@ struct wait_parts wait_parts_find(const struct profile *profile)
 {
     struct wait_parts parts = {0};
     collect(&parts, profile);
-    VECTOR_SORT(&parts.entries, compare_entries);
     for (size_t start = 0, end = 0; start < parts.entries.count; start = end) {
         const struct wait_entry *entries = parts.entries.items;
         while (end < parts.entries.count && entries[end].place == entries[start].place)

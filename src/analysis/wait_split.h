@@ -4,11 +4,23 @@
 #include "hstack/analysis/waits.h"
 #include "hstack/analysis/walk.h"
 
+/* A call without its values. There may be ten for each of many thousand traces. */
+struct wait_frame {
+    uint64_t pc;
+    const struct site *site;
+    const struct location *location;
+};
+
+static inline struct call wait_frame_call(const struct wait_frame *frame)
+{
+    return (struct call){frame->pc, frame->site, frame->location};
+}
+
 /* What is kept of a trace once its calls are freed. */
 struct wait_stack {
     struct call own;
-    struct call
-        callers[MOST_WAIT_CALLERS]; /* outside system code, innermost first, without direct recursion */
+    /* Innermost first, without system code or direct recursion. */
+    struct wait_frame callers[MOST_WAIT_CALLERS];
     uint32_t caller_count;
     uint32_t depth; /* of `own`, from the outermost call */
 };
@@ -16,6 +28,7 @@ struct wait_stack {
 struct wait_entry {
     const struct tally *tally;
     const struct wait_stack *stack;
+    struct amount amount;
     size_t place; /* the number of its wait_row_key */
 };
 

@@ -62,7 +62,7 @@ static void count_entry(struct wait_ranking *ranking, size_t number, const struc
     const struct call *own = &entry->stack->own;
     const struct wait *wait = entry->tally->key.wait;
     struct wait_row *row = &ranking->waits.rows.items[number];
-    struct amount amount = tally_amount(entry->tally);
+    struct amount amount = entry->amount;
     row->depth = MIN(row->depth, entry->stack->depth);
     amount_add(&row->amount, amount);
     amount_add(&ranking->waits.total, amount);
@@ -86,7 +86,8 @@ static void add_row(struct wait_ranking *ranking, const struct wait_part *part)
     struct wait_row row = {wait_row_key(part->first->tally, &stack->own), .is_remainder = part->is_remainder,
                            .depth = stack->depth};
     for (uint32_t i = 0; row.key.state == STATE_WAITING && i < part->shared_callers; i++)
-        VECTOR_PUSH(&row.callers, (struct wait_caller){stack->callers[i], part->telling >> i & 1});
+        VECTOR_PUSH(&row.callers,
+                    (struct wait_caller){wait_frame_call(&stack->callers[i]), part->telling >> i & 1});
     VECTOR_PUSH(&ranking->waits.rows, row);
     for (const struct wait_entry *entry = part->first; entry < part->end; entry++)
         count_entry(ranking, ranking->waits.rows.count - 1, entry);
