@@ -219,6 +219,8 @@ start_pair() {
     start_pair watch
     run -0 hstack "$CHILD"
     shows '\(it watches 1 pipe, 2 eventfds\)'
+    run -0 hstack -n 3 -f report "$CHILD"
+    shows 'it watches 1 pipe, 2 eventfds'
 }
 
 @test "a descriptor that was closed and reused is not described as its new file" {

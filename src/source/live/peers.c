@@ -127,10 +127,11 @@ void peers_update(struct peer_finder *finder, uint64_t now)
     if (now < finder->next_update)
         return;
     uint64_t start = clock_now();
+    bool is_first = !finder->next_update;
     peers_find_deadlocks(finder);
     VECTOR_FOR_EACH (process, &finder->targets->processes)
         VECTOR_FOR_EACH (thread, &(*process)->threads)
-            if ((*thread)->is_asleep && !is_busy_event_loop(*thread))
+            if ((*thread)->is_asleep && (is_first || !is_busy_event_loop(*thread)))
                 peers_add(finder, *thread);
     peers_end_search(finder);
     finder->next_update =
