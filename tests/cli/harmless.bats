@@ -166,6 +166,9 @@ is_stopped() {
             shows "in transfer .* at long_transfer\.c:$(line_of long_transfer TRANSFER)"
         done
         run -0 hstack -n 200 -i 1ms -f folded "$PID"
+        # A sleep of microseconds, and the waking of an idle CPU, have no stack.
+        output=$(grep -v '^\[' <<<"$output")
+        (($(count_of .) >= 100))
         within "$(share_of 'main;transfer')" 100 5
         is_unharmed
         teardown

@@ -40,8 +40,9 @@ struct error *cpu_timer_open(struct cpu_timer *timer, const struct targets *targ
         return error;
     timer->reach = event_rings_attributes(events->rings)->exclude_kernel ? TIMER_USER_CODE : TIMER_ALL_CODE;
     events->is_per_cpu = event_rings_watch_cpus(events->rings);
-    if (!events->is_per_cpu && selection->starts_at_exec) {
-        timer->rate = timer_rate_choose(interval, COMMAND_PERIOD);
+    if (!events->is_per_cpu) {
+        timer->rate = timer_rate_choose_for_thread(
+            interval, selection->starts_at_exec ? COMMAND_PERIOD : longest_period(interval));
         live_events_change_period(events, timer->rate.period);
     }
     return NULL;
@@ -159,7 +160,7 @@ static void adapt_period(struct cpu_timer *timer, bool must_change)
         timer->cpu_ns > LEAST_CPU && fair >= SLOW_DOWN_AT * period && SPEED_UP_AT * period <= longest;
     if (SPEED_UP_AT * wanted > period && !slows_down && !must_change)
         return;
-    timer->rate = timer_rate_choose(interval, wanted);
+    timer->rate = timer_rate_choose_for_thread(interval, wanted);
     live_events_change_period(&timer->events, timer->rate.period);
     timer->paused_at = 0;
 }

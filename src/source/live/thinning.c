@@ -4,18 +4,32 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SHORTEST_CYCLE = 29, LONGEST_CYCLE = 47 };
+enum { SHORTEST_CYCLE = 29, LONGEST_CYCLE = 47, SHORTEST_THREAD_CYCLE = 9, LONGEST_THREAD_CYCLE = 11 };
 
 static unsigned random_below(unsigned limit)
 {
     return (unsigned)(drand48() * limit);
 }
 
-struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest)
+static struct timer_rate rate_with_cycle(uint64_t interval, uint64_t longest, unsigned least, unsigned most)
 {
     unsigned group = (unsigned)((interval + longest - 1) / longest);
-    unsigned cycle = SHORTEST_CYCLE + random_below(LONGEST_CYCLE - SHORTEST_CYCLE + 1);
+    unsigned cycle = least + random_below(most - least + 1);
     return (struct timer_rate){interval * (cycle - 1) / ((uint64_t)cycle * group), group, cycle};
+}
+
+struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest)
+{
+    return rate_with_cycle(interval, longest, SHORTEST_CYCLE, LONGEST_CYCLE);
+}
+
+struct timer_rate timer_rate_choose_for_thread(uint64_t interval, uint64_t longest)
+{
+    /* A short cycle meets few phases of the interval, so they are made to drift, by 0.2% each sample. */
+    enum { DRIFT_PARTS = 500 };
+    struct timer_rate rate = rate_with_cycle(interval, longest, SHORTEST_THREAD_CYCLE, LONGEST_THREAD_CYCLE);
+    rate.period -= rate.period / DRIFT_PARTS;
+    return rate;
 }
 
 struct thinning thinning_start_early(struct timer_rate rate)

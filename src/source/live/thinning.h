@@ -21,6 +21,10 @@ struct thinning {
 /* The rate with the longest period of at most `longest` that leaves one sample for each `interval`. */
 struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest);
 
+/* The same for a timer on a thread. That counts CPU time, so a thread which loses a few percent of its time
+ * would bring a period just under the interval back into step. This one is a tenth shorter. */
+struct timer_rate timer_rate_choose_for_thread(uint64_t interval, uint64_t longest);
+
 /* Starts with a whole cycle that drops no group, so that a busy CPU has a sample in every slot. Without this,
  * it starts at a random place, which is fair to a thread that soon ends. */
 struct thinning thinning_start_early(struct timer_rate rate);
