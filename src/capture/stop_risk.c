@@ -215,7 +215,9 @@ static bool hardly_enters_kernel(struct stop_risk *risk, struct proc_files *proc
                                  struct stop_risk_facts facts)
 {
     const struct task_stat *stat = facts.stat;
-    if (USER_TICKS_PER_SYSTEM_TICK * stat->system_ticks >= stat->user_ticks || facts.is_mostly_in_kernel ||
+    /* One tick can fall into the kernel while any program starts. */
+    uint64_t system_ticks = stat->system_ticks > 1 ? stat->system_ticks : 0;
+    if (USER_TICKS_PER_SYSTEM_TICK * system_ticks >= stat->user_ticks || facts.is_mostly_in_kernel ||
         risk->io.bytes_read + risk->io.bytes_written >= FEW_BYTES)
         return false;
     uint64_t cpu = (stat->user_ticks + stat->system_ticks) * procfs_tick_ns(),

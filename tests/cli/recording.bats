@@ -57,8 +57,14 @@ main_thread_sleeps() {
     shows ' in hand_over ' "$(<live.txt)"
 }
 
+# Only a stop shows the values that a leaf keeps below sp, and a thread is stopped once it has computed a while.
+has_computed() {
+    awk '{ exit !($14 > 20 * $15 + 3) }' "/proc/$PID/stat"
+}
+
 @test "a recording holds no argument values" {
     start "$(program two_threads -O0 -g)"
+    eventually has_computed
     run -0 hstack --strings "$PID"
     shows 'hunter2'
     hstack --strings -o run.hstack "$PID"
