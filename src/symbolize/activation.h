@@ -7,6 +7,9 @@
 /* Caches DW_OP_entry_value for the argument registers. In a recursion, each depends on the caller's. */
 enum { ARGUMENT_REGISTERS = 10 };
 
+/* An entry value may depend on the caller's entry values, and so on up the stack. */
+enum { MOST_EVALUATIONS = 64 };
+
 struct entry_values {
     uint16_t evaluated, known;
     uint64_t values[ARGUMENT_REGISTERS];
@@ -16,7 +19,7 @@ struct activation {
     struct frame frame;
     uint64_t bias;
     const struct pc_info *pc_info; /* NULL without DWARF */
-    const struct frame_state *state;
+    struct frame_state state;
     bool is_top;         /* the innermost user frame: only it has the vector registers */
     bool is_interrupted; /* at any instruction, not at a call */
     bool is_tail;        /* it has no frame: `state` is its caller's, valid only for callee-saved registers */

@@ -8,14 +8,25 @@
 #include "main_frame.h"
 #include "tail_calls.h"
 
-typedef VECTOR(struct activation) activation_list;
+enum { WINDOW_SIZE = 8 * MOST_EVALUATIONS };
+
+/* The calls are built outermost first, as entry values depend on the caller's. No value depends on more than
+ * MOST_EVALUATIONS callers, so only the latest activations are kept. They fill the arrays from the end. */
+struct call_builder {
+    struct stack_context stack;
+    bool wants_arguments;
+    struct call_list *calls;
+    struct activation *latest;
+    struct activation activations[WINDOW_SIZE];
+    struct entry_values entry_values[WINDOW_SIZE];
+};
 
 static struct activation activation_of(struct frame frame, const struct frame_state *state)
 {
     struct image *image = frame.site->module->image;
     site_resolve(frame.site);
     bool may_have_dwarf = image && frame.site->locations[frame.site->location_count - 1].line;
-    struct activation activation = {frame, frame_bias(&frame), .state = state};
+    struct activation activation = {frame, frame_bias(&frame), .state = *state};
     activation.pc_info = may_have_dwarf ? image_pc_info(image, frame.site->address) : NULL;
     activation.is_interrupted = frame.pc - activation.bias == frame.site->address;
     return activation;
@@ -56,35 +67,6 @@ static bool find_bias(const struct stack_context *stack, size_t near, const stru
             return true;
     }
     return false;
-}
-
-/* Appends the tail calls between `caller`, which is frame `index` of the trace, and the last activation. */
-static void add_tail_calls(const struct stack_context *stack, activation_list *list,
-                           const struct activation *caller, size_t index)
-{
-    if (!caller->pc_info || caller->is_interrupted)
-        return;
-    struct call_site *call = subprogram_call_at(caller->pc_info->function, caller->pc_info->address);
-    size_t callee = list->count - 1;
-    const struct tail_call_chain *chain = call ? find_chain(stack, caller, call, &list->items[callee]) : NULL;
-    if (!chain)
-        return;
-
-    struct profile *profile = code_map_profile(stack->map);
-    for (size_t i = chain->length; i-- > 0;) {
-        struct call_site *jump = chain->tail_calls[i];
-        struct image *image = jump->function->image;
-        uint64_t bias;
-        if (!find_bias(stack, index - 1, image, &bias))
-            return;
-        struct frame frame = {jump->pc + bias, profile_site(profile, image->module, jump->address)};
-        struct activation tail = activation_of(frame, caller->state);
-        tail.is_tail = true;
-        tail.is_interrupted = false;
-        list->items[list->count - 1].entered_by = tail.pc_info ? jump : NULL;
-        VECTOR_PUSH(list, tail);
-    }
-    list->items[list->count - 1].entered_by = call;
 }
 
 static void add_argument(struct call *call, const char *name, char *value)
@@ -149,43 +131,109 @@ static void add_arguments(const struct stack_context *stack, const struct activa
     call->arguments = pack(unpacked, call->argument_count);
 }
 
-struct call_list *trace_detail(const struct trace *trace, const struct frame_state *states,
+static void slide_window(struct call_builder *builder)
+{
+    enum { KEPT = MOST_EVALUATIONS + 1, FIRST_KEPT = WINDOW_SIZE - KEPT };
+    for (size_t i = 0; i < KEPT; i++) {
+        builder->entry_values[FIRST_KEPT + i] = builder->entry_values[i];
+        builder->activations[FIRST_KEPT + i] = builder->activations[i];
+        builder->activations[FIRST_KEPT + i].entry_values = &builder->entry_values[FIRST_KEPT + i];
+    }
+    builder->activations[WINDOW_SIZE - 1].entered_by = NULL;
+    builder->latest = &builder->activations[FIRST_KEPT];
+}
+
+static void add_activation(struct call_builder *builder, const struct activation *added)
+{
+    if (builder->latest == builder->activations)
+        slide_window(builder);
+    struct activation *activation = --builder->latest;
+    *activation = *added;
+    activation->entry_values = &builder->entry_values[activation - builder->activations];
+    *activation->entry_values = (struct entry_values){0};
+
+    const struct site *site = activation->frame.site;
+    for (size_t i = site->location_count; i-- > 0;) {
+        struct call *call = VECTOR_PUSH(&builder->calls->list,
+                                        (struct call){activation->frame.pc, site, &site->locations[i]});
+        call->kind = i + 1 < site->location_count ? CALL_INLINED
+                     : activation->is_tail        ? CALL_TAIL
+                                                  : CALL_PLAIN;
+        if (builder->wants_arguments)
+            add_arguments(&builder->stack, activation, i, call);
+    }
+}
+
+/* Adds the tail calls between the latest activation and `callee`, which is frame `index` of the trace.
+ * Returns the call or the jump that entered `callee`, or NULL. */
+static struct call_site *add_tail_calls(struct call_builder *builder, const struct activation *callee,
+                                        size_t index)
+{
+    const struct stack_context *stack = &builder->stack;
+    const struct activation *caller = builder->latest;
+    if (!caller->pc_info || caller->is_interrupted)
+        return NULL;
+    struct call_site *call = subprogram_call_at(caller->pc_info->function, caller->pc_info->address);
+    const struct tail_call_chain *chain = call ? find_chain(stack, caller, call, callee) : NULL;
+    for (size_t i = 0; chain && i < chain->length; i++) {
+        struct call_site *jump = chain->tail_calls[i];
+        struct image *image = jump->function->image;
+        uint64_t bias;
+        if (!find_bias(stack, index, image, &bias)) {
+            call = NULL;
+            continue;
+        }
+        struct site *site = profile_site(code_map_profile(stack->map), image->module, jump->address);
+        struct activation tail =
+            activation_of((struct frame){jump->pc + bias, site}, &builder->latest->state);
+        tail.is_tail = true;
+        tail.is_interrupted = false;
+        tail.entered_by = call;
+        add_activation(builder, &tail);
+        call = tail.pc_info ? jump : NULL;
+    }
+    return chain ? call : NULL;
+}
+
+static void reverse(struct call *calls, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        struct call outer = calls[i];
+        calls[i] = calls[count - 1 - i];
+        calls[count - 1 - i] = outer;
+    }
+}
+
+struct call_list *trace_detail(const struct trace *trace, struct frame_states *states,
                                const struct snapshot *snapshot, struct code_map *map,
                                struct detail_options options)
 {
-    struct stack_context stack = {trace, snapshot, map, options.strings};
+    enum { FRAMES_PER_SHRINK = 1 << 14 };
     struct call_list *calls = NEW(struct call_list, .has_packed_values = true);
-    activation_list list = {0};
-    for (size_t depth = trace_depth_to_main(trace, &calls->end), i = 0; i < depth; i++) {
-        struct activation activation = activation_of(trace->frames[i], &states[i]);
-        activation.is_top = i == 0;
-        if (i > 0)
-            add_tail_calls(&stack, &list, &activation, i);
-        VECTOR_PUSH(&list, activation);
-    }
-    AUTO_FREE struct entry_values *entry_values = xcalloc(list.count + 1, sizeof *entry_values);
-    for (size_t i = 0; i < list.count; i++) {
-        list.items[i].entry_values = &entry_values[i];
-        calls->list.capacity += list.items[i].frame.site->location_count;
-    }
+    AUTO_FREE struct call_builder *builder = xmalloc(sizeof *builder);
+    builder->stack = (struct stack_context){trace, snapshot, map, options.strings};
+    builder->wants_arguments = options.arguments;
+    builder->calls = calls;
+    builder->latest = builder->activations + WINDOW_SIZE;
 
-    /* Outermost first, as entry values depend on the caller's. */
-    calls->list.count = calls->list.capacity;
-    calls->list.items = xmalloc(calls->list.count * sizeof *calls->list.items);
-    for (size_t index = list.count, next = calls->list.count; index-- > 0;) {
-        const struct activation *activation = &list.items[index];
-        const struct site *site = activation->frame.site;
-        for (size_t i = site->location_count; i-- > 0;) {
-            struct call *call = &calls->list.items[--next];
-            *call = (struct call){activation->frame.pc, site, &site->locations[i]};
-            call->kind = i + 1 < site->location_count ? CALL_INLINED
-                         : activation->is_tail        ? CALL_TAIL
-                                                      : CALL_PLAIN;
-            if (options.arguments)
-                add_arguments(&stack, activation, i, call);
-        }
+    size_t depth = trace_depth_to_main(trace, &calls->end);
+    for (size_t i = 0; i < depth; i++) {
+        site_resolve(trace->frames[i].site);
+        calls->list.capacity += trace->frames[i].site->location_count;
     }
-    VECTOR_FREE(&list);
+    calls->list.items = xmalloc(calls->list.capacity * sizeof *calls->list.items);
+    for (size_t i = trace->depth; i-- > 0;) {
+        struct frame_state state = frame_states_pop(states);
+        if (i >= depth)
+            continue;
+        struct activation activation = activation_of(trace->frames[i], &state);
+        activation.is_top = i == 0;
+        activation.entered_by = i + 1 < depth ? add_tail_calls(builder, &activation, i) : NULL;
+        add_activation(builder, &activation);
+        if (i % FRAMES_PER_SHRINK == 0)
+            frame_states_shrink(states);
+    }
+    reverse(calls->list.items, calls->list.count);
     return calls;
 }
 
@@ -196,12 +244,11 @@ static bool uses_any(const struct expression *location, uint64_t registers)
            number < REGISTER_COUNT && registers & REGISTER_BIT(number);
 }
 
-bool detail_lacks_register(const struct arch *arch, const struct frame *frames,
-                           const struct frame_state *states, size_t depth)
+bool detail_lacks_register(const struct arch *arch, const struct frame *frames, struct frame_states states)
 {
-    for (size_t i = 0; i < depth; i++) {
-        const struct site *site = frames[i].site;
-        uint64_t unknown = arch->callee_saved & ~states[i].registers.known;
+    while (states.count) {
+        const struct site *site = frames[states.count - 1].site;
+        uint64_t unknown = arch->callee_saved & ~frame_states_pop(&states).registers.known;
         if (!unknown || site->module->is_system || !site->module->image)
             continue;
         const struct pc_info *pc_info = image_pc_info(site->module->image, site->address);

@@ -6,9 +6,6 @@
 
 #include <dwarf.h>
 
-/* An entry value may depend on the caller's entry values, and so on up the stack. */
-enum { MOST_EVALUATIONS = 64 };
-
 struct value_reader {
     struct expression_context context;
     struct registers saved_registers; /* of a tail call */
@@ -43,7 +40,7 @@ static void reader_begin(struct value_reader *reader, const struct stack_context
                          const struct activation *activation, const struct expression *expression,
                          unsigned *evaluations)
 {
-    const struct frame_state *state = activation->state;
+    const struct frame_state *state = &activation->state;
     const struct arch *arch = stack->snapshot->arch;
     reader->context = (struct expression_context){
         arch->word_size, &state->registers, activation->bias, state->cfa_known,

@@ -29,7 +29,7 @@ static void add_frame(struct walk *walk, uint64_t pc, struct site *site, const s
 {
     VECTOR_PUSH(&walk->frames, (struct frame){pc, site});
     if (walk->keeps_states)
-        VECTOR_PUSH(&walk->states, (struct frame_state){.registers = *registers});
+        frame_states_push(&walk->states, (struct frame_state){.registers = *registers});
 }
 
 static enum trace_end step(struct unwind_cursor *cursor, struct site *site, struct frame_state *state)
@@ -81,7 +81,7 @@ static enum trace_end walk_user_stack(struct unwind_cursor *cursor, struct walk 
         if (rule->kind == RULE_OUTERMOST || (is_trampoline && !rule->is_signal_frame))
             return TRACE_COMPLETE;
 
-        struct frame_state *state = walk->keeps_states ? &walk->states.items[walk->states.count - 1] : NULL;
+        struct frame_state *state = walk->keeps_states ? &walk->states.latest : NULL;
         enum trace_end end =
             cursor->is_interrupted ? step_from_instruction(cursor, site, state) : step(cursor, site, state);
         if (end != TRACE_COMPLETE)
@@ -109,7 +109,8 @@ static enum trace_end walk_user_stack(struct unwind_cursor *cursor, struct walk 
 
 void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *walk)
 {
-    walk->frames.count = walk->states.count = 0;
+    walk->frames.count = 0;
+    frame_states_clear(&walk->states);
     walk->missing_address = walk->outermost_sp = 0;
 
     const struct arch *arch = snapshot->arch;
@@ -130,5 +131,5 @@ void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *
 void walk_free(struct walk *walk)
 {
     VECTOR_FREE(&walk->frames);
-    VECTOR_FREE(&walk->states);
+    frame_states_free(&walk->states);
 }

@@ -17,7 +17,7 @@
 #define DISTINCT __attribute__((noipa))
 #endif
 
-volatile int forever = 1, left = 300;
+volatile int forever = 1, left = 1500;
 volatile long sink;
 
 DISTINCT void spin(bool wide, short narrow)

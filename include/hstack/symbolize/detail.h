@@ -9,13 +9,12 @@ struct detail_options {
     bool strings;
 };
 
-/* `states` has one entry for each frame of the trace. The stack is read from the snapshot, and all other
- * memory from the map's space. The caller owns the result. */
-struct call_list *trace_detail(const struct trace *trace, const struct frame_state *states,
+/* `states` has one entry for each frame of the trace, and is used up. The stack is read from the snapshot,
+ * and all other memory from the map's space. The caller owns the result. */
+struct call_list *trace_detail(const struct trace *trace, struct frame_states *states,
                                const struct snapshot *snapshot, struct code_map *map,
                                struct detail_options options);
 
 /* For a thread read asleep: whether an argument of the program's own code lies in a register that only a stop
  * would show. */
-bool detail_lacks_register(const struct arch *arch, const struct frame *frames,
-                           const struct frame_state *states, size_t depth);
+bool detail_lacks_register(const struct arch *arch, const struct frame *frames, struct frame_states states);

@@ -11,7 +11,7 @@ struct walk {
     bool keeps_states; /* set this to get `states` */
 
     VECTOR(struct frame) frames;
-    VECTOR(struct frame_state) states; /* one for each frame */
+    struct frame_states states; /* one for each frame */
     enum trace_end end;
     uint64_t missing_address; /* TRACE_COPY_ENDED: the address that was not in the copy */
     uint64_t outermost_sp;

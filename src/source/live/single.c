@@ -8,6 +8,9 @@
 
 enum { MOST_CHANGES_OF_STATE = 50, BATCH_SIZE = 512 << 10 };
 
+/* A few values are not worth a long stop, and a second copy of such a stack. */
+enum { DEEPEST_STOP_FOR_VALUES = 100000 };
+
 /* A thread that is too young to be judged, and those that are watched with it, are waited for this long. */
 #define LONGEST_DELAY (100 * MILLISECOND)
 
@@ -42,7 +45,7 @@ static enum reading read_once(struct thread_reader *reader, struct live_thread *
     return READ_DONE;
 }
 
-static void add_detail(const struct thread_reader *reader, const struct copied_thread *copy)
+static void add_detail(const struct thread_reader *reader, struct copied_thread *copy)
 {
     detailed_stack_build(copy->thread->thread, copy->thread->process->map, copy->saved.snapshot,
                          &copy->saved.walk, reader->options->detail);
@@ -63,16 +66,15 @@ static void complete_values(struct thread_reader *reader, const struct batch *ba
     struct live_thread *thread = copy->thread;
     const struct walk *walk = &copy->saved.walk;
     if (!reader->options->detail.arguments || !thread->is_asleep || !walk->frames.count ||
+        walk->frames.count > DEEPEST_STOP_FOR_VALUES ||
         batch->threads_by_trace.items[thread->trace->id] > 1 ||
         !sleeper_keeps_deadline(thread->proc.task, copy->saved.snapshot) ||
-        !detail_lacks_register(copy->saved.snapshot->arch, walk->frames.items, walk->states.items,
-                               walk->frames.count))
+        !detail_lacks_register(copy->saved.snapshot->arch, walk->frames.items, walk->states))
         return;
     reader->wait_left = SINGLE_WAIT;
     if (read_asleep(reader, thread, true) == READ_DONE) {
         saved_snapshot_free(&copy->saved);
         copy->saved = take_saved(reader);
-        add_detail(reader, copy);
     }
     thread->is_asleep = true;
 }
@@ -87,8 +89,8 @@ static void finish_batch(struct thread_reader *reader, struct batch *batch)
 
     VECTOR_FOR_EACH (copy, &batch->copies) {
         struct live_thread *thread = copy->thread;
-        add_detail(reader, copy);
         complete_values(reader, batch, copy);
+        add_detail(reader, copy);
         peers_add(batch->peers, thread);
         saved_snapshot_free(&copy->saved);
         struct tally_key key = {thread->thread, thread->trace, thread->is_asleep ? thread->wait : NULL,

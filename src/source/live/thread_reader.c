@@ -54,6 +54,7 @@ bool reader_unwind(struct thread_reader *reader, struct live_thread *thread, con
     unwind(process->map, snapshot, walk);
     if (!code_map_confirm(process->map, walk->frames.items, walk->frames.count)) {
         walk->frames.count = 0;
+        frame_states_clear(&walk->states);
         walk->end = TRACE_CODE_CHANGED;
         return false;
     }
@@ -67,21 +68,20 @@ bool reader_unwind(struct thread_reader *reader, struct live_thread *thread, con
 const struct trace *reader_trace(struct thread_reader *reader, const struct snapshot *snapshot)
 {
     const struct walk *walk = &reader->walk;
+    const struct trace *trace =
+        profile_trace(reader->profile, walk->frames.items, walk->frames.count, walk->end);
     if (reader->options->single) {
-        struct saved_snapshot *saved = &reader->saved;
-        saved_snapshot_free(saved);
-        *saved = (struct saved_snapshot){snapshot_clone(snapshot), {.keeps_states = true, .end = walk->end}};
-        for (size_t i = 0; i < walk->frames.count; i++) {
-            VECTOR_PUSH(&saved->walk.frames, walk->frames.items[i]);
-            VECTOR_PUSH(&saved->walk.states, walk->states.items[i]);
-        }
+        saved_snapshot_free(&reader->saved);
+        reader->saved = (struct saved_snapshot){snapshot_clone(snapshot), *walk};
+        reader->walk = (struct walk){.keeps_states = true, .end = trace->end};
     }
-    return profile_trace(reader->profile, walk->frames.items, walk->frames.count, walk->end);
+    return trace;
 }
 
 const struct trace *reader_empty_trace(struct thread_reader *reader, enum trace_end why)
 {
     reader->walk.frames.count = 0;
+    frame_states_clear(&reader->walk.states);
     reader->walk.end = why;
     return reader_trace(reader, &(struct snapshot){0});
 }

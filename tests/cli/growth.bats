@@ -1,0 +1,17 @@
+#!/usr/bin/env bats
+# Targets of unusual size: what hstack needs for them grows no faster than they do.
+
+load helpers
+
+@test "one snapshot of a million frames, with their values, takes under 200 MB" {
+    skip_if_sanitized
+    start "$(program million_frames)"
+    eventually all_asleep "$PID"
+    /usr/bin/python3 -c 'import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)' hstack -o all.stacks "$PID" >bytes
+    within "$(<bytes)" 0 200000000
+    [[ $(grep -c ' in descend ' all.stacks) == 1000000 ]]
+    grep -qE 'descend \(depth=(depth@entry=)?500000\)' all.stacks
+    rm all.stacks
+}
