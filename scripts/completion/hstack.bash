@@ -31,7 +31,7 @@ _hstack() {
         -*) choices='--pid --tid --children --all --cgroup --count --interval --freq --duration --method --stop
             --sample-on --period --format --output --threads --every --top --event --list-events --repeat
             --on-cpu --off-cpu --group --lines --sort --tree --callers --annotate --diff --no-args --strings
-            --source-dir --no-source --exe --sysroot --debug-dir --debuginfod --quiet --help --version' ;;
+            --native --source-dir --no-source --exe --sysroot --debug-dir --debuginfod --quiet --help --version' ;;
         [0-9]*) choices=$(cd /proc && echo [0-9]*) ;;
         */* | '') ;;
         *)

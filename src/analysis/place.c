@@ -63,6 +63,15 @@ bool call_is_system(const struct call *call)
     return call->site->module->is_system || is_toolchain_source(call->location);
 }
 
+/* Native code without lines, under a function of another language, is a library that the function calls. */
+static const struct call *own_runtime_call(const struct call_list *calls)
+{
+    VECTOR_FOR_EACH (call, &calls->list)
+        if (call->site->module->kind == MODULE_RUNTIME && !call->site->module->is_system)
+            return call;
+    return NULL;
+}
+
 const struct call *call_list_own_call(const struct call_list *calls)
 {
     const struct call *own = NULL;
@@ -79,7 +88,7 @@ const struct call *call_list_own_call(const struct call_list *calls)
             own = call;
     }
     if (own)
-        return own;
+        return own_runtime_call(calls) ?: own;
     for (size_t i = 0; i < calls->list.count; i++)
         if (calls->list.items[i].site->module->kind != MODULE_KERNEL)
             return &calls->list.items[i];

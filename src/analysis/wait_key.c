@@ -1,14 +1,9 @@
 /* Decides which waits are of one kind and at one place. */
 #include "hstack/analysis/waits.h"
 
-static bool is_lock(enum wait_kind kind)
-{
-    return kind == WAIT_MUTEX || kind == WAIT_RWLOCK;
-}
-
 bool wait_row_is_lock(const struct wait_row *row)
 {
-    return row->wait && is_lock(row->wait->kind);
+    return row->wait && wait_kind_is_lock(row->wait->kind);
 }
 
 bool tally_is_brief_sleep(const struct tally *tally)
@@ -29,7 +24,7 @@ struct wait_row_key wait_row_key(const struct tally *tally, const struct call *o
         key.kind = wait->kind;
         key.call = wait->call;
     }
-    if (wait && is_lock(wait->kind)) {
+    if (wait && wait_kind_is_lock(wait->kind)) {
         key.lock_process = process;
         key.lock_address = wait->address;
     }

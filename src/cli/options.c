@@ -31,6 +31,7 @@ enum {
     DIFF,
     NO_ARGS,
     STRINGS,
+    NATIVE,
     SOURCE_DIR,
     NO_SOURCE,
     EXE,
@@ -74,6 +75,7 @@ static const struct option long_options[] = {
     {"diff", 1, NULL, DIFF},
     {"no-args", 0, NULL, NO_ARGS},
     {"strings", 0, NULL, STRINGS},
+    {"native", 0, NULL, NATIVE},
     {"source-dir", 1, NULL, SOURCE_DIR},
     {"no-source", 0, NULL, NO_SOURCE},
     {"exe", 1, NULL, EXE},
@@ -218,6 +220,7 @@ static struct error *take_flag(struct options *options, int key)
         {TREE, &options->view.tree},
         {CALLERS, &options->view.callers},
         {STRINGS, &options->sampler.detail.strings},
+        {NATIVE, &options->debug.native_only},
         {NO_SOURCE, &options->view.source.disabled},
         {DEBUGINFOD, &options->debug.debuginfod},
         {'q', &options->quiet},
@@ -278,6 +281,7 @@ struct error *options_parse(int count, char **arguments, struct options *options
 {
     *options = (struct options){.sampler.detail.arguments = true,
                                 .view.as_gstack = text_lists("gstack pstack", basename(arguments[0]))};
+    options->debug.native_only = options->view.as_gstack;
     optind = 0;
     for (;;) {
         int long_index = -1;

@@ -11,6 +11,7 @@ static char *describe_object(const struct wait *wait)
         [WAIT_SEMAPHORE] = "on semaphore",
         [WAIT_BARRIER] = "at barrier",
         [WAIT_FUTEX] = "on futex",
+        [WAIT_LOCK] = "for",
     };
     const char *call = wait->call ? wait->call : "an unknown system call";
     const char *object = wait->object ? wait->object : "??";

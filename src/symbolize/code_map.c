@@ -26,6 +26,7 @@ struct code_map {
     struct profile *profile;
     struct address_space *space;
     struct module *anonymous;
+    struct code_map_attachment *attachment;
 
     unsigned generation;
     VECTOR(struct cached_region) regions; /* sorted; only those that were asked for */
@@ -46,6 +47,8 @@ void code_map_free(struct code_map *map)
 {
     if (!map)
         return;
+    if (map->attachment)
+        map->attachment->release(map->attachment);
     VECTOR_FREE(&map->regions);
     VECTOR_FREE(&map->files);
     free(map);
@@ -64,6 +67,11 @@ struct profile *code_map_profile(const struct code_map *map)
 struct image_store *code_map_store(const struct code_map *map)
 {
     return map->store;
+}
+
+struct code_map_attachment **code_map_attachment(struct code_map *map)
+{
+    return &map->attachment;
 }
 
 static struct module *anonymous_module(struct code_map *map)

@@ -9,6 +9,7 @@ enum module_kind {
     MODULE_FILE,      /* an ELF file, or the vdso */
     MODULE_ANONYMOUS, /* one process's generated code, and addresses outside any mapping */
     MODULE_KERNEL,
+    MODULE_RUNTIME, /* one process's code in another language; its sites come with their locations */
 };
 
 /* One file is one module, however many processes map it. */

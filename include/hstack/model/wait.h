@@ -4,6 +4,7 @@
 #include "hstack/base/vector.h"
 #include "hstack/model/peer.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -20,8 +21,15 @@ enum wait_kind {
     WAIT_FUTEX = 8,
     WAIT_STOPPED = 9,
     WAIT_KERNEL = 10, /* outside any system call, as in a page fault */
+    WAIT_LOCK = 11,   /* of a language's runtime; `object` says what it is */
     WAIT_KIND_COUNT
 };
+
+/* Whether it is a lock that can have an owner. */
+static inline bool wait_kind_is_lock(enum wait_kind kind)
+{
+    return kind == WAIT_MUTEX || kind == WAIT_RWLOCK || kind == WAIT_LOCK;
+}
 
 /* Ends the object of a call whose descriptor no longer leads to the file that it waits on. */
 #define CLOSED_SINCE "(closed since)"

@@ -19,6 +19,14 @@ struct address_space *code_map_space(const struct code_map *map);
 struct profile *code_map_profile(const struct code_map *map);
 struct image_store *code_map_store(const struct code_map *map);
 
+/* What a higher layer keeps with the map, embedded in its own struct. It is released with the map. */
+struct code_map_attachment {
+    void (*release)(struct code_map_attachment *attachment);
+};
+
+/* The place for it, which holds NULL at first. */
+struct code_map_attachment **code_map_attachment(struct code_map *map);
+
 /* NULL if no code is mapped there. Valid until the next call. */
 const struct code_region *code_map_region(struct code_map *map, uint64_t address);
 

@@ -1,4 +1,4 @@
-/* Where to look for debug files, in addition to the standard paths. */
+/* Where to look for names, in addition to the standard paths of debug files. */
 #pragma once
 
 #include "hstack/base/vector.h"
@@ -8,4 +8,5 @@
 struct debug_search {
     VECTOR(const char *) folders;
     bool debuginfod;
+    bool native_only; /* --native: no language's runtime is asked for its frames */
 };

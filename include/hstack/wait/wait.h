@@ -16,6 +16,11 @@ struct wait wait_explain(struct code_map *map, const struct snapshot *snapshot, 
 void wait_update_owner(struct wait *wait, struct code_map *map, const struct arch *arch,
                        struct thread_finder *finder);
 
+/* Lets the runtime of the process explain a wait, or a stopped thread, as one for a lock of its own. Without
+ * a snapshot, it reads the owner of such a lock again. */
+void wait_ask_runtime(struct wait *wait, struct code_map *map, pid_t inner_tid,
+                      const struct snapshot *snapshot, struct thread_finder *finder);
+
 /* Adds each cycle among the threads' latest waits to the profile, unless it has that cycle already. For a
  * live process, `is_unmoved` confirms that a member of a new cycle has not run since, and that its lock has
  * the same owner; it is NULL for a core file. */

@@ -2,6 +2,7 @@
 #include "../detailed_stack.h"
 #include "core_space.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/runtime/runtime.h"
 #include "hstack/source/saved.h"
 #include "hstack/wait/wait.h"
 
@@ -46,8 +47,11 @@ static void add_threads(struct core_loader *loader, const struct selection *sele
             continue;
         if (!process)
             process = profile_add_process(loader->profile, core->pid, core->name);
+        const char *name = runtime_thread_name(loader->map, saved->inner_tid);
         struct thread *thread = profile_add_thread(loader->profile, process, saved->tid,
-                                                   saved->tid == core->pid ? core->name : "");
+                                                   name
+                                                       ?: saved->tid == core->pid ? core->name
+                                                                                  : "");
         thread->signal = saved->signal;
         VECTOR_PUSH(&loader->members, (struct loaded_thread){saved->inner_tid, thread, saved});
     }
@@ -116,6 +120,7 @@ static void read_thread(struct core_loader *loader, const struct loaded_thread *
     find_call(&snapshot, key.trace);
     if (was_waiting(&snapshot)) {
         struct wait wait = wait_explain(loader->map, &snapshot, key.trace, &loader->finder);
+        wait_ask_runtime(&wait, loader->map, member->inner_tid, &snapshot, &loader->finder);
         key.wait = profile_wait(loader->profile, &wait);
         key.state = STATE_WAITING;
     }

@@ -8,6 +8,7 @@
 #include "hstack/base/text.h"
 #include "hstack/os/live_space.h"
 #include "hstack/os/permission.h"
+#include "hstack/runtime/runtime.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,6 +53,17 @@ struct live_thread *targets_find(const struct targets *targets, struct task_id t
     return process ? find_thread(process, task.tid) : NULL;
 }
 
+pid_t live_thread_inner_tid(struct live_thread *thread)
+{
+    const struct address_space *space = thread->process->space;
+    struct task_status status;
+    if (space->inner_pid == space->pid)
+        return thread->proc.task.tid;
+    if (!thread->inner_tid && procfs_status(thread->proc.task, &status))
+        thread->inner_tid = status.inner_tid;
+    return thread->inner_tid;
+}
+
 static const struct thread *find_by_inner_tid(struct thread_finder *finder, pid_t inner_tid)
 {
     struct live_process *process = CONTAINER_OF(finder, struct live_process, finder);
@@ -59,14 +71,9 @@ static const struct thread *find_by_inner_tid(struct thread_finder *finder, pid_
         const struct live_thread *thread = find_thread(process, inner_tid);
         return thread && !thread->ended_at ? thread->thread : NULL;
     }
-    VECTOR_FOR_EACH (item, &process->threads) {
-        struct live_thread *thread = *item;
-        struct task_status status;
-        if (!thread->inner_tid && procfs_status(thread->proc.task, &status))
-            thread->inner_tid = status.inner_tid;
-        if (!thread->ended_at && thread->inner_tid == inner_tid)
-            return thread->thread;
-    }
+    VECTOR_FOR_EACH (thread, &process->threads)
+        if (!(*thread)->ended_at && live_thread_inner_tid(*thread) == inner_tid)
+            return (*thread)->thread;
     return NULL;
 }
 
@@ -108,10 +115,24 @@ bool live_thread_is_deep(const struct live_thread *thread)
 void live_thread_rename(struct live_thread *thread, const char *name)
 {
     struct thread *model = thread->thread;
-    if (strcmp(model->name, name) != 0)
-        model->name = text_intern(name);
-    if (model->tid == model->process->pid)
-        model->process->name = model->name;
+    const char *shown = thread->runtime_name ?: name;
+    if (strcmp(model->name, shown) != 0)
+        model->name = text_intern(shown);
+    if (model->tid == model->process->pid && strcmp(model->process->name, name) != 0)
+        model->process->name = text_intern(name);
+}
+
+/* A new thread may not have its name yet, and is asked again sooner. */
+static void ask_runtime_for_name(struct live_thread *thread)
+{
+    struct code_map *map = thread->process->map;
+    if (!map || !runtime_of(map)) {
+        thread->runtime_name = NULL;
+    } else if (clock_now() >= thread->next_naming) {
+        thread->runtime_name =
+            runtime_thread_name(map, live_thread_inner_tid(thread)) ?: thread->runtime_name;
+        thread->next_naming = clock_now() + (thread->runtime_name ? SECOND : SECOND / 20);
+    }
 }
 
 bool live_thread_stat(struct live_thread *thread)
@@ -124,6 +145,7 @@ bool live_thread_stat(struct live_thread *thread)
     if (stat.user_ticks >= thread->stat.user_ticks && stat.system_ticks >= thread->stat.system_ticks)
         add_ticks(&thread->load, &thread->stat, &stat);
     thread->stat = stat;
+    ask_runtime_for_name(thread);
     live_thread_rename(thread, stat.name);
     thread->thread->state_letter = stat.state;
     return is_alive(&stat);

@@ -41,6 +41,8 @@ struct live_thread {
     struct thread_load load;
     uint64_t sleeps, own_stops; /* the kernel counts a stop as a sleep, and `sleeps` leaves those out */
     pid_t inner_tid;            /* 0 until asked for */
+    const char *runtime_name;   /* what its language calls it, or NULL */
+    uint64_t next_naming;
 
     struct stack_plan plan;
     struct address_span stack;
@@ -138,6 +140,10 @@ bool live_thread_is_steady(const struct live_thread *thread);
 void live_thread_note_depth(struct live_thread *thread, bool is_too_deep);
 bool live_thread_is_deep(const struct live_thread *thread);
 
+/* Its id in the PID namespace of its process, which must be attached. */
+pid_t live_thread_inner_tid(struct live_thread *thread);
+
+/* Takes the kernel's name for it. A name from its language's runtime goes before that. */
 void live_thread_rename(struct live_thread *thread, const char *name);
 
 /* With `is_refused`, it goes on but may not be read. */

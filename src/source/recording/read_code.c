@@ -21,7 +21,7 @@ void read_module(struct recording_reader *reader, struct cursor *in)
     if (!reader_fields(reader, in, &module_layout, &facts) ||
         !cursor_require(in, facts.path && build_id.left <= sizeof facts.build_id.bytes))
         return;
-    if (facts.kind > MODULE_KERNEL)
+    if (facts.kind > MODULE_RUNTIME)
         facts.kind = MODULE_ANONYMOUS;
 
     if (id < reader->modules.count) {
