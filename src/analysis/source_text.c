@@ -84,10 +84,18 @@ static int open_in_folders(const struct source_options *options, const struct mo
     return -1;
 }
 
+/* Bazel builds in /proc/self/cwd, which stands for the folder of whoever reads the path. */
+static const char *without_own_folder(const char *path)
+{
+    static const char own[] = "/proc/self/cwd/";
+    return text_starts_with(path, own) ? path + strlen(own) + strspn(path + strlen(own), "/") : path;
+}
+
 static int open_source(const struct source_options *options, const struct module *module, const char *path)
 {
     if (strlen(path) >= PATH_MAX)
         return -1;
+    path = without_own_folder(path);
     int fd = open_in_folders(options, module, path);
     /* A distribution's relative paths have nothing to do with the working folder. */
     if (fd >= 0 || (module->is_system && path[0] != '/'))

@@ -67,12 +67,40 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
-static bool is_in_c(Dwarf_Die *die)
+enum die_language die_language(Dwarf_Die *die)
 {
+    /* Older headers lack these. */
+    enum { LANG_C17 = 0x2c, LANG_FORTRAN_18 = 0x2d, LANG_ADA_2005 = 0x2e, LANG_ADA_2012 = 0x2f };
     Dwarf_Die declaration = declaration_of(*die), root;
     int language = dwarf_diecu(&declaration, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
-    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
-           language == DW_LANG_C11 || language == DW_LANG_Mips_Assembler;
+    /* The partial units of dwz name no language. */
+    if (language < 0 && dwarf_diecu(die, &root, NULL, NULL))
+        language = dwarf_srclang(&root);
+    switch (language) {
+    case DW_LANG_C:
+    case DW_LANG_C89:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case LANG_C17:
+    case DW_LANG_Mips_Assembler:
+        return LANGUAGE_C;
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+    case LANG_FORTRAN_18:
+        return LANGUAGE_FORTRAN;
+    case DW_LANG_Ada83:
+    case DW_LANG_Ada95:
+    case LANG_ADA_2005:
+    case LANG_ADA_2012:
+        return LANGUAGE_ADA;
+    case DW_LANG_D:
+        return LANGUAGE_D;
+    default:
+        return LANGUAGE_OTHER;
+    }
 }
 
 /* DIEs are stored in preorder, so only the last child that starts before `die` can contain it. */
@@ -124,7 +152,8 @@ static const char *scope_name(Dwarf_Die *scope, Dwarf_Die *member)
 
 const char *die_qualifier(Dwarf_Die *die)
 {
-    if (is_in_c(die))
+    enum die_language language = die_language(die);
+    if (language == LANGUAGE_C)
         return "";
     AUTO_FREE char *text = xstrdup("");
     Dwarf_Die member = declaration_of(*die), scope;
@@ -132,7 +161,8 @@ const char *die_qualifier(Dwarf_Die *die)
         const char *name = scope_name(&scope, &member);
         if (name) {
             AUTO_FREE char *inner = text;
-            text = text_format("%s::%s", name, inner);
+            text = text_format("%s%s%s", name,
+                               language == LANGUAGE_D || language == LANGUAGE_ADA ? "." : "::", inner);
         }
         member = declaration_of(scope);
     }

@@ -24,5 +24,10 @@ bool die_expression(Dwarf_Die *die, unsigned attribute, struct expression *expre
 /* The name of its symbol, if it differs from the name in the source; else NULL. */
 const char *die_linkage_name(Dwarf_Die *die);
 
+/* The languages whose names need rules of their own. C stands for assembly too. */
+enum die_language { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_ADA, LANGUAGE_D, LANGUAGE_OTHER };
+
+enum die_language die_language(Dwarf_Die *die);
+
 /* The namespaces and classes around its declaration, interned: "app::Queue<int>::", or "". */
 const char *die_qualifier(Dwarf_Die *die);

@@ -4,6 +4,7 @@
 #include "die.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
+#include "hstack/elf/demangle.h"
 #include "lines.h"
 
 #include <dwarf.h>
@@ -46,14 +47,20 @@ die_list unit_find_scopes(struct dwarf_unit *unit, uint64_t address)
 
 static bool is_mangled(const char *name)
 {
-    return text_starts_with(name, "_Z") || text_starts_with(name, "_R");
+    return text_starts_with(name, "_Z") || text_starts_with(name, "_R") || text_starts_with(name, "_D");
 }
 
 /* `symbol` is the one that covers the code of a function that was not inlined, or NULL. */
 static const char *function_name(Dwarf_Die *scope, const char *symbol)
 {
     const char *linkage_name = die_linkage_name(scope), *name = dwarf_diename(scope);
-    if (linkage_name)
+    enum die_language language = die_language(scope);
+    if (language == LANGUAGE_ADA && name) {
+        /* GNAT writes the whole path, encoded, as the name. */
+        AUTO_FREE char *decoded = demangle_ada(name);
+        return text_intern(decoded ?: name);
+    }
+    if (linkage_name && !(language == LANGUAGE_FORTRAN && name))
         return linkage_name;
     if (!name || (symbol && is_mangled(symbol)))
         return symbol;

@@ -3,6 +3,8 @@
 #include "hstack/base/text.h"
 #include "hstack/model/profile.h"
 
+#include <fnmatch.h>
+
 const char *module_name(const struct module *module)
 {
     return basename(module->path);
@@ -15,18 +17,37 @@ void module_report(struct module *module, const char *format, ...)
         module->problem = text_intern(text);
 }
 
+/* ".so", perhaps with numbers after it, and with a version or a wheel's hash before it: "-2.17.so",
+ * "-a34b3233.so.1.0.0". */
+static bool is_library_ending(const char *ending)
+{
+    const char *suffix = strstr(ending, ".so");
+    if (!suffix || suffix[3 + strspn(suffix + 3, ".0123456789")])
+        return false;
+    size_t length = suffix - ending;
+    bool is_version = length > 3 && strspn(ending + 1, "-.0123456789") >= length;
+    bool is_hash = length == 9 && strspn(ending + 1, "0123456789abcdef") == 8;
+    return length == 0 || (ending[0] == '-' && (is_version || is_hash));
+}
+
 /* By name, not by folder: a packaged server's own libraries also live in /usr/lib. */
 static bool is_system_library(const char *name)
 {
-    static const char *const prefixes[] = {
-        "[vdso",     "ld-linux",  "ld-musl",     "ld-2.",       "libc.so",     "libc-2.",
-        "libc.musl", "libm.so",   "libm-2.",     "libmvec",     "libpthread",  "libdl",
-        "librt",     "libresolv", "libnss_",     "libgcc_s",    "libstdc++",   "libc++",
-        "libatomic", "libgomp",   "libjemalloc", "libtcmalloc", "libmimalloc",
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-        if (text_starts_with(name, prefixes[i]))
+    static const char stems[] =
+        "ld libc libm libmvec libpthread libdl librt libresolv libgcc_s libstdc++ libc++ libc++abi libatomic "
+        "libgomp libjemalloc libtcmalloc libtcmalloc_minimal libtcmalloc_and_profiler libtcmalloc_debug "
+        "libtcmalloc_minimal_debug libmimalloc libmimalloc-secure libmimalloc-debug";
+    static const char *const patterns[] = {"\\[vdso*]",        "ld-linux*.so.[0-9]", "ld-musl-*.so.1",
+                                           "libc.musl-*.so.1", "libnss_*.so.2",      "libnss_*-2.[0-9]*.so"};
+    for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
             return true;
+    for (const char *stem = stems; *stem; stem += strspn(stem, " ")) {
+        size_t length = strcspn(stem, " ");
+        if (strncmp(name, stem, length) == 0 && is_library_ending(name + length))
+            return true;
+        stem += length;
+    }
     return false;
 }
 

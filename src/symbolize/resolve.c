@@ -1,14 +1,28 @@
 /* Gives each site its locations, and turns a trace into a list of calls. */
 #include "hstack/symbolize/resolve.h"
 
+#include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/dwarf/scopes.h"
 #include "hstack/dwarf/unwind_table.h"
+#include "hstack/elf/demangle.h"
 #include "hstack/symbolize/debug_info.h"
 #include "hstack/symbolize/kallsyms.h"
 #include "hstack/symbolize/perf_map.h"
 #include "main_frame.h"
 #include "sources.h"
+
+/* Without DWARF, only what GNAT's binder or runtime has put into the file tells that a symbol is Ada's. */
+static const char *decoded_if_ada(struct image *image, const char *name)
+{
+    static const char *const marks[] = {"adainit", "__gnat_malloc", "system__tasking__self"};
+    bool may_be_ada = name && (text_starts_with(name, "_ada_") || strstr(name, "__"));
+    AUTO_FREE char *decoded = may_be_ada ? demangle_ada(name) : NULL;
+    for (size_t i = 0; decoded && i < ARRAY_SIZE(marks); i++)
+        if (image_function_address(image, marks[i], &(uint64_t){0}) == NAME_FOUND)
+            return text_intern(decoded);
+    return name;
+}
 
 /* Appends at least one location, with mangled names. Returns where the function starts, or 0. */
 static uint64_t image_locate(struct image *image, uint64_t address, location_list *locations)
@@ -28,7 +42,7 @@ static uint64_t image_locate(struct image *image, uint64_t address, location_lis
     if (unit)
         unit_locate(unit, address, symbol.name, locations);
     else
-        VECTOR_PUSH(locations, (struct location){.function = symbol.name});
+        VECTOR_PUSH(locations, (struct location){.function = decoded_if_ada(image, symbol.name)});
     return symbol.address;
 }
 

@@ -41,6 +41,10 @@ passes() {
     passes rust_inline.rs
 }
 
+@test "Fortran and Ada have the names of their source" {
+    passes other_languages.cpp
+}
+
 @test "Go has names, lines and inlined calls, stripped too" {
     passes go_spin.go
 }

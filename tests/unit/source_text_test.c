@@ -131,6 +131,16 @@ static void a_source_folder_is_searched_by_the_longest_end_of_the_path(void **st
     assert_int_equal(load(fixture, "./misc/util.c")->status, SOURCE_MISSING);
 }
 
+static void the_paths_of_reproducible_builds_start_at_the_working_folder(void **state)
+{
+    assert_int_equal(mkdir("app", 0755), 0);
+    SAVE("main.c", "top\n\n");
+    SAVE("app/main.c", "app\n\n");
+    assert_lines(load(*state, "/proc/self/cwd/app/main.c"), "app", "");
+    assert_lines(load(*state, "./app/main.c"), "app", "");
+    assert_int_equal(load(*state, "/proc/self/cwd/lib/main.c")->status, SOURCE_MISSING);
+}
+
 static void a_file_that_the_targets_user_cannot_read_is_shown_only_inside_a_source_folder(void **state)
 {
     if (geteuid() != 0) {
@@ -161,6 +171,7 @@ int main(void)
         TEST(what_is_no_source_file_is_missing),
         TEST(source_changed_after_the_build_is_marked),
         TEST(a_source_folder_is_searched_by_the_longest_end_of_the_path),
+        TEST(the_paths_of_reproducible_builds_start_at_the_working_folder),
         TEST(a_file_that_the_targets_user_cannot_read_is_shown_only_inside_a_source_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
