@@ -72,6 +72,16 @@ char *file_read_all(int folder, const char *path, size_t limit, size_t *length)
     return fd < 0 ? NULL : file_read_rest(fd, limit, length);
 }
 
+int file_open_temporary(const char *folder)
+{
+    /* O_TMPFILE needs Linux 3.11, and a file system that supports it. */
+    AUTO_FREE char *path = text_format("%s/hstack-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
 static rlim_t descriptor_limit(void)
 {
     static struct rlimit limit;

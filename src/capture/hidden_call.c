@@ -6,13 +6,13 @@
 #include "hstack/base/clock.h"
 #include "hstack/base/memory.h"
 #include "hstack/base/text.h"
+#include "hstack/os/process_memory.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 static void find_in_code(struct task_id task, struct snapshot *snapshot)
 {
@@ -22,8 +22,7 @@ static void find_in_code(struct task_id task, struct snapshot *snapshot)
     /* The page before may not be mapped. */
     const uint64_t starts[] = {pc - CALL_CONTEXT, pc - pc % SMALLEST_PAGE};
     for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
-        struct iovec ours = {code, sizeof code}, theirs = {(void *)starts[i], sizeof code};
-        ssize_t size = process_vm_readv(task.tid, &ours, 1, &theirs, 1, 0);
+        ssize_t size = process_memory_read(task.tid, starts[i], code, sizeof code);
         if (size > 0) {
             snapshot->arch->find_call(code, (size_t)size, pc - starts[i], snapshot);
             return;

@@ -14,19 +14,44 @@
 
 /* A thread on another CPU stops sooner than we could sleep and wake. */
 #define SPIN_TIME (60 * MICROSECOND)
+#define SHORTEST_POLL (10 * MICROSECOND)
 
 enum { LARGEST_REGSET = 1024 };
 
+static bool is_event_stop(const siginfo_t *stop)
+{
+    return stop->si_code == (stop->si_signo | PTRACE_EVENT_STOP << 8) ||
+           stop->si_code == (SIGTRAP | PTRACE_EVENT_EXEC << 8);
+}
+
+/* PTRACE_GETSIGINFO fails until the thread is in a ptrace stop. False once it has ended, or lost its id. */
+static bool poll_for_stop(struct task_id task, siginfo_t *news, uint64_t spin_time)
+{
+    siginfo_t stop;
+    struct task_status status;
+    for (uint64_t start = clock_now(); ptrace(PTRACE_GETSIGINFO, task.tid, 0, &stop);) {
+        uint64_t now = clock_now(), waited = now - start;
+        if (errno != ESRCH || (waited > MILLISECOND &&
+                               (!procfs_status(task, &status) || !status.tracer || status.state == 'Z')))
+            return false;
+        if (waited >= spin_time)
+            clock_sleep_until(now + MIN(SHORTEST_POLL + waited / 8, MILLISECOND));
+    }
+    news->si_pid = task.tid;
+    news->si_status = is_event_stop(&stop) ? stop.si_code : stop.si_signo;
+    return true;
+}
+
 /* Only looks: if the helper were killed after consuming a signal's stop, the thread would lose that signal.
- */
-static bool await_stop(siginfo_t *news, uint64_t spin_time)
+ * Before Linux 4.7, waitid refuses __WALL, and waitpid can only consume. */
+static bool await_stop(struct task_id task, siginfo_t *news, uint64_t spin_time)
 {
     /* Any id: a thread that execs takes its leader's. */
     int options = WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD;
     news->si_pid = 0;
     for (uint64_t end = clock_now() + spin_time; !news->si_pid;)
         if (waitid(P_ALL, 0, news, options | (clock_now() < end ? WNOHANG : 0)) < 0 && errno != EINTR)
-            return false;
+            return errno != ECHILD && task.tid && poll_for_stop(task, news, spin_time);
     return news->si_code == CLD_TRAPPED;
 }
 
@@ -71,6 +96,13 @@ static enum stop_status status_of_refusal(struct task_id task)
     return status.tracer ? STOP_BUSY : STOP_REFUSED;
 }
 
+/* A thread that lives on must not be left out as if it had ended. */
+static enum stop_status status_of_failure(struct task_id task)
+{
+    struct task_stat stat;
+    return procfs_stat(task, &stat) && !stat.is_exiting ? STOP_TIMED_OUT : STOP_GONE;
+}
+
 /* A refusal needs a second try: another tracer may have let go before its id could be read. */
 static bool try_seize(struct stop_result *result)
 {
@@ -107,8 +139,10 @@ bool ptrace_stop(const struct stop_request *request, const struct stop_target *t
     result->status = STOP_GONE;
     ptrace(PTRACE_INTERRUPT, result->task.tid, 0, 0);
     /* If it was killed, its parent hears of that once we exit. */
-    if (!await_stop(&news, is_beside ? 0 : SPIN_TIME))
+    if (!await_stop(result->task, &news, is_beside ? 0 : SPIN_TIME)) {
+        result->status = status_of_failure(result->task);
         return false;
+    }
     /* A longer wait was one for its turn on a CPU, which the thread would have had anyway. */
     start = MAX(start, clock_now() - SPIN_TIME);
 
@@ -120,7 +154,7 @@ bool ptrace_stop(const struct stop_request *request, const struct stop_target *t
     if (ptrace(PTRACE_DETACH, news.si_pid, 0, (long)(is_delivery ? signal : 0)))
         return false;
     result->duration = clock_now() - start;
-    result->status = copied ? STOP_COPIED : STOP_GONE;
+    result->status = copied ? STOP_COPIED : status_of_failure(result->task);
     return true;
 }
 
@@ -134,7 +168,7 @@ void ptrace_stop_prepare(uint8_t *buffer)
     memset(buffer, 0, USUAL_COPY);
     stack_copy(gettid(), &(struct stack_plan){0},
                (struct address_span){(uintptr_t)&news, (uintptr_t)(&news + 1)}, buffer, snapshot);
-    await_stop(&news, 0);
+    await_stop(result.task, &news, 0);
     copy_stopped(&(struct stop_request){0}, &(struct stop_target){0}, false, &result);
     snapshot->arch->read_regset(buffer, snapshot);
     stopped_call_repair(result.task, snapshot, true);

@@ -2,9 +2,8 @@
 #include "hstack/capture/stack_copy.h"
 
 #include "hstack/arch/arch.h"
+#include "hstack/os/process_memory.h"
 #include "walk_in_place.h"
-
-#include <sys/uio.h>
 
 enum {
     LONGEST_REACH = 256 << 20,
@@ -105,8 +104,7 @@ bool stack_plan_widen(struct stack_plan *plan, const struct snapshot *snapshot, 
 
 static void add_range(pid_t tid, struct address_span span, uint8_t **buffer, struct snapshot *snapshot)
 {
-    struct iovec local = {*buffer, span.end - span.start}, remote = {(void *)span.start, local.iov_len};
-    ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    ssize_t copied = process_memory_read(tid, span.start, *buffer, span.end - span.start);
     if (copied <= 0)
         return;
     snapshot->ranges[snapshot->range_count++] = (struct memory_range){span.start, (size_t)copied, *buffer};

@@ -3,8 +3,7 @@
 
 #include "hstack/base/memory.h"
 #include "hstack/base/search.h"
-
-#include <sys/uio.h>
+#include "hstack/os/process_memory.h"
 
 /* Enough for the registers in a signal frame. */
 enum { MARGIN = 1024 };
@@ -19,11 +18,11 @@ static bool add_piece(struct stack_pieces *pieces, uint64_t start)
     if (count == MOST_PIECES)
         return false;
 
-    struct iovec local = {pieces->store->bytes[count], PIECE_SIZE}, remote = {(void *)start, PIECE_SIZE};
-    if (process_vm_readv(pieces->tid, &local, 1, &remote, 1, 0) != PIECE_SIZE)
+    uint8_t *bytes = pieces->store->bytes[count];
+    if (process_memory_read(pieces->tid, start, bytes, PIECE_SIZE) != PIECE_SIZE)
         return true;
     memmove(list + place + 1, list + place, (count - place) * sizeof *list);
-    list[place] = (struct memory_range){start, PIECE_SIZE, local.iov_base};
+    list[place] = (struct memory_range){start, PIECE_SIZE, bytes};
     pieces->snapshot->pieces = list;
     pieces->snapshot->piece_count++;
     return true;

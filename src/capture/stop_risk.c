@@ -5,6 +5,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/memory.h"
+#include "hstack/os/process_list.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -62,15 +63,13 @@ static bool ignores_children_by_default(struct task_id task)
 
 static bool has_young_child(struct task_id task)
 {
-    char children[4096];
-    ssize_t length = procfs_read(task, "children", children, sizeof children);
-    if (length <= 1)
-        return false;
-    children[length - 1] = '\0';
-    const char *last = strrchr(children, ' ');
-    pid_t youngest = (pid_t)strtol(last ? last : children, NULL, 10);
+    struct id_list children = {0};
+    process_list_children(task.pid, task.tid, &children);
+    pid_t youngest = children.ids.count ? children.ids.items[children.ids.count - 1] : 0;
+    VECTOR_FREE(&children.ids);
     struct task_stat child;
-    return procfs_stat((struct task_id){youngest, youngest}, &child) && age_of(&child) < CHILD_YOUTH;
+    return youngest && procfs_stat((struct task_id){youngest, youngest}, &child) &&
+           age_of(&child) < CHILD_YOUTH;
 }
 
 /* The kernel drops an ignored signal unless its thread is being traced. If a child ends during a stop, its

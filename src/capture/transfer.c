@@ -5,6 +5,8 @@
 #include "hstack/base/memory.h"
 #include "hstack/base/text.h"
 #include "hstack/capture/call_effects.h"
+#include "hstack/os/open_files.h"
+#include "hstack/os/process_memory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,7 +16,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/uio.h>
 #include <sys/xattr.h>
 
 enum file_kind {
@@ -52,18 +53,12 @@ static enum file_kind device_kind(unsigned major, unsigned minor)
                                                                                               : FILE_DEVICE;
 }
 
-static enum file_kind kind_at(int folder, const char *path)
+static enum file_kind kind_at(struct task_id task, int folder, const char *path)
 {
-    /* AT_STATX_DONT_SYNC keeps a dead file server from blocking us. */
-    struct statx extended;
-    struct stat status;
-    if (statx(folder, path, AT_STATX_DONT_SYNC, STATX_TYPE, &extended) == 0) {
-        status.st_mode = extended.stx_mode;
-        status.st_rdev = makedev(extended.stx_rdev_major, extended.stx_rdev_minor);
-    } else if (errno == ENOENT || fstatat(folder, path, &status, 0)) {
-        return FILE_UNKNOWN;
-    }
-    switch (status.st_mode & S_IFMT) {
+    struct file_facts file;
+    if (!descriptor_facts_at(task, folder, path, &file))
+        return errno == EREMOTE ? FILE_REGULAR : FILE_UNKNOWN;
+    switch (file.type) {
     case 0:
         return FILE_ANONYMOUS;
     case S_IFIFO:
@@ -71,7 +66,7 @@ static enum file_kind kind_at(int folder, const char *path)
     case S_IFSOCK:
         return FILE_SOCKET;
     case S_IFCHR:
-        return device_kind(major(status.st_rdev), minor(status.st_rdev));
+        return device_kind(major(file.special), minor(file.special));
     default:
         return FILE_REGULAR;
     }
@@ -109,8 +104,8 @@ static bool is_datagram_socket(struct task_id task, int fd)
 static bool read_words(struct task_id task, const struct arch *arch, uint64_t address, uint64_t *words,
                        size_t count)
 {
-    struct iovec ours = {words, count * arch->word_size}, theirs = {(void *)address, ours.iov_len};
-    if (process_vm_readv(task.tid, &ours, 1, &theirs, 1, 0) != (ssize_t)ours.iov_len)
+    size_t size = count * arch->word_size;
+    if (process_memory_read(task.tid, address, words, size) != (ssize_t)size)
         return false;
     for (size_t i = count; arch->word_size == 4 && i-- > 0;) {
         uint32_t word;
@@ -211,7 +206,7 @@ struct transfer transfer_describe(struct task_id task, const struct snapshot *sn
         return (struct transfer){.risk = TRANSFER_REPEATABLE, .size = size};
     uint64_t flags = row->flags_argument ? arguments[row->flags_argument] : 0;
     int fd = (int)arguments[row->descriptor_argument];
-    enum file_kind kind = kind_at(AT_FDCWD, path_of(task, fd).text);
+    enum file_kind kind = kind_at(task, AT_FDCWD, path_of(task, fd).text);
     return (struct transfer){risk_of(task, fd, kind, row, size, flags), kind == FILE_SOCKET,
                              flags & MSG_WAITALL || row->size == SIZE_IN_MESSAGES, size};
 }
@@ -226,7 +221,7 @@ static void note_descriptor(struct cuttable_descriptors *found, struct task_id t
                             const char *name)
 {
     int fd = (int)strtol(name, NULL, 10);
-    enum file_kind kind = kind_at(folder, name);
+    enum file_kind kind = kind_at(task, folder, name);
     found->uncounted |= kind == FILE_ANONYMOUS && is_io_uring(folder, name);
     if (kind != FILE_GENERATOR && kind != FILE_TERMINAL && kind != FILE_PIPE && kind != FILE_SOCKET)
         return;

@@ -5,11 +5,11 @@
 #include "hstack/arch/arch.h"
 #include "hstack/base/memory.h"
 #include "hstack/elf/libunwind_search.h"
+#include "hstack/os/process_memory.h"
 
 #include <dwarf.h>
 #include <elf.h>
 #include <libunwind-ptrace.h>
-#include <sys/uio.h>
 
 enum {
     CACHED_WORDS = 256,
@@ -33,8 +33,7 @@ struct walker {
 
 static bool read_memory(const struct walker *walker, uint64_t address, void *buffer, size_t size)
 {
-    struct iovec local = {buffer, size}, remote = {(void *)address, size};
-    return process_vm_readv(walker->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    return process_memory_read(walker->tid, address, buffer, size) == (ssize_t)size;
 }
 
 static bool read_table_header(struct walker *walker, uint64_t address, struct address_span code)

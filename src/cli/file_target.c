@@ -119,7 +119,7 @@ struct error *file_target_load(struct profile *profile, struct image_store *stor
         strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
         return error_from_errno("cannot open %s", path);
-    if (faccessat(fd, "data", F_OK, 0) == 0)
+    if (fstatat(fd, "data", &(struct stat){0}, 0) == 0)
         return error_new(EISDIR,
                          "%s is a folder from perf record --threads. Use: perf inject -i %s -o - | hstack -",
                          path, path);

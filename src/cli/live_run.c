@@ -187,6 +187,15 @@ static bool is_all_traced(const struct profile *profile)
     return profile->tallies.count;
 }
 
+/* Whether a single snapshot failed to get some thread's stack. A stop that was declined is no failure. */
+static bool has_unread_thread(const struct profile *profile)
+{
+    VECTOR_FOR_EACH (tally, &profile->tallies)
+        if ((*tally)->key.trace->end == TRACE_TRACED || (*tally)->key.trace->end == TRACE_NOT_STOPPED)
+            return profile->run.single;
+    return false;
+}
+
 struct run_outcome live_run(const struct options *options, struct profile *profile, struct image_store *store,
                             struct run_observer *observer)
 {
@@ -199,7 +208,7 @@ struct run_outcome live_run(const struct options *options, struct profile *profi
         sample_to_the_end(&driver, observer);
     close_target(&driver);
 
-    if (is_all_traced(profile))
+    if (is_all_traced(profile) || has_unread_thread(profile))
         driver.outcome.status = EXIT_UNREAD;
     int command_status = driver.command.pid ? command_wait(&driver.command) : EXIT_SUCCESS;
     if (is_open && command_status)

@@ -22,10 +22,8 @@ static bool add_children(family_members *members, pid_t pid)
 {
     struct id_list threads = {0}, children = {0};
     process_list_threads(pid, &threads);
-    for (size_t i = 0; i < MIN(threads.ids.count, MOST_THREADS); i++) {
-        AUTO_FREE char *text = procfs_read_all((struct task_id){pid, threads.ids.items[i]}, "children");
-        id_list_parse(text, &children);
-    }
+    for (size_t i = 0; i < MIN(threads.ids.count, MOST_THREADS); i++)
+        process_list_children(pid, threads.ids.items[i], &children);
     VECTOR_FOR_EACH (child, &children.ids)
         if (*child != getpid())
             TABLE_ROW(members, (uint64_t)*child);

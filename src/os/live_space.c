@@ -7,12 +7,12 @@
 #include "hstack/os/maps_text.h"
 #include "hstack/os/permission.h"
 #include "hstack/os/process_list.h"
+#include "hstack/os/process_memory.h"
 #include "mapped_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 struct live_space {
     struct address_space space;
@@ -51,11 +51,10 @@ static bool find_reader(struct live_space *space)
 
 static size_t read_memory(struct address_space *space, uint64_t address, void *buffer, size_t size)
 {
-    struct iovec local = {buffer, size}, remote = {(void *)address, size};
     ssize_t got =
-        live(space)->has_ended ? 0 : process_vm_readv(live(space)->reader.tid, &local, 1, &remote, 1, 0);
+        live(space)->has_ended ? 0 : process_memory_read(live(space)->reader.tid, address, buffer, size);
     if (got < 0 && errno == ESRCH && find_reader(live(space)))
-        got = process_vm_readv(live(space)->reader.tid, &local, 1, &remote, 1, 0);
+        got = process_memory_read(live(space)->reader.tid, address, buffer, size);
     return (size_t)MAX(got, 0);
 }
 
@@ -99,8 +98,7 @@ static bool read_maps(struct live_space *space)
     /* The text ends early, without a word, if the process exits or execs while it is read. */
     uint8_t byte;
     const struct mapping *first = maps.list.items;
-    struct iovec local = {&byte, 1}, remote = {first ? (void *)first->start : NULL, 1};
-    if (process_vm_readv(space->reader.tid, &local, 1, &remote, 1, 0) < 0 && errno != EFAULT) {
+    if (process_memory_read(space->reader.tid, first ? first->start : 0, &byte, 1) < 0 && errno != EFAULT) {
         maps_free(&maps);
         return false;
     }
@@ -124,12 +122,13 @@ static char *describe_descriptor(struct address_space *space, int fd)
 
 static int open_foreign_root(struct task_id task)
 {
+    /* The link reads "/" for our own root, and for the root of a tree that we cannot reach. */
     AUTO_FREE char *path = text_format("/proc/%d/task/%d/root", task.pid, task.tid);
-    struct statx theirs = {0}, ours = {0};
-    statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &theirs);
-    statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours);
-    bool is_ours = theirs.stx_ino == ours.stx_ino && theirs.stx_mnt_id == ours.stx_mnt_id &&
-                   theirs.stx_dev_major == ours.stx_dev_major && theirs.stx_dev_minor == ours.stx_dev_minor;
+    char link[2];
+    struct stat theirs, ours;
+    bool is_ours = readlink(path, link, sizeof link) == 1 && procfs_shares_namespace(task, "mnt") &&
+                   stat(path, &theirs) == 0 && stat("/", &ours) == 0 && theirs.st_dev == ours.st_dev &&
+                   theirs.st_ino == ours.st_ino;
     return is_ours ? -1 : open(path, O_PATH | O_CLOEXEC);
 }
 
@@ -165,6 +164,10 @@ struct error *live_space_open(struct profile *profile, pid_t pid, struct address
         return permission_error(space->reader);
     }
     space->space.inner_pid = status.inner_pid;
+    if (!status.inner_pid)
+        profile_note(profile,
+                     "before Linux 4.1, the threads that own locks in another PID namespace cannot be "
+                     "named. Run hstack inside the container.");
     space->space.root = profile_add_root(profile, read_root(space->reader, &status));
     *out = &TAKE(space)->space;
     return NULL;

@@ -9,30 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
-
-static bool read_facts(int folder, const char *path, struct file_facts *facts)
-{
-    struct statx status;
-    if (statx(folder, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
-              STATX_TYPE | STATX_INO | STATX_UID | STATX_SIZE, &status))
-        return false;
-    *facts = (struct file_facts){makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino,
-                                 status.stx_size, status.stx_mode & S_IFMT, status.stx_uid};
-    return true;
-}
-
-bool descriptor_facts(struct task_id task, int fd, struct file_facts *facts)
-{
-    char path[96], link[8];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", task.pid, task.tid, fd);
-    if (readlink(path, link, sizeof link) <= 0 || !read_facts(AT_FDCWD, path, facts))
-        return false;
-    if (link[0] != '/')
-        facts->device = 0;
-    return true;
-}
 
 char *descriptor_info(struct task_id task, int fd)
 {
@@ -58,7 +34,7 @@ static long add_descriptors(struct file_users *users, struct task_id task, bool 
         if (entry->d_name[0] == '.')
             continue;
         count = readlinkat(fd, entry->d_name, link, sizeof link - 1) < 0 && errno == EACCES ? -1 : count + 1;
-        if (with_path ? link[0] == '/' && read_facts(fd, entry->d_name, &file)
+        if (with_path ? link[0] == '/' && descriptor_facts_at(task, fd, entry->d_name, &file)
                       : sscanf(link, "pipe:[%" SCNu64, &file.inode) == 1 ||
                             sscanf(link, "socket:[%" SCNu64, &file.inode) == 1)
             VECTOR_PUSH(users, (struct file_user){file.device, file.inode, task,

@@ -104,6 +104,17 @@ bool proc_files_is_awake(struct proc_files *proc)
     return proc_files_registers(proc, NULL, &(struct snapshot){0}) == PROC_RUNNING;
 }
 
+/* Before Linux 4.1, a system call on x86-64 does not save sp with the other registers, so the `syscall` file
+ * has that of the last interrupt. `stat` has the right one for as long as it shows any. */
+static uint64_t sp_in_call(struct proc_files *proc, const struct task_syscall *syscall)
+{
+    static int stat_shows_sp = -1;
+    struct task_stat stat;
+    if (stat_shows_sp < 0)
+        stat_shows_sp = procfs_stat((struct task_id){getpid(), getpid()}, &stat) && stat.sp;
+    return stat_shows_sp && proc_files_stat(proc, &stat) && stat.sp ? stat.sp : syscall->sp;
+}
+
 enum proc_state proc_files_registers(struct proc_files *proc, const struct arch *arch,
                                      struct snapshot *snapshot)
 {
@@ -119,7 +130,8 @@ enum proc_state proc_files_registers(struct proc_files *proc, const struct arch 
     *snapshot = (struct snapshot){.arch = arch, .call = syscall.call};
     if (!arch || !syscall.pc) /* it is exiting, or works for the kernel, as io_uring's threads do */
         return PROC_ASLEEP;
-    registers_set(&snapshot->registers, arch->sp, syscall.sp);
+    registers_set(&snapshot->registers, arch->sp,
+                  syscall.call.active ? sp_in_call(proc, &syscall) : syscall.sp);
     registers_set(&snapshot->registers, arch->pc, syscall.pc);
     for (size_t i = 0; i < SYSCALL_ARGUMENTS && syscall.call.active; i++)
         if (arch->syscall_registers[i] < REGISTER_COUNT)

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/stat.h>
 
 /* The kernel's PF_ flags. */
 enum { FLAG_EXITING = 0x4, FLAG_FORKED_WITHOUT_EXEC = 0x40, FLAG_KERNEL_THREAD = 0x200000 };
@@ -49,8 +50,8 @@ static bool malformed(void)
 bool procfs_parse_stat(const char *text, struct task_stat *stat)
 {
     /* By their numbers in proc(5). */
-    enum { PARENT = 4, FLAGS = 9, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15 };
-    enum { CHILD_USER = 16, CHILD_SYSTEM = 17, START = 22, CPU = 39, POLICY = 41 };
+    enum { PARENT = 4, GROUP = 5, FLAGS = 9, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15 };
+    enum { CHILD_USER = 16, CHILD_SYSTEM = 17, START = 22, SP = 29, CPU = 39, POLICY = 41 };
     /* The name may hold anything, so it ends at the last parenthesis. */
     const char *open = strchr(text, '('), *close = strrchr(text, ')');
     uint64_t fields[POLICY + 1] = {0};
@@ -60,6 +61,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
     *stat = (struct task_stat){
         .state = close[2],
         .parent = (pid_t)fields[PARENT],
+        .group = (pid_t)fields[GROUP],
         .is_kernel_thread = fields[FLAGS] & FLAG_KERNEL_THREAD,
         .is_exiting = fields[FLAGS] & FLAG_EXITING,
         .forked_without_exec = fields[FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
@@ -69,6 +71,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *stat)
         .system_ticks = fields[SYSTEM],
         .child_ticks = fields[CHILD_USER] + fields[CHILD_SYSTEM],
         .start_ticks = fields[START],
+        .sp = fields[SP],
         .is_realtime =
             fields[POLICY] == SCHED_FIFO || fields[POLICY] == SCHED_RR || fields[POLICY] == SCHED_DEADLINE,
         .cpu = (int)fields[CPU],
@@ -137,6 +140,17 @@ char *procfs_read_all(struct task_id task, const char *name)
     return fd < 0 ? NULL : file_read_rest(fd, SIZE_MAX, NULL);
 }
 
+bool procfs_shares_namespace(struct task_id task, const char *kind)
+{
+    char path[96];
+    struct stat theirs, ours;
+    snprintf(path, sizeof path, "/proc/self/ns/%s", kind);
+    if (stat(path, &ours)) /* the kernel was built without such namespaces */
+        return true;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/ns/%s", task.pid, task.tid, kind);
+    return stat(path, &theirs) == 0 && theirs.st_ino == ours.st_ino;
+}
+
 bool procfs_status(struct task_id task, struct task_status *status)
 {
     AUTO_FREE char *text = procfs_read_all(task, "status");
@@ -147,8 +161,8 @@ bool procfs_status(struct task_id task, struct task_status *status)
         .state = state[strspn(state, "\t ")],
         .pid = (pid_t)last_number(text, "Tgid"),
         .tracer = (pid_t)last_number(text, "TracerPid"),
-        .inner_pid = (pid_t)(last_number(text, "NStgid") ?: last_number(text, "Tgid")),
-        .inner_tid = (pid_t)(last_number(text, "NSpid") ?: last_number(text, "Pid")),
+        .inner_pid = (pid_t)last_number(text, "NStgid"),
+        .inner_tid = (pid_t)last_number(text, "NSpid"),
         .uid = (uid_t)strtoul(procfs_field(text, "Uid"), NULL, 10),
         .filesystem_uid = (uid_t)last_number(text, "Uid"),
         .filesystem_gid = (gid_t)last_number(text, "Gid"),
@@ -156,6 +170,10 @@ bool procfs_status(struct task_id task, struct task_status *status)
         .voluntary_switches = last_number(text, "voluntary_ctxt_switches"),
         .involuntary_switches = last_number(text, "nonvoluntary_ctxt_switches"),
     };
+    if (!status->inner_pid && procfs_shares_namespace(task, "pid")) {
+        status->inner_pid = status->pid;
+        status->inner_tid = (pid_t)last_number(text, "Pid");
+    }
     return status->pid || malformed();
 }
 

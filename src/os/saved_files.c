@@ -32,20 +32,24 @@ int build_id_cache_open(const struct build_id *id, const char *name)
     return file_open_regular(AT_FDCWD, path);
 }
 
-static uint64_t nanoseconds_of(struct statx_timestamp time)
+/* 0 before Linux 4.11, and where a seccomp filter forbids statx. */
+static uint64_t birth_of(int fd)
 {
-    return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) || !(status.stx_mask & STATX_BTIME))
+        return 0;
+    return (uint64_t)status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec;
 }
 
 struct file_history file_history_of(int fd)
 {
-    struct statx status;
-    if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) || !S_ISREG(status.stx_mode))
+    struct stat status;
+    if (fstat(fd, &status) || !S_ISREG(status.st_mode))
         return (struct file_history){0};
-    return (struct file_history){.inode = status.stx_ino,
-                                 .born = status.stx_mask & STATX_BTIME ? nanoseconds_of(status.stx_btime) : 0,
-                                 .written = nanoseconds_of(status.stx_mtime),
-                                 .changed = nanoseconds_of(status.stx_ctime)};
+    return (struct file_history){.inode = status.st_ino,
+                                 .born = birth_of(fd),
+                                 .written = clock_nanoseconds(status.st_mtim),
+                                 .changed = clock_nanoseconds(status.st_ctim)};
 }
 
 struct error *saved_files_init(struct saved_files *files, struct profile *profile, int fd,

@@ -4,6 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
 #include "hstack/base/memory.h"
+#include "path_walk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,10 +20,11 @@ static int find(const struct target_root *root, const char *path)
     bool rooted = root && root->fd >= 0;
     struct open_how how = {.flags = O_PATH | O_CLOEXEC,
                            .resolve = RESOLVE_NO_MAGICLINKS | (rooted ? RESOLVE_IN_ROOT : 0)};
-    int fd = (int)syscall(SYS_openat2, rooted ? root->fd : AT_FDCWD, path, &how, sizeof how);
-    if (fd < 0 && errno == ENOSYS && !rooted) /* before Linux 5.6 */
-        return open(path, O_PATH | O_CLOEXEC);
-    return fd;
+    int folder = rooted ? root->fd : AT_FDCWD;
+    int fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+    /* It is missing before Linux 5.6, older seccomp profiles forbid it, and any rename can make it give up.
+     */
+    return fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN) ? path_walk(folder, path) : fd;
 }
 
 int target_root_open(const struct target_root *root, const char *path)

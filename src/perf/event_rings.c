@@ -127,6 +127,9 @@ static struct error *settle_attributes(struct event_rings *rings, const char *na
     event->type = rings->plan.parts[0].type;
     event->config = rings->plan.parts[0].config;
 
+    /* The records of all CPUs are merged by CLOCK_MONOTONIC, and use_clockid is the newest field in use. */
+    if (!can_open(idle_event) && errno == EINVAL)
+        return error_new(0, "cannot sample on %s: that needs Linux 4.1. Count it with -e.", name);
     ask_for_snapshots(event, period);
     if (!can_open(*event)) {
         bool only_counts = errno == EOPNOTSUPP || errno == EINVAL;

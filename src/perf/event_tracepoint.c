@@ -20,7 +20,8 @@ static struct error *find_events_folder(char **folder)
         if (!is_debugfs && strcmp(mount->type, "tracefs") != 0)
             continue;
         AUTO_FREE char *path = text_format("%s%s/events", mount->mount_point, is_debugfs ? "/tracing" : "");
-        if (faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) == 0) {
+        AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd >= 0) {
             *folder = TAKE(path);
             return NULL;
         }

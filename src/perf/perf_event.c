@@ -6,6 +6,7 @@
 #include "hstack/base/memory.h"
 #include "hstack/perf/perf_record.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -14,7 +15,12 @@
 int perf_event_open(struct perf_event_attr *attributes, pid_t tid, int cpu, int group)
 {
     attributes->size = sizeof *attributes;
-    return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+    /* PERF_FLAG_FD_CLOEXEC needs Linux 3.14. A command is forked before any event is opened, so this is as
+     * good. */
+    int fd = (int)syscall(SYS_perf_event_open, attributes, tid, cpu, group, 0);
+    if (fd >= 0)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return fd;
 }
 
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t size)
@@ -39,7 +45,8 @@ const struct perf_event_header *perf_ring_next(struct perf_ring *ring)
     if (ring->next == __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE))
         return NULL;
 
-    const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
+    /* The page's data_offset says the same, but is 0 before Linux 4.1. */
+    const uint8_t *data = (const uint8_t *)ring->control + getpagesize();
     size_t offset = ring->next & (ring->size - 1), until_end = ring->size - offset;
     const struct perf_event_header *record = (const struct perf_event_header *)(data + offset);
     ring->next += record->size;

@@ -2,6 +2,7 @@
 #include "hstack/perf/perf_file.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/file.h"
 #include "hstack/perf/perf_record.h"
 #include "perf_facts.h"
 #include "perf_order.h"
@@ -41,7 +42,7 @@ struct perf_reader {
 static struct error *copy_from_pipe(struct perf_reader *reader)
 {
     const char *folder = getenv("TMPDIR") ?: "/tmp";
-    reader->copy = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    reader->copy = file_open_temporary(folder);
     loff_t end = PIPE_HEADER_SIZE;
     ssize_t moved = reader->copy < 0 ? -1 : 1;
     while (moved > 0)

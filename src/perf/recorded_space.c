@@ -2,6 +2,7 @@
 #include "hstack/perf/recorded_space.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/file.h"
 #include "hstack/base/text.h"
 #include "hstack/elf/build_id.h"
 #include "hstack/os/live_space.h"
@@ -26,7 +27,11 @@ struct recorded_space {
 static int copy_own_vdso(void)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    AUTO_CLOSE int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (!header)
+        return -1;
+    AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
+    if (fd < 0) /* before Linux 3.17 */
+        fd = file_open_temporary(getenv("TMPDIR") ?: "/tmp");
     if (fd < 0)
         return -1;
     ssize_t size = (ssize_t)(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));

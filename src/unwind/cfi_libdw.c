@@ -62,6 +62,7 @@ static bool step_with(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address,
     if (!expression_evaluate(&evaluation.context, row.cfa, row.cfa_count, &evaluation.context.cfa))
         return false;
     evaluation.context.cfa_known = true;
+    callee = *step->callee; /* a return address that is relative to the pc must include the load bias */
     enum register_recovery recovery = recover(&evaluation, &row, (unsigned)row.return_column, &value);
     step->is_outermost = recovery == UNDEFINED && row.return_column == (int)arch->return_address;
     if (recovery != RECOVERED)

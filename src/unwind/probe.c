@@ -68,6 +68,15 @@ static bool run(struct cfi_probe *probe, cfi_stepper *stepper, struct image *ima
     return stepper(image, address, &probe->step);
 }
 
+/* Older glibc jumps to stubs such as _L_lock_N, and their CFI gives the place that they jump back to. */
+static bool returns_by_jump(const struct register_rules *rules, const struct arch *arch)
+{
+    for (const struct register_rule *entry = rules->list; entry < rules->list + rules->count; entry++)
+        if (entry->target == arch->pc)
+            return entry->base == arch->pc && !entry->in_memory;
+    return false;
+}
+
 bool probe_rule(cfi_stepper *stepper, struct image *image, uint64_t address, struct unwind_rule *rule)
 {
     struct cfi_probe probe;
@@ -87,5 +96,6 @@ bool probe_rule(cfi_stepper *stepper, struct image *image, uint64_t address, str
                      find_register_rules(&probe, image->arch, &again) && again.kept == rule->registers.kept &&
                      memcmp(again.list, rule->registers.list, sizeof again.list) == 0;
     rule->kind = is_simple ? RULE_SIMPLE : RULE_DYNAMIC;
+    rule->returns_anywhere = is_simple && returns_by_jump(&rule->registers, image->arch);
     return true;
 }

@@ -28,7 +28,7 @@ enum rule_kind {
 struct unwind_rule {
     enum rule_kind kind;
     bool is_signal_frame;
-    bool returns_anywhere; /* Go pushes return addresses that follow no call */
+    bool returns_anywhere; /* its return address may follow no call, as in Go */
 
     /* About the next address, for when it is found as a return address. */
     bool follows_call;

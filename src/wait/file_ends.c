@@ -143,7 +143,7 @@ static bool parse_lock(const char *line, struct file_lock *lock)
 
 /* A POSIX lock belongs to a process, and the other kinds to an open file, which processes can share. */
 static bool has_same_owner(const struct sleeper *sleeper, const struct file_lock *wanted,
-                           const struct file_user *user, const struct file_lock *held)
+                           const struct file_user *user, const struct file_lock *held, bool *is_certain)
 {
     int fd = (int)sleeper->call.arguments[0];
     bool is_own_process = user->task.pid == sleeper->task.pid;
@@ -151,20 +151,31 @@ static bool has_same_owner(const struct sleeper *sleeper, const struct file_lock
         return wanted->is_posix && held->is_posix && is_own_process;
     if (wanted->is_flock) /* the kernel drops the open file's earlier lock before it waits */
         return false;
-    return (is_own_process && user->fd == fd) ||
-           syscall(SYS_kcmp, sleeper->task.tid, user->task.tid, KCMP_FILE, fd, user->fd) == 0;
+    if (is_own_process && user->fd == fd)
+        return true;
+    /* Some kernels lack kcmp, and containers forbid it without CAP_SYS_PTRACE. */
+    long order = syscall(SYS_kcmp, sleeper->task.tid, user->task.tid, KCMP_FILE, fd, user->fd);
+    *is_certain &= order >= 0;
+    return order == 0;
 }
 
 static bool holds_conflicting_lock(const struct sleeper *sleeper, const struct file_lock *wanted,
-                                   struct file_user *user)
+                                   struct file_user *user, bool *is_certain)
 {
     struct file_lock held;
     for (const char *line = file_user_info(user); (line = strstr(line, "\nlock:")); line++)
         if (parse_lock(line, &held) && held.is_flock == wanted->is_flock &&
             (held.is_exclusive || wanted->is_exclusive) && held.first <= wanted->last &&
-            wanted->first <= held.last && !has_same_owner(sleeper, wanted, user, &held))
+            wanted->first <= held.last && !has_same_owner(sleeper, wanted, user, &held, is_certain))
             return true;
     return false;
+}
+
+/* Locks came to fdinfo in the same release as NSpid to status. */
+static bool kernel_shows_locks(void)
+{
+    AUTO_FREE char *status = procfs_read_all((struct task_id){getpid(), getpid()}, "status");
+    return *procfs_field(status ?: "", "NSpid");
 }
 
 /* /proc/locks names only the process that took a lock, and reading it holds up every locker of the machine.
@@ -178,12 +189,15 @@ struct other_end lock_holders_find(struct end_search *search, const struct sleep
         return (struct other_end){0};
     struct other_end end = {text_intern("the file is locked"), "holder"};
     struct file_users users = open_files_find(&search->files, &file);
+    end.is_certain = !may_have_unseen_user(search, &users);
     VECTOR_FOR_EACH (user, &users)
-        if (holds_conflicting_lock(sleeper, &wanted, user))
+        if (holds_conflicting_lock(sleeper, &wanted, user, &end.is_certain))
             VECTOR_PUSH(&end.processes.ids, user->task.pid);
     id_list_sort(&end.processes);
     if (!end.processes.ids.count)
-        end.situation = situation_without_peer(search, end.situation, end.role);
-    end.is_certain = !may_have_unseen_user(search, &users);
+        end.situation =
+            kernel_shows_locks()
+                ? situation_without_peer(search, end.situation, end.role)
+                : text_intern("the file is locked; before Linux 4.1, see /proc/locks for its holder");
     return end;
 }

@@ -2,6 +2,7 @@
  * word. */
 #include "futex.h"
 #include "library_function.h"
+#include "pthread_layout.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
@@ -15,17 +16,7 @@
 #define FUTEX_LOCK_PI2 13
 #endif
 
-/* Fields of glibc's pthread_mutex_t and pthread_rwlock_t, as indexes of 32-bit words. */
-enum { MUTEX_LOCK = 0, MUTEX_COUNT = 1, MUTEX_OWNER = 2, MUTEX_WORDS = 5, MUTEX_CONTENDED = 2 };
-enum { RWLOCK_READERS = 0, RWLOCK_PHASE = 2, RWLOCK_WRITERS = 3, RWLOCK_WORDS = 8, RWLOCK_WRITE_HELD = 3 };
-
-enum { LARGEST_PTHREAD_OBJECT = 64, LARGEST_TID = 1 << 22 };
-
-struct futex_wait {
-    uint64_t address;
-    unsigned operation;
-    uint32_t expected;
-};
+enum { LARGEST_PTHREAD_OBJECT = 64 };
 
 /* The innermost pthread function among the frames; its name differs by library and by debug file. */
 static const char *pthread_function(const struct trace *trace)
@@ -42,77 +33,23 @@ static const char *pthread_function(const struct trace *trace)
     return "";
 }
 
-/* These give 0 if the lock is free, or names no owner. */
-static pid_t mutex_owner(struct code_map *map, uint64_t address)
-{
-    uint32_t words[MUTEX_WORDS];
-    if (!address_space_read(code_map_space(map), address, words, sizeof words))
-        return 0;
-    /* Robust and priority-inheriting mutexes keep the owner in the lock word. So do musl's. */
-    uint32_t lock = words[MUTEX_LOCK],
-             owner = lock & FUTEX_WAITERS ? lock & FUTEX_TID_MASK : words[MUTEX_OWNER];
-    bool is_held = lock == 1 || lock == MUTEX_CONTENDED || (lock & FUTEX_TID_MASK) == owner;
-    return is_held && owner <= LARGEST_TID ? (pid_t)owner : 0;
-}
-
-static pid_t rwlock_writer(struct code_map *map, const struct arch *arch, uint64_t address)
-{
-    uint32_t words[RWLOCK_WORDS];
-    if (!address_space_read(code_map_space(map), address, words, sizeof words) ||
-        (words[RWLOCK_READERS] & RWLOCK_WRITE_HELD) != RWLOCK_WRITE_HELD)
-        return 0;
-    uint32_t writer = words[arch->word_size == 8 ? 6 : 7];
-    return writer <= LARGEST_TID ? (pid_t)writer : 0;
-}
-
 void wait_update_owner(struct wait *wait, struct code_map *map, const struct arch *arch,
                        struct thread_finder *finder)
 {
     if (!wait->address || (wait->kind != WAIT_MUTEX && wait->kind != WAIT_RWLOCK))
         return;
-    pid_t owner =
-        wait->kind == WAIT_MUTEX ? mutex_owner(map, wait->address) : rwlock_writer(map, arch, wait->address);
+    struct address_space *space = code_map_space(map);
+    pid_t owner = wait->kind == WAIT_MUTEX ? mutex_owner(space, wait->address)
+                                           : rwlock_writer(space, arch, wait->address);
     wait->owner = owner ? finder->find(finder, owner) : NULL;
     wait->unseen_owner = wait->owner ? 0 : owner;
 }
 
-/* Without names, as in a stripped static program, every field must look like a held mutex's. */
-static bool looks_like_mutex(struct code_map *map, const struct arch *arch, const struct futex_wait *futex,
-                             bool is_named, struct thread_finder *finder)
+static const struct thread *joined_thread(const struct futex_wait *futex, const char *function)
 {
-    enum { KIND_BITS = 0x3ff, MOST_USERS = 1 << 20 };
-    uint32_t words[MUTEX_WORDS];
-    if (!address_space_read(code_map_space(map), futex->address, words, sizeof words) ||
-        words[MUTEX_LOCK] != futex->expected)
-        return false;
-    uint32_t users = words[arch->word_size == 8 ? 3 : 4], kind = words[arch->word_size == 8 ? 4 : 3];
-    pid_t owner = mutex_owner(map, futex->address);
-    return (futex->expected == MUTEX_CONTENDED || futex->expected & FUTEX_WAITERS) && users >= 1 &&
-           users < MOST_USERS && kind <= KIND_BITS && owner && (uint32_t)owner == words[MUTEX_OWNER] &&
-           (is_named || finder->find(finder, owner));
-}
-
-/* musl's mutex has its type before the lock word, which holds an id unless the type is the default. */
-static bool is_musl_mutex_with_owner(struct code_map *map, const struct futex_wait *futex,
-                                     const char *function)
-{
-    enum { TYPE_BITS = 15, IS_SHARED = 128 };
-    uint32_t type;
-    return text_starts_with(function, "pthread_mutex_timedlock") && futex->expected & FUTEX_WAITERS &&
-           address_space_read(code_map_space(map), futex->address - sizeof type, &type, sizeof type) &&
-           type & TYPE_BITS && !(type & ~(TYPE_BITS | IS_SHARED));
-}
-
-/* The kernel clears the word that holds a thread's id when the thread ends; joiners wait on that word. */
-static const struct thread *joined_thread(const struct snapshot *snapshot, const struct trace *trace,
-                                          const struct futex_wait *futex, const char *function,
-                                          struct thread_finder *finder)
-{
-    bool is_shared = !(snapshot->call.arguments[1] & FUTEX_PRIVATE_FLAG);
-    bool is_in_library = trace->depth >= 2 && trace->frames[1].site->module->is_system;
-    bool may_join =
-        strstr(function, "join") || (!*function && is_in_library && futex->expected > MUTEX_CONTENDED);
-    return is_shared && may_join ? finder->find(finder, (pid_t)futex->expected) : NULL;
+    bool is_join = strstr(function, "join");
+    const struct thread *thread = is_join || !*function ? futex_glibc_thread(futex) : NULL;
+    return thread || !is_join ? thread : futex_musl_thread(futex);
 }
 
 static bool is_condition_wait(const char *function)
@@ -124,7 +61,8 @@ static enum wait_kind kind_by_name(const char *function, const struct futex_wait
 {
     /* A condition variable's waiter ends by taking the mutex again. */
     if (strstr(function, "_mutex_") || (is_condition_wait(function) && futex->operation == FUTEX_WAIT &&
-                                        futex->expected == MUTEX_CONTENDED && !strstr(function, "timedwait")))
+                                        futex->expected == MUTEX_CONTENDED &&
+                                        !strstr(function, "timedwait") && !futex_is_old_condition(futex)))
         return WAIT_MUTEX;
     return strstr(function, "_cond_")      ? WAIT_CONDITION
            : strstr(function, "_rwlock_")  ? WAIT_RWLOCK
@@ -156,17 +94,12 @@ static enum wait_kind runtime_lock_kind(const struct trace *trace)
 }
 
 /* The address of the pthread object, or 0 if the futex word's offset in it is not known. */
-static uint64_t object_start(enum wait_kind kind, const struct futex_wait *futex, const char *function,
-                             bool is_glibc_mutex)
+static uint64_t object_start(enum wait_kind kind, const struct futex_wait *futex, bool is_glibc_mutex)
 {
-    enum { PHASE_HAS_WAITERS = 2, TAKEN_AND_HAS_WAITERS = 3 };
     if (kind == WAIT_MUTEX)
         return is_glibc_mutex || futex->expected == MUTEX_CONTENDED ? futex->address : 0;
-    if (kind == WAIT_RWLOCK &&
-        (futex->expected == PHASE_HAS_WAITERS || futex->expected == TAKEN_AND_HAS_WAITERS)) {
-        bool behind_writer = strstr(function, "wrlock") && futex->expected == TAKEN_AND_HAS_WAITERS;
-        return futex->address - sizeof(uint32_t) * (behind_writer ? RWLOCK_WRITERS : RWLOCK_PHASE);
-    }
+    if (kind == WAIT_RWLOCK)
+        return futex_rwlock(futex);
     return kind == WAIT_SEMAPHORE || kind == WAIT_FUTEX ? futex->address : 0;
 }
 
@@ -189,7 +122,13 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
                    const struct trace *trace, struct thread_finder *finder)
 {
     const uint64_t *arguments = snapshot->call.arguments;
-    struct futex_wait futex = {arguments[0], (unsigned)arguments[1] & FUTEX_CMD_MASK, (uint32_t)arguments[2]};
+    struct futex_wait futex = {code_map_space(map),
+                               snapshot->arch,
+                               finder,
+                               .address = arguments[0],
+                               .operation = (unsigned)arguments[1] & FUTEX_CMD_MASK,
+                               .expected = (uint32_t)arguments[2],
+                               .is_shared = !(arguments[1] & FUTEX_PRIVATE_FLAG)};
     const char *function = pthread_function(trace);
     bool inherits_priority = futex.operation == FUTEX_LOCK_PI || futex.operation == FUTEX_LOCK_PI2;
     /* restart_syscall keeps the arguments of its call, which is a futex wait if a pthread function made it.
@@ -199,25 +138,27 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
         return;
 
     bool may_be_mutex = !*function || strstr(function, "_mutex_") || is_condition_wait(function);
-    bool is_glibc_mutex = inherits_priority ||
-                          (may_be_mutex && looks_like_mutex(map, snapshot->arch, &futex, *function, finder));
+    bool is_glibc_mutex = inherits_priority || (may_be_mutex && futex_is_glibc_mutex(&futex, *function));
     wait->call = text_intern("futex");
     wait->timed = arguments[3] != 0;
     wait->kind = is_glibc_mutex ? WAIT_MUTEX : kind_by_name(function, &futex);
-    wait->owner = is_glibc_mutex ? NULL : joined_thread(snapshot, trace, &futex, function, finder);
+    wait->owner = is_glibc_mutex ? NULL : joined_thread(&futex, function);
     if (wait->owner)
         wait->kind = WAIT_JOIN;
+    if (!wait->owner && !is_glibc_mutex && wait->kind != WAIT_CONDITION && trace->depth)
+        note_unknown_glibc(code_map_profile(map), trace->frames[0].site->module);
     if (wait->kind == WAIT_JOIN)
         return;
 
     enum wait_kind runtime_kind = wait->kind == WAIT_FUTEX ? runtime_lock_kind(trace) : WAIT_FUTEX;
     if (runtime_kind == WAIT_FUTEX)
-        wait->address = object_start(wait->kind, &futex, function, is_glibc_mutex);
+        wait->address = object_start(wait->kind, &futex, is_glibc_mutex);
     else
         wait->kind = runtime_kind;
     AUTO_FREE char *object = name_object(map, wait->address, futex.address);
     wait->object = text_intern(object);
-    if (!wait->address && is_musl_mutex_with_owner(map, &futex, function))
+    if (!wait->address && text_starts_with(function, "pthread_mutex_timedlock") &&
+        futex_is_musl_mutex_with_owner(&futex))
         wait->address = futex.address;
     wait_update_owner(wait, map, snapshot->arch, finder);
 }

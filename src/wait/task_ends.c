@@ -10,12 +10,16 @@
 
 enum { ID_OF_PIDFD = 3 };
 
-/* The task's ids of one kind, from our namespace inwards. Before Linux 4.1 there are none. */
+/* The task's ids of one kind, from our namespace inwards. */
 static struct id_list ids_by_namespace(struct task_id task, const char *field)
 {
     struct id_list list = {0};
     AUTO_FREE char *status = procfs_read_all(task, "status");
     const char *text = procfs_field(status ?: "", field);
+    struct task_stat stat;
+    /* Before Linux 4.1, only the ids in our own namespace are shown. */
+    if (!*text && procfs_shares_namespace(task, "pid") && procfs_stat(task, &stat))
+        VECTOR_PUSH(&list.ids, strcmp(field, "NSpid") == 0 ? task.tid : stat.group);
     for (char *end;; text = end) {
         pid_t id = (pid_t)strtol(text, &end, 10);
         if (end == text)
@@ -36,26 +40,6 @@ static pid_t id_at_level(struct task_id task, const char *field, size_t level)
     struct id_list list = ids_by_namespace(task, field);
     AUTO_FREE pid_t *ids = list.ids.items;
     return level < list.ids.count ? ids[level] : -1;
-}
-
-/* Kernels without CONFIG_PROC_CHILDREN have no such lists. */
-static void list_children(pid_t pid, const struct id_list *threads, struct id_list *children)
-{
-    bool has_lists = false;
-    VECTOR_FOR_EACH (tid, &threads->ids) {
-        AUTO_FREE char *text = procfs_read_all((struct task_id){pid, *tid}, "children");
-        has_lists |= text != NULL;
-        id_list_parse(text, children);
-    }
-    if (has_lists)
-        return;
-    struct id_list all = {0};
-    struct task_stat stat;
-    id_list_read_folder("/proc", &all);
-    VECTOR_FOR_EACH (other, &all.ids)
-        if (procfs_stat((struct task_id){*other, *other}, &stat) && stat.parent == pid)
-            VECTOR_PUSH(&children->ids, *other);
-    VECTOR_FREE(&all.ids);
 }
 
 /* The children with this value in this field of their status; all of them if there is no field. */
@@ -90,7 +74,8 @@ struct other_end children_find(const struct sleeper *sleeper)
     struct child_choice choice = chosen_children(sleeper);
     struct id_list threads = {0}, children = {0};
     process_list_threads(sleeper->task.pid, &threads);
-    list_children(sleeper->task.pid, &threads, &children);
+    VECTOR_FOR_EACH (tid, &threads.ids)
+        process_list_children(sleeper->task.pid, *tid, &children);
     VECTOR_FOR_EACH (pid, &children.ids)
         if (!choice.field ||
             id_at_level((struct task_id){*pid, *pid}, choice.field, choice.level) == choice.id)
@@ -119,7 +104,8 @@ static struct task_id find_task(struct task_id neighbour, pid_t inner_tid)
     struct task_status status;
     struct task_id found = {0};
     if (!level)
-        return procfs_status((struct task_id){inner_tid, inner_tid}, &status)
+        return procfs_shares_namespace(neighbour, "pid") &&
+                       procfs_status((struct task_id){inner_tid, inner_tid}, &status)
                    ? (struct task_id){status.pid, inner_tid}
                    : found;
     ino_t namespace = pid_namespace(neighbour.pid);

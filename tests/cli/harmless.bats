@@ -189,7 +189,7 @@ is_stopped() {
     spawn strace -f -o /dev/null -p "$target"
     eventually bash -c "! grep -q 'TracerPid:.0$' /proc/$target/task/*/status"
     eventually bash -c "hstack $target 2>&1 | grep -c 'in idle_worker' | grep -qx 3"
-    run -0 --separate-stderr hstack --method ptrace "$target"
+    run -1 --separate-stderr hstack --method ptrace "$target"
     shows 'incomplete: .*another tracer'
     shows "traced by strace \(pid $PID\)" "$stderr"
 }

@@ -19,6 +19,9 @@ ssize_t file_reread_small(int fd, char *buffer, size_t size);
 char *file_read_all(int folder, const char *path, size_t limit, size_t *length);
 char *file_read_rest(int fd, size_t limit, size_t *length);
 
+/* A new file in `folder` that has no name; or -1 and errno. */
+int file_open_temporary(const char *folder);
+
 /* The budget of descriptors. The kernel gives out the lowest free number, so a new descriptor tells how many
  * are open. */
 

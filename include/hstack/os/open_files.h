@@ -7,12 +7,17 @@
 struct file_facts {
     uint64_t device, inode; /* the device is 0 for a pipe or a socket, which has no path */
     uint64_t size;
-    mode_t type; /* S_IFIFO and so on */
+    dev_t special; /* the device that it stands for, if it is one */
+    mode_t type;   /* S_IFIFO and so on */
     uid_t owner;
 };
 
 /* False if the descriptor is not open. It asks no file server. */
 bool descriptor_facts(struct task_id task, int fd, struct file_facts *facts);
+
+/* The same for the `path` of a link in the task's `fd` folder, except that every file has its device. Without
+ * statx, a file on a server gives false and EREMOTE. */
+bool descriptor_facts_at(struct task_id task, int folder, const char *path, struct file_facts *facts);
 
 /* Its file in /proc/PID/fdinfo, in a new string; or NULL. */
 char *descriptor_info(struct task_id task, int fd);

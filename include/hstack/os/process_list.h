@@ -33,6 +33,9 @@ void process_list_close(struct process_list *list);
 /* Replaces the list with the process's threads; empty if it has gone. */
 void process_list_threads(pid_t pid, struct id_list *threads);
 
+/* Adds a thread's children, the youngest last. Some kernels can only give those of its whole process. */
+void process_list_children(pid_t pid, pid_t tid, struct id_list *children);
+
 bool id_list_has(const struct id_list *list, pid_t id);
 
 /* Adds the numbers in a text, which may be NULL. id_list_sort puts them in order, each once. */

@@ -20,15 +20,19 @@ const char *procfs_field(const char *text, const char *name);
 /* What one of its descriptors leads to: a path, or a text such as "pipe:[4711]". */
 bool procfs_descriptor_link(struct task_id task, int fd, char *buffer, size_t size);
 
+/* Whether it is in hstack's own namespace of this kind, such as "pid". */
+bool procfs_shares_namespace(struct task_id task, const char *kind);
+
 struct task_stat {
     char name[64];
     char state;
-    pid_t parent;
+    pid_t parent, group;
     bool is_kernel_thread, is_exiting, forked_without_exec;
     uint64_t minor_faults, major_faults;
     uint64_t user_ticks, system_ticks; /* of sysconf(_SC_CLK_TCK) */
     uint64_t child_ticks;              /* CPU time of the children that its process has waited for */
     uint64_t start_ticks;
+    uint64_t sp; /* 0 since Linux 4.9 */
     bool is_realtime;
     int cpu; /* that it last ran on */
 };
@@ -58,7 +62,7 @@ bool procfs_parse_io(const char *text, struct task_io *io);
 struct task_status {
     char state;
     pid_t pid, tracer;
-    pid_t inner_pid, inner_tid; /* in its own PID namespace */
+    pid_t inner_pid, inner_tid; /* in its own PID namespace; 0 if that is another, before Linux 4.1 */
     uid_t uid, filesystem_uid;
     gid_t filesystem_gid;
     bool has_seccomp;

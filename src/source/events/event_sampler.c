@@ -120,10 +120,8 @@ static void close_sampler(struct source *source)
 /* The process list leaves a command out until its exec, and by then its first children may be gone. */
 static void add_waiting_command(struct event_sampler *sampler)
 {
-    char children[64] = "";
-    procfs_read((struct task_id){getpid(), getpid()}, "children", children, sizeof children);
     struct id_list all = {0};
-    id_list_parse(children, &all);
+    process_list_children(getpid(), getpid(), &all);
     VECTOR_FOR_EACH (pid, &all.ids) {
         struct task_stat stat;
         if (procfs_stat((struct task_id){*pid, *pid}, &stat) && stat.forked_without_exec) {
