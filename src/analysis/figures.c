@@ -64,12 +64,17 @@ static struct figures compute_figures(const struct profile *profile, const struc
     const struct usage *usage = thread ? &thread->usage : &profile->total;
     double span = span_of(profile, usage), percent = 100 / span, per_second = (double)SECOND / span;
     bool is_divided = usage->user_ns + usage->system_ns > 0 || usage->cpu_ns == 0;
+    if (usage->from_samples) {
+        is_divided = false;
+        per_second = NAN;
+    }
     return (struct figures){
         .cpu_percent = (double)usage->cpu_ns * percent,
         .user_percent = is_divided ? (double)usage->user_ns * percent : NAN,
         .system_percent = is_divided ? (double)usage->system_ns * percent : NAN,
         .queued_percent = usage->queued_known ? (double)usage->queued_ns * percent : NAN,
-        .throttled_percent = (double)MIN(usage->throttled_ns, usage->wall_ns) * percent,
+        .throttled_percent =
+            usage->from_samples ? NAN : (double)MIN(usage->throttled_ns, usage->wall_ns) * percent,
         .faults_per_second = (double)(usage->minor_faults + usage->major_faults) * per_second,
         .switches_per_second = (double)usage->switches * per_second,
         .ipc = ratio(profile, thread, INSTRUCTIONS, CYCLES),

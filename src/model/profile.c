@@ -4,6 +4,8 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
+enum { MOST_TIMELINE_RUNS = 1 << 24 }; /* 512 MiB */
+
 #define FREE_EACH(vector) \
     do { \
         VECTOR_FOR_EACH (item, vector) \
@@ -25,6 +27,7 @@ static void free_parts(struct profile *profile)
 {
     VECTOR_FOR_EACH (thread, &profile->threads) {
         free((*thread)->counts);
+        VECTOR_FREE(&(*thread)->timeline);
         call_list_free((*thread)->detail);
     }
     VECTOR_FOR_EACH (module, &profile->modules)
@@ -141,16 +144,35 @@ struct tally *profile_tally(struct profile *profile, struct tally_key key)
     return *VECTOR_PUSH(&profile->tallies, NEW(struct tally, .key = key, .id = id));
 }
 
+static void add_to_timeline(struct profile *profile, const struct sample *sample)
+{
+    sample_runs *timeline = &sample->tally->key.thread->timeline;
+    size_t before = timeline->count;
+    timeline_add(timeline, (struct sample_run){sample->tally, sample->time, sample->weight, 1, sample->link},
+                 !profile->run.sampled_event);
+    profile->timeline_runs += timeline->count - before;
+    if (profile->timeline_runs >= MOST_TIMELINE_RUNS)
+        profile->timelines_end_at = MAX(sample->time, 1);
+}
+
 void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight)
+{
+    profile_add_linked_sample(profile, key, time, weight, LINK_UNKNOWN);
+}
+
+void profile_add_linked_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight,
+                               enum sample_link link)
 {
     struct tally *tally = key.thread->latest = profile_tally(profile, key);
     tally->count += snapshots_in_sample(&profile->run, weight);
     tally->weight += weight;
     tally->weight_squares += (double)weight * (double)weight;
 
-    struct sample sample = {.time = time, .weight = weight, .tally = tally};
+    struct sample sample = {.time = time, .weight = weight, .tally = tally, .link = link};
     if (profile->keeps_samples)
         VECTOR_PUSH(&profile->samples, sample);
+    if (profile->keeps_timelines && !profile->timelines_end_at)
+        add_to_timeline(profile, &sample);
     TELL_LISTENERS(profile, sample_added, &sample);
 }
 

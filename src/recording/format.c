@@ -31,6 +31,8 @@ static const struct record_field run_fields[] = {
     FIELD(struct run_facts, drops_missed_ticks),
     FIELD(struct run_facts, host),
     FIELD(struct run_facts, children_cpu_ns),
+    FIELD(struct run_facts, trigger),
+    FIELD(struct run_facts, triggered_at),
 };
 LAYOUT(run, struct run_facts);
 
@@ -82,6 +84,7 @@ static const struct record_field usage_fields[] = {
     FIELD(struct usage, voluntary_switches),
     FIELD(struct usage, involuntary_switches),
     FIELD(struct usage, switches),
+    FIELD(struct usage, from_samples),
 };
 LAYOUT(usage, struct usage);
 

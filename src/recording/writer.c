@@ -9,14 +9,20 @@
 
 enum { BATCH_SIZE = 64 << 10, MOST_BATCHES = 16 };
 
+/* Samples that become one record, and a byte for the link of each. */
+struct sample_batch {
+    struct bytes samples, links;
+    bool has_links;
+};
+
 struct recording_writer {
     struct listener listener;
     struct profile *profile;
     struct encoder encoder;
     struct changes *changes;
 
-    struct bytes batch; /* samples; each batch becomes one record */
-    VECTOR(struct bytes) full_batches;
+    struct sample_batch batch;
+    VECTOR(struct sample_batch) full_batches;
     struct last_sample last;
     VECTOR(const struct tally *) last_tallies; /* by thread */
 
@@ -27,13 +33,19 @@ struct recording_writer {
     bool failure_returned;
 };
 
-static void write_batch(struct encoder *encoder, struct bytes *batch)
+static void write_batch(struct encoder *encoder, struct sample_batch *batch)
 {
-    if (batch->count == 0)
+    if (batch->samples.count == 0)
         return;
-    bytes_append(&encoder->record, batch->items, batch->count);
+    if (batch->has_links) {
+        bytes_append(&encoder->record, batch->links.items, batch->links.count);
+        encoder_end_record(encoder, RECORD_LINKS);
+    }
+    bytes_append(&encoder->record, batch->samples.items, batch->samples.count);
     encoder_end_record(encoder, RECORD_SAMPLES);
-    bytes_free(batch);
+    bytes_free(&batch->samples);
+    bytes_free(&batch->links);
+    batch->has_links = false;
 }
 
 static void write_samples(struct recording_writer *writer)
@@ -70,11 +82,13 @@ static void encode_sample(struct recording_writer *writer, const struct sample *
     uint64_t flags = (moved ? SAMPLE_HAS_TALLY : 0) | (sample->time != last.time ? SAMPLE_HAS_TIME : 0) |
                      (sample->weight != last.weight ? SAMPLE_HAS_WEIGHT : 0);
     uint64_t subject = moved ? sample->tally->id : zigzag(thread - last.thread - 1);
-    bytes_append_varint(&writer->batch, subject << SAMPLE_FLAG_BITS | flags);
+    bytes_append_varint(&writer->batch.samples, subject << SAMPLE_FLAG_BITS | flags);
     if (flags & SAMPLE_HAS_TIME)
-        bytes_append_varint(&writer->batch, zigzag(sample->time - last.time));
+        bytes_append_varint(&writer->batch.samples, zigzag(sample->time - last.time));
     if (flags & SAMPLE_HAS_WEIGHT)
-        bytes_append_varint(&writer->batch, zigzag(sample->weight - last.weight));
+        bytes_append_varint(&writer->batch.samples, zigzag(sample->weight - last.weight));
+    bytes_append_varint(&writer->batch.links, sample->link);
+    writer->batch.has_links |= sample->link != LINK_UNKNOWN;
     writer->last = (struct last_sample){thread, sample->time, sample->weight};
 }
 
@@ -82,10 +96,10 @@ static void sample_added(struct listener *listener, const struct sample *sample)
 {
     struct recording_writer *writer = CONTAINER_OF(listener, struct recording_writer, listener);
     encode_sample(writer, sample);
-    if (writer->batch.count < BATCH_SIZE)
+    if (writer->batch.samples.count < BATCH_SIZE)
         return;
     VECTOR_PUSH(&writer->full_batches, writer->batch);
-    writer->batch = (struct bytes){0};
+    writer->batch = (struct sample_batch){0};
     /* A saved source has no ticks, so flush here. A live run must not: a thread may be stopped now. */
     if (!writer->has_ticks && writer->full_batches.count >= MOST_BATCHES)
         flush(writer);

@@ -43,6 +43,8 @@ static void add_facts(struct profile *profile)
     struct process *server = profile_add_process(profile, 4081, "server");
     profile->run.host = TEXT("db-3");
     profile->run.children_cpu_ns = 20 * SECOND;
+    profile->run.trigger = TEXT("--when cpu:80: 97% CPU");
+    profile->run.triggered_at = SECOND;
     server->title = TEXT("server: idle");
     server->rss = 5 << 20;
     server->first_rss = 3 << 20;
@@ -100,7 +102,7 @@ static void add_everything(struct profile *profile)
     const struct trace *incomplete = profile_trace(profile, stuck, 1, TRACE_NO_UNWIND_INFO);
     profile_add_sample(profile, (struct tally_key){threads[2], incomplete}, SECOND, 3);
     profile_end_thread(profile, threads[2]);
-    profile_add_sample(profile, (struct tally_key){threads[0], running}, SECOND, TICK);
+    profile_add_linked_sample(profile, (struct tally_key){threads[0], running}, SECOND, TICK, LINK_NO_SLEEP);
     error_free(profile_end_tick(profile));
 
     threads[2]->usage = (struct usage){.known = true, .wall_ns = SECOND};

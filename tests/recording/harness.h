@@ -26,7 +26,7 @@ static inline struct loaded loaded_empty(void)
 {
     static const struct debug_search nowhere;
     struct profile *profile = profile_new();
-    profile->keeps_samples = true;
+    profile->keeps_samples = profile->keeps_timelines = true;
     return (struct loaded){profile, image_store_new(profile, &nowhere)};
 }
 

@@ -120,6 +120,9 @@ static void a_recording_reads_as_its_profile_did_in_every_view(void **state)
     assert_string_equal(profile->modules.items[1]->problem, "its debug file is of another build");
     assert_int_equal(profile->samples.items[1].time, 400);
     assert_int_equal(profile->samples.items[2].weight, 3);
+    assert_int_equal(profile->samples.items[3].link, LINK_UNKNOWN);
+    assert_int_equal(profile->samples.items[4].link, LINK_NO_SLEEP);
+    assert_int_equal(profile->run.triggered_at, SECOND);
 }
 
 static void a_deadlock_and_unsampled_time_are_in_the_file_after_their_tick(void **state)

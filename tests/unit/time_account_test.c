@@ -182,10 +182,45 @@ static void timers_are_paused_half_of_the_time_only_where_threads_switch_often(v
     assert_true(fabs(paused_part(20) - 0.5) < 0.002);
 }
 
+/* The thread is awake at slot 0, and the next poll is `gap` slots later. A sample falls in each slot, or
+ * none. */
+static enum sample_link link_of_slot(uint64_t slot, uint64_t gap, enum sample_link link, bool is_sampled)
+{
+    struct account_totals totals = {0};
+    struct time_account account = account_start(0, 0.5);
+    account_add_poll(&account, &totals, (struct account_poll){0});
+    for (uint64_t i = 0; i <= gap && is_sampled; i++)
+        account_add_sample(&account, &totals, (struct account_sample){i, &in_work});
+    account_add_poll(&account, &totals,
+                     (struct account_poll){gap, link == LINK_FELL_ASLEEP ? &in_sleep : NULL,
+                                           .has_slept = link != LINK_NO_SLEEP, .elapsed = (double)gap,
+                                           .link = link});
+    struct account_entry entry = {0};
+    for (uint64_t i = 0; i <= slot; i++)
+        assert_true(account_next(&account, &totals, &(struct account_rules){.end = gap + 1}, &entry));
+    account_free(&account, &totals);
+    return entry.link;
+}
+
+static void a_link_claims_only_what_the_polls_and_samples_prove(void **state)
+{
+    (void)state;
+    assert_int_equal(link_of_slot(1, 1, LINK_NO_SLEEP, true), LINK_NO_SLEEP);
+    assert_int_equal(link_of_slot(1, 1, LINK_FELL_ASLEEP, false), LINK_FELL_ASLEEP);
+    /* The timer's sample took the slot of the poll that saw the sleep. */
+    assert_int_equal(link_of_slot(1, 1, LINK_FELL_ASLEEP, true), LINK_UNSEEN_SLEEP);
+    /* hstack was late. */
+    assert_int_equal(link_of_slot(9, 30, LINK_NO_SLEEP, true), LINK_NO_SLEEP);
+    assert_int_equal(link_of_slot(9, 30, LINK_NO_SLEEP, false), LINK_UNKNOWN);
+    assert_int_equal(link_of_slot(9, 30, LINK_FELL_ASLEEP, false), LINK_UNKNOWN);
+    assert_int_equal(link_of_slot(9, 30, LINK_UNSEEN_SLEEP, true), LINK_UNSEEN_SLEEP);
+}
+
 int main(void)
 {
     srand48(12);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_link_claims_only_what_the_polls_and_samples_prove),
         cmocka_unit_test(the_three_times_are_right_whatever_is_missed),
         cmocka_unit_test(a_long_gap_is_booked_in_few_entries),
         cmocka_unit_test(thinning_leaves_one_sample_for_each_interval),

@@ -4,6 +4,7 @@
 
 #include "hstack/base/error.h"
 #include "hstack/base/hash_index.h"
+#include "hstack/model/timeline.h"
 #include "hstack/model/trace.h"
 #include "hstack/model/usage.h"
 #include "hstack/model/wait.h"
@@ -47,6 +48,7 @@ struct thread {
 
     struct tally *latest;     /* NULL until its first snapshot */
     struct call_list *detail; /* single snapshots: its stack with values and tail calls; or NULL */
+    sample_runs timeline;     /* empty unless the profile keeps timelines */
 };
 
 /* The snapshots that found one thread in one place. Views that only count need nothing else. */
@@ -67,6 +69,7 @@ struct sample {
     uint64_t time; /* since the start of the run */
     uint64_t weight;
     const struct tally *tally;
+    enum sample_link link;
 };
 
 /* How the run went. */
@@ -87,6 +90,8 @@ struct run_facts {
                                */
     const char *host;         /* interned; NULL if unknown */
     uint64_t children_cpu_ns; /* of descendants that are not selected; a lower bound */
+    const char *trigger;      /* interned: what set off this capture of --when; or NULL */
+    uint64_t triggered_at;    /* since the start of the run */
 };
 
 /* How many snapshots a sample counts for: 1, unless it fills a gap of several intervals. */
@@ -128,6 +133,17 @@ struct profile {
     bool keeps_samples;
     VECTOR(struct sample) samples;
 
+    /* For stalls, and for parts of the run. Timelines end where `timeline_runs` has reached its limit. */
+    bool keeps_timelines;
+    size_t timeline_runs;
+    uint64_t timelines_end_at; /* 0 while they are whole */
+
+    /* Set in a part of a run: the profile that it was copied from, and where in that it starts. */
+    const struct profile *whole;
+    uint64_t start_in_whole;
+
+    uint64_t counted_cpu_ns; /* a live run's CPU time so far, by the scheduler's counts of each tick */
+
     VECTOR(struct listener *) listeners;
     struct hash_index site_index, trace_index, peer_index, wait_index, tally_index;
 };
@@ -157,6 +173,8 @@ struct tally *profile_tally(struct profile *profile, struct tally_key key);
 
 /* Counts one snapshot, and calls the listeners. */
 void profile_add_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight);
+void profile_add_linked_sample(struct profile *profile, struct tally_key key, uint64_t time, uint64_t weight,
+                               enum sample_link link);
 
 /* Calls the listeners, and gives the first of their errors. */
 struct error *profile_end_tick(struct profile *profile);

@@ -16,6 +16,7 @@ struct usage {
     uint64_t minor_faults, major_faults;
     uint64_t voluntary_switches, involuntary_switches;
     uint64_t switches; /* both kinds, and those whose kind is not known */
+    bool from_samples; /* as in a part of a run: only wall, CPU and queued time are known */
 };
 
 /* Below this, a count is shown as an estimate. */

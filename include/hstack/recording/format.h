@@ -25,6 +25,7 @@ enum record_kind {
     RECORD_END = 18,
     RECORD_PEERS = 19,
     RECORD_PEER_DEADLOCK = 20,
+    RECORD_LINKS = 21,
     RECORD_KIND_COUNT
 };
 

@@ -43,7 +43,7 @@ static void add_unmoved(struct poller *poller, struct live_thread *thread)
         thread->moved_at = 0;
         proc_files_keep(&thread->proc, PROC_SYSCALL);
     }
-    add_poll(poller, thread, (struct account_poll){.is_unmoved = true});
+    add_poll(poller, thread, (struct account_poll){.is_unmoved = true, .link = LINK_UNMOVED});
 }
 
 static bool is_unmoved(struct poller *poller, struct live_thread *thread, const struct schedstat *before)
@@ -100,6 +100,17 @@ static void add_load(struct thread_load *load, uint64_t cpu_ns, uint64_t sleeps)
     load->sleeps *= kept;
 }
 
+/* Each sleep ends a run. So where the count of sleeps has not been read, that of runs is a bound on it. */
+static enum sample_link link_since_poll(bool was_asleep, bool is_asleep, struct schedstat gained,
+                                        uint64_t sleeps)
+{
+    if (!gained.runs && !gained.cpu_ns)
+        return LINK_UNMOVED;
+    if (was_asleep ? gained.runs > 1 : is_asleep ? gained.runs : sleeps)
+        return LINK_UNSEEN_SLEEP;
+    return is_asleep ? LINK_FELL_ASLEEP : LINK_NO_SLEEP;
+}
+
 static void add_moved(struct poller *poller, struct live_thread *thread, bool was_asleep)
 {
     bool is_first = !thread->polled_at;
@@ -108,19 +119,24 @@ static void add_moved(struct poller *poller, struct live_thread *thread, bool wa
     struct schedstat totals = scheduler_totals(thread), before = thread->counted;
     uint64_t cpu = gain(totals.cpu_ns, before.cpu_ns), runs = gain(totals.runs, before.runs);
     /* The status file is dear, and a sleeper's count can wait. */
-    uint64_t sleeps = !thread->is_asleep && (runs || is_first) ? count_sleeps(poller, thread) : 0;
+    uint64_t sleeps =
+        !thread->is_asleep && (runs || is_first || was_asleep) ? count_sleeps(poller, thread) : 0;
     add_load(&thread->load, is_first ? totals.cpu_ns : cpu, sleeps);
     if (!thread->is_asleep || runs || thread->awaits_stop)
         thread->moved_at = poller->now;
     thread->counted = totals;
     poller->runs += runs;
+    poller->targets->profile->counted_cpu_ns += poller->is_counting ? cpu : 0;
+    enum sample_link link = link_since_poll(was_asleep, thread->is_asleep,
+                                            (struct schedstat){.cpu_ns = cpu, .runs = runs}, sleeps);
     thread->recheck_at = poller->now + (thread->moved_at ? ACTIVE_RECHECK : IDLE_RECHECK);
     add_poll(poller, thread,
              (struct account_poll){.has_slept = was_asleep || (sleeps && !is_first),
                                    .is_unmoved = is_first,
                                    .cpu = in_slots(poller, cpu),
                                    .queued = in_slots(poller, gain(totals.queued_ns, before.queued_ns)),
-                                   .runs = runs});
+                                   .runs = runs,
+                                   .link = is_first ? LINK_UNKNOWN : link});
 }
 
 /* True if the thread may have run. */

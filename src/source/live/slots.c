@@ -29,7 +29,7 @@ static void add_entry(struct slot_booker *booker, struct thread *thread, const s
     struct profile *profile = booker->targets->profile;
     uint64_t interval = booker->options->interval;
     struct tally_key key = {thread, trace_of(profile, entry), entry->wait, entry->state};
-    profile_add_sample(profile, key, entry->slot * interval, entry->slots * interval);
+    profile_add_linked_sample(profile, key, entry->slot * interval, entry->slots * interval, entry->link);
 }
 
 static void book_thread(struct slot_booker *booker, struct live_thread *thread, struct account_rules rules)
@@ -46,8 +46,11 @@ static void book_thread(struct slot_booker *booker, struct live_thread *thread, 
         rules.has_ended = true;
         rules.lag = 0;
     }
-    for (struct account_entry entry; account_next(account, &booker->targets->totals, &rules, &entry);)
+    for (struct account_entry entry; account_next(account, &booker->targets->totals, &rules, &entry);) {
         add_entry(booker, thread->thread, &entry);
+        if (!thread->polled_at && entry.state == STATE_RUNNING)
+            booker->targets->profile->counted_cpu_ns += entry.slots * booker->options->interval;
+    }
 }
 
 /* The CPU time of the process, and of the children that it has waited for, that is in no account. */
@@ -99,6 +102,7 @@ static void book_ended_tasks(struct slot_booker *booker, struct live_process *pr
         ended->thread =
             profile_add_thread(booker->targets->profile, process->process, ENDED_TASKS_TID, ENDED_TASKS_NAME);
     ended->booked += owed;
+    booker->targets->profile->counted_cpu_ns += (uint64_t)owed * booker->options->interval;
     for (uint64_t left = (uint64_t)owed; left > 0; left--)
         add_entry(
             booker, ended->thread,

@@ -9,7 +9,8 @@ enum {
     ENTRIES_PER_GAP = 16,
     OLDEST_SLEEP = 100, /* in slots, that still stands for a sleep which no poll saw */
     LAGS_FOR_FIRST_STACK = 10,
-    FEWEST_MISSING = 4, /* a few samples are late at any start */
+    LONGEST_LINKED_GAP = 3, /* in slots between two polls */
+    FEWEST_MISSING = 4,     /* a few samples are late at any start */
 };
 
 #define POP_FIRST(vector) \
@@ -34,6 +35,14 @@ static void add_cpu_debt(struct time_account *account, struct account_totals *to
     totals->cpu_debt += amount;
 }
 
+/* The link of the time that two polls of one slot cover together. */
+static enum sample_link join_links(enum sample_link first, enum sample_link second)
+{
+    if (first == LINK_UNKNOWN || second == LINK_UNKNOWN)
+        return LINK_UNKNOWN;
+    return first == LINK_FELL_ASLEEP && second != LINK_UNMOVED ? LINK_UNSEEN_SLEEP : MAX(first, second);
+}
+
 void account_add_poll(struct time_account *account, struct account_totals *totals, struct account_poll poll)
 {
     add_cpu_debt(account, totals, poll.cpu);
@@ -54,6 +63,7 @@ void account_add_poll(struct time_account *account, struct account_totals *total
         const struct account_poll *earlier = &account->polls.items[--account->polls.count];
         poll.has_slept |= earlier->has_slept;
         poll.is_unmoved &= earlier->is_unmoved;
+        poll.link = join_links(earlier->link, poll.link);
     }
     VECTOR_PUSH(&account->polls, poll);
 }
@@ -183,6 +193,22 @@ static bool can_decide(const struct time_account *account, const struct account_
     return is_asleep || rules->end - account->next_slot > rules->lag * (has_stack ? 1 : LAGS_FOR_FIRST_STACK);
 }
 
+/* The next poll's link covers the slots since the poll before it. Where hstack was late, the totals cannot
+ * say which slot a sleep fell in, nor what the thread did in a slot without a sample. */
+static enum sample_link link_of(const struct time_account *account, const struct account_entry *entry)
+{
+    const struct account_poll *poll = account->polls.count ? account->polls.items : NULL;
+    if (!poll || poll->link == LINK_UNMOVED)
+        return poll ? LINK_UNMOVED : LINK_UNKNOWN;
+    bool is_own = poll->slot == entry->slot, is_sampled = entry->state == STATE_RUNNING && entry->trace;
+    if (poll->link == LINK_FELL_ASLEEP && is_own)
+        return entry->state == STATE_WAITING ? LINK_FELL_ASLEEP : LINK_UNSEEN_SLEEP;
+    if (poll->link != LINK_FELL_ASLEEP && poll->link != LINK_NO_SLEEP)
+        return is_own || is_sampled ? poll->link : LINK_UNKNOWN;
+    bool was_queued = entry->state == STATE_RUNNABLE && poll->queued >= poll->elapsed / 2;
+    return is_sampled || was_queued || poll->elapsed <= LONGEST_LINKED_GAP ? LINK_NO_SLEEP : LINK_UNKNOWN;
+}
+
 static void pass_polls(struct time_account *account)
 {
     while (account->polls.count && account->polls.items->slot < account->next_slot) {
@@ -210,6 +236,7 @@ bool account_next(struct time_account *account, struct account_totals *totals,
         if (has_sample)
             book_sample(account, entry);
         is_booked = has_sample || book_without_sample(account, totals, rules, entry);
+        entry->link = link_of(account, entry);
         account->next_slot += entry->slots;
         pass_polls(account);
     }

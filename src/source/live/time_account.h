@@ -15,6 +15,7 @@ struct account_poll {
     bool is_unmoved; /* it has slept all the time since */
     double elapsed, cpu, queued;
     uint64_t runs;
+    enum sample_link link;
 };
 
 struct account_sample {
@@ -61,6 +62,7 @@ struct account_entry {
     const struct trace *trace; /* NULL if there is none, and then `end` says why */
     const struct wait *wait;
     enum trace_end end;
+    enum sample_link link;
 };
 
 /* A shortfall of up to this many standard deviations is taken for chance. */

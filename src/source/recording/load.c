@@ -48,6 +48,7 @@ static const struct {
     [RECORD_END] = {"end", read_end},
     [RECORD_PEERS] = {"peers", read_peers},
     [RECORD_PEER_DEADLOCK] = {"deadlock", read_peer_deadlock},
+    [RECORD_LINKS] = {"links", read_links},
 };
 
 static struct error *read_records(struct recording_reader *reader, const struct bytes *content,
@@ -115,6 +116,7 @@ static void reader_free(struct recording_reader *reader)
     VECTOR_FREE(&reader->peer_lists);
     VECTOR_FREE(&reader->waits);
     VECTOR_FREE(&reader->tallies);
+    bytes_free(&reader->links);
     binaries_free(reader->binaries);
 }
 

@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-/* For views with a time axis, which hold them all: 1.5 GiB. */
+/* For views with a time axis, which hold them all: 2 GiB. */
 enum { MOST_KEPT_SAMPLES = 1 << 26 };
 
 void read_peers(struct recording_reader *reader, struct cursor *in)
@@ -87,10 +87,20 @@ static bool has_room_for_sample(struct recording_reader *reader, struct cursor *
     return cursor_require(in, !reader->error);
 }
 
+void read_links(struct recording_reader *reader, struct cursor *in)
+{
+    reader->links.count = 0;
+    if (in->left)
+        bytes_append(&reader->links, in->at, in->left);
+}
+
 void read_samples(struct recording_reader *reader, struct cursor *in)
 {
     struct last_sample *last = &reader->last;
-    while (in->left) {
+    size_t link_count = reader->links.count;
+    reader->links.count = 0;
+    for (size_t i = 0; in->left; i++) {
+        uint8_t link = i < link_count ? reader->links.items[i] : LINK_UNKNOWN;
         uint64_t head = cursor_varint(in);
         const struct read_tally *entry = read_subject(reader, in, head);
         if (head & SAMPLE_HAS_TIME)
@@ -109,7 +119,8 @@ void read_samples(struct recording_reader *reader, struct cursor *in)
 
         /* profile_add_sample tries the latest tally first, which saves a lookup. */
         entry->tally->key.thread->latest = entry->tally;
-        profile_add_sample(reader->profile, entry->tally->key, last->time, last->weight);
+        profile_add_linked_sample(reader->profile, entry->tally->key, last->time, last->weight,
+                                  link < LINK_COUNT ? link : LINK_UNKNOWN);
         reader->sample_count++;
         reader->total_weight += last->weight;
         reader->latest_time = MAX(reader->latest_time, last->time);

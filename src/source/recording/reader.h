@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binaries.h"
+#include "hstack/base/bytes.h"
 #include "hstack/base/cursor.h"
 #include "hstack/recording/format.h"
 
@@ -47,6 +48,7 @@ struct recording_reader {
     VECTOR(struct read_tally) tallies;
 
     struct last_sample last;
+    struct bytes links; /* of the next samples record */
     uint64_t sample_count, total_weight, latest_time;
     struct footprint footprint;
     uint64_t file_size;  /* so far */
@@ -78,7 +80,7 @@ typedef void record_reader(struct recording_reader *reader, struct cursor *in);
 
 record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
 record_reader read_module, read_site, read_names, read_trace, read_calls;
-record_reader read_peers, read_wait, read_tally, read_samples, read_deadlock, read_peer_deadlock;
+record_reader read_peers, read_wait, read_tally, read_links, read_samples, read_deadlock, read_peer_deadlock;
 
 /* The id of an object that may be described again: one of the `count` known so far, or the next. */
 static inline bool cursor_id(struct cursor *cursor, size_t count, uint64_t *id)

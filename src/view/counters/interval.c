@@ -6,10 +6,13 @@
 void interval_write_text(FILE *out, const struct profile *interval, uint64_t elapsed,
                          const struct view_options *options)
 {
-    char time_of_day[16];
+    char time_of_day[16] = "";
     struct tm parts;
-    strftime(time_of_day, sizeof time_of_day, "%T", localtime_r(&(time_t){time(NULL)}, &parts));
-    fprintf(out, "%s  %.3f s\n", time_of_day, (double)elapsed / SECOND);
+    const struct run_facts *run = &interval->run;
+    time_t end = interval->whole ? (time_t)((run->started_at + run->duration) / SECOND) : time(NULL);
+    if ((run->started_at || !interval->whole) && localtime_r(&end, &parts))
+        strftime(time_of_day, sizeof time_of_day, "%T  ", &parts);
+    fprintf(out, "%s%.3f s\n", time_of_day, (double)elapsed / SECOND);
     thread_table_write(out, interval, options);
     fputc('\n', out);
 }
@@ -20,7 +23,7 @@ void interval_write_json(FILE *out, const struct profile *interval, uint64_t ela
     (void)options;
     struct json_object *line = json_line_new();
     put_number(line, "elapsed_ns", elapsed);
-    put_number(line, "interval_ns", interval->total.wall_ns);
+    put_number(line, "interval_ns", interval->whole ? interval->run.duration : interval->total.wall_ns);
     put(line, "threads", thread_table_json(interval));
     put(line, "total", thread_table_total_json(interval));
     put(line, "events", thread_table_events_json(interval));

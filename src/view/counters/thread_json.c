@@ -26,12 +26,13 @@ static void put_usage(struct json_object *object, const struct usage *usage, con
     PUT_USAGE(user_ns, !isnan(figures->user_percent));
     PUT_USAGE(system_ns, !isnan(figures->system_percent));
     PUT_USAGE(queued_ns, usage->queued_known);
-    PUT_USAGE(throttled_ns, usage->known);
-    PUT_USAGE(minor_faults, usage->known);
-    PUT_USAGE(major_faults, usage->known);
-    PUT_USAGE(switches, usage->known);
-    bool kinds_known = usage->known && usage->voluntary_switches + usage->involuntary_switches >=
-                                           usage->switches - usage->switches / 50;
+    bool is_counted = usage->known && !usage->from_samples;
+    PUT_USAGE(throttled_ns, is_counted);
+    PUT_USAGE(minor_faults, is_counted);
+    PUT_USAGE(major_faults, is_counted);
+    PUT_USAGE(switches, is_counted);
+    bool kinds_known = is_counted && usage->voluntary_switches + usage->involuntary_switches >=
+                                         usage->switches - usage->switches / 50;
     PUT_USAGE(voluntary_switches, kinds_known);
     PUT_USAGE(involuntary_switches, kinds_known);
 #undef PUT_USAGE

@@ -66,7 +66,7 @@ static void add_figures(struct table_layout *layout, const struct thread_row *ro
     for (size_t i = 0; layout->has_usage && i < ARRAY_SIZE(figure_columns); i++) {
         const struct figure_column *column = &figure_columns[i];
         if (column->is_ratio != ratios || !(layout->full || column->in_short_form) ||
-            (ratios && isnan(figure_in(&layout->total, column))))
+            ((ratios || layout->profile->total.from_samples) && isnan(figure_in(&layout->total, column))))
             continue;
         if (!row)
             grid_cell(&layout->grid, layout->style, "%s", column->heading);
@@ -282,9 +282,12 @@ static void write_notes(const struct text_output *output, const struct table_lay
         text_output_line(output, 2, STYLE_FAINT,
                          "+ means at least: some work was done where no counter saw it.");
     uint64_t stops = layout->profile->run.ptrace_reads;
-    if (layout->has_usage && stops > layout->profile->total.switches / 50)
+    if (layout->has_usage && !layout->profile->total.from_samples &&
+        stops > layout->profile->total.switches / 50)
         text_output_line(output, 2, STYLE_FAINT,
                          "Switches include one or two for each of hstack's %" PRIu64 " stops.", stops);
+    if (layout->profile->total.from_samples)
+        text_output_line(output, 2, STYLE_FAINT, "In a part of a run, CPU use comes from the snapshots.");
     if (!layout->has_usage)
         text_output_line(output, 2, STYLE_FAINT,
                          "CPU and counters n/a: they are measured only while a process is sampled.");

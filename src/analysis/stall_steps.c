@@ -1,0 +1,99 @@
+/* Turns a timeline into steps, and goes through stretches of them. */
+#include "stall_steps.h"
+
+#include "hstack/base/cleanup.h"
+
+static enum step_place place_of(const struct sample_run *run, const struct idle_waits *idle)
+{
+    const struct tally_key *key = &run->tally->key;
+    if (idle_waits_include(idle, run->tally))
+        return STEP_IDLE;
+    if (run->link == LINK_UNKNOWN || (key->state == STATE_WAITING && !key->wait))
+        return STEP_UNKNOWN;
+    return key->state == STATE_RUNNING && trace_is_in_idle_call(key->trace, idle->main) ? STEP_IDLE_CALL
+                                                                                        : STEP_AWAY;
+}
+
+step_list steps_make(const struct thread *thread, const struct idle_waits *idle)
+{
+    step_list steps = {0};
+    VECTOR_FOR_EACH (run, &thread->timeline) {
+        struct step step = {*run, place_of(run, idle)};
+        if (steps.count && sample_run_end(run - 1) != run->time)
+            step.place = STEP_UNKNOWN;
+        bool splits = step.place == STEP_AWAY && run->link == LINK_UNSEEN_SLEEP;
+        step.run.count = splits ? 1 : run->count;
+        for (uint32_t left = splits ? run->count : 1; left > 0; left--, step.run.time += run->weight)
+            VECTOR_PUSH(&steps, step);
+    }
+    return steps;
+}
+
+static bool is_active(const struct step *step)
+{
+    return step->place == STEP_AWAY || step->place == STEP_IDLE_CALL;
+}
+
+bool stretch_next(const step_list *steps, struct step_range *stretch, step_test *continues)
+{
+    if (!steps->count)
+        return false;
+    const struct step *step = stretch->end ?: steps->items, *end = steps->items + steps->count;
+    while (step < end && !is_active(step))
+        step++;
+    if (step == end)
+        return false;
+    stretch->first = step++;
+    while (step < end && is_active(step) && continues(step))
+        step++;
+    stretch->end = step;
+    return true;
+}
+
+uint64_t stretch_length(struct step_range stretch)
+{
+    return sample_run_end(&stretch.end[-1].run) - stretch.first->run.time;
+}
+
+bool step_stays_away(const struct step *step)
+{
+    return step->place == STEP_AWAY && step[-1].place == STEP_AWAY;
+}
+
+bool step_follows_no_sleep(const struct step *step)
+{
+    return step->run.link != LINK_UNSEEN_SLEEP;
+}
+
+uint64_t steps_classify(step_list *steps, const struct idle_waits *idle, uint64_t least_length)
+{
+    CLEANUP(call_paths_free) struct call_paths paths = {idle->main};
+    for (struct step_range absence = {0}; stretch_next(steps, &absence, step_stays_away);) {
+        if (stretch_length(absence) >= least_length)
+            continue;
+        /* A runnable thread only repeats its latest stack. */
+        for (const struct step *step = absence.first; step < absence.end; step++)
+            if (step->place == STEP_AWAY && step->run.tally->key.state != STATE_RUNNABLE)
+                call_paths_add_usual(&paths, step->run.tally->key.trace, step->run.count);
+    }
+
+    struct known_trace {
+        const struct trace *key;
+        struct path_facts facts;
+    };
+    TABLE(struct known_trace) known = {0};
+    VECTOR_FOR_EACH (step, steps) {
+        if (step->place != STEP_AWAY)
+            continue;
+        size_t count = known.count;
+        struct known_trace *trace = TABLE_ROW(&known, step->run.tally->key.trace);
+        if (known.count > count)
+            trace->facts = call_paths_classify(&paths, trace->key);
+        /* A sample without a stack says nothing against the path before it. */
+        step->path = !trace->key->depth && step > steps->items && step_follows_no_sleep(step)
+                         ? (struct path_facts){step[-1].path.rare_path}
+                         : trace->facts;
+    }
+    TABLE_FREE(&known);
+    return paths.usual_samples;
+}
