@@ -138,6 +138,7 @@ static bool find_tcp_peer(struct socket_table *table, const struct socket_name *
             memcmp(&name->remote, &own->local, sizeof own->local) == 0) {
             connection->peer_inode = name->key;
             connection->peer_unread = name->unread;
+            connection->peer_unacknowledged = name->unacknowledged;
             return true;
         }
     return false;

@@ -60,7 +60,14 @@ static bool read_without_statx(struct task_id task, int folder, const char *path
         return false;
     *facts = (struct file_facts){status.st_dev,  status.st_ino,           (uint64_t)status.st_size,
                                  status.st_rdev, status.st_mode & S_IFMT, status.st_uid};
+    facts->is_deleted = !status.st_nlink;
+    facts->earliest_time = MIN(clock_nanoseconds(status.st_atim), clock_nanoseconds(status.st_mtim));
     return true;
+}
+
+static uint64_t nanoseconds(struct statx_timestamp time)
+{
+    return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
 }
 
 bool descriptor_facts_at(struct task_id task, int folder, const char *path, struct file_facts *facts)
@@ -68,12 +75,15 @@ bool descriptor_facts_at(struct task_id task, int folder, const char *path, stru
     struct statx status;
     /* Before Linux 4.11, glibc's own stand-in refuses these flags with EINVAL. */
     if (statx(folder, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
-              STATX_TYPE | STATX_INO | STATX_UID | STATX_SIZE, &status))
+              STATX_TYPE | STATX_INO | STATX_UID | STATX_SIZE | STATX_NLINK | STATX_ATIME | STATX_MTIME,
+              &status))
         return (errno == ENOSYS || errno == EPERM || errno == EINVAL) &&
                read_without_statx(task, folder, path, facts);
     *facts = (struct file_facts){
         makedev(status.stx_dev_major, status.stx_dev_minor),   status.stx_ino,           status.stx_size,
         makedev(status.stx_rdev_major, status.stx_rdev_minor), status.stx_mode & S_IFMT, status.stx_uid};
+    facts->is_deleted = !status.stx_nlink;
+    facts->earliest_time = MIN(nanoseconds(status.stx_atime), nanoseconds(status.stx_mtime));
     return true;
 }
 

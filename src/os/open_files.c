@@ -3,7 +3,6 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/search.h"
-#include "hstack/os/process_list.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -80,10 +79,10 @@ static void fill(struct open_files *files, struct file_index *index)
 {
     struct id_list processes = {0};
     id_list_read_folder("/proc", &processes);
-    files->unreadable.count = 0;
+    files->unreadable.ids.count = 0;
     VECTOR_FOR_EACH (pid, &processes.ids)
         if (!add_process(&index->users, *pid, index == &files->with_path))
-            VECTOR_PUSH(&files->unreadable, *pid);
+            VECTOR_PUSH(&files->unreadable.ids, *pid);
     VECTOR_FREE(&processes.ids);
     VECTOR_SORT(&index->users, compare_users);
     index->is_filled = true;
@@ -112,7 +111,7 @@ void open_files_free(struct open_files *files)
 {
     free_index(&files->with_path);
     free_index(&files->without_path);
-    VECTOR_FREE(&files->unreadable);
+    VECTOR_FREE(&files->unreadable.ids);
 }
 
 const char *file_user_info(struct file_user *user)

@@ -1,16 +1,14 @@
 /* Finds the other end of a descriptor that a thread reads, writes or watches. */
 #include "ends.h"
-#include "watched.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/os/connection.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
-enum { MOST_COUNTED = 256, MOST_FOR_EPOLL = 1024 };
+enum { MOST_COUNTED = 256, MOST_FOR_EPOLL = 1024, MOST_FOLLOWED = 8 };
 
 static char *describe_queues(const struct connection *connection, int access)
 {
@@ -27,7 +25,16 @@ static char *describe_queues(const struct connection *connection, int access)
                        unsent ?: "");
 }
 
-/* Never certain: /proc does not show whether a socket has a timeout. */
+static struct file_users add_socket_users(struct end_search *search, uint64_t inode,
+                                          struct id_list *processes)
+{
+    struct file_users users = open_files_find(&search->files, &(struct file_facts){.inode = inode});
+    VECTOR_FOR_EACH (user, &users)
+        VECTOR_PUSH(&processes->ids, user->task.pid);
+    id_list_sort(processes);
+    return users;
+}
+
 static struct other_end socket_end_find(struct end_search *search, const struct sleeper *sleeper, int fd,
                                         uint64_t inode, int access)
 {
@@ -39,13 +46,14 @@ static struct other_end socket_end_find(struct end_search *search, const struct 
     struct other_end end = {text_intern(queues), "peer"};
     if (!connection.peer_inode)
         return end;
-    struct file_users users =
-        open_files_find(&search->files, &(struct file_facts){.inode = connection.peer_inode});
-    VECTOR_FOR_EACH (user, &users)
-        VECTOR_PUSH(&end.processes.ids, user->task.pid);
-    id_list_sort(&end.processes);
-    if (!users.count)
+    struct file_users peers = add_socket_users(search, connection.peer_inode, &end.processes);
+    struct file_users sharers = add_socket_users(search, inode, &end.sharers);
+    if (!peers.count)
         end.situation = situation_without_peer(search, end.situation, end.role);
+    /* Bytes that are on their way will wake a reader. */
+    end.is_certain = access == O_WRONLY ? connection.peer_unread > 0 : !connection.peer_unacknowledged;
+    end.doubt = doubt_of_unseen_user(search, &peers) ?: doubt_of_unseen_user(search, &sharers);
+    VECTOR_PUSH(&end.sockets, (struct socket_wait){fd, access});
     return end;
 }
 
@@ -105,6 +113,52 @@ static bool has_few_descriptors(struct task_id task)
     return status && strtoul(procfs_field(status, "FDSize"), NULL, 10) <= MOST_FOR_EPOLL;
 }
 
+static bool has_timeout(const struct sleeper *sleeper, enum syscall_object object)
+{
+    const uint64_t *arguments = sleeper->call.arguments;
+    if (strcmp(sleeper->wait->call, "poll") == 0)
+        return (int32_t)arguments[2] >= 0;
+    return arguments[object == ON_POLL_ARRAY ? 2 : 4] != 0;
+}
+
+/* Adds those who could make one more descriptor ready. */
+static void add_watched(struct end_search *search, const struct sleeper *sleeper, int fd, int access,
+                        struct other_end *all)
+{
+    CLEANUP(other_end_free) struct other_end end = descriptor_end_find(search, sleeper, fd, access);
+    all->is_certain = all->is_certain && end.is_certain && end.processes.ids.count;
+    all->doubt = all->doubt ?: end.doubt;
+    VECTOR_FOR_EACH (pid, &end.processes.ids)
+        VECTOR_PUSH(&all->processes.ids, *pid);
+    VECTOR_FOR_EACH (pid, &end.sharers.ids)
+        VECTOR_PUSH(&all->sharers.ids, *pid);
+    VECTOR_FOR_EACH (socket, &end.sockets)
+        VECTOR_PUSH(&all->sockets, *socket);
+}
+
+/* All zeros unless the other end of every descriptor is known. */
+static struct other_end all_ends_find(struct end_search *search, const struct sleeper *sleeper,
+                                      const watched_list *watched)
+{
+    struct other_end all = {.role = "peer", .is_certain = watched->count <= MOST_FOLLOWED};
+    VECTOR_FOR_EACH (item, watched) {
+        struct file_facts file;
+        all.is_certain = all.is_certain && item->events & (POLLIN | POLLOUT) &&
+                         descriptor_facts(sleeper->task, item->fd, &file) &&
+                         (file.type == S_IFIFO || file.type == S_IFSOCK);
+    }
+    VECTOR_FOR_EACH (item, watched) {
+        if (all.is_certain && item->events & POLLIN)
+            add_watched(search, sleeper, item->fd, O_RDONLY, &all);
+        if (all.is_certain && item->events & POLLOUT)
+            add_watched(search, sleeper, item->fd, O_WRONLY, &all);
+    }
+    id_list_sort(&all.processes);
+    if (!all.is_certain)
+        other_end_free(&all);
+    return all;
+}
+
 struct other_end watched_end_find(struct end_search *search, const struct sleeper *sleeper,
                                   enum syscall_object object)
 {
@@ -115,11 +169,19 @@ struct other_end watched_end_find(struct end_search *search, const struct sleepe
     watched_list watched =
         info ? watched_by_epoll(info) : watched_in_memory(sleeper->space, &sleeper->call, object);
     const struct pollfd *telling = telling_descriptor(&watched);
+    /* Any process that shares an epoll set can add to it, and those cannot be found. */
+    bool is_endless = object != ON_DESCRIPTOR && !has_timeout(sleeper, object);
+    bool has_one_way = watched.count == 1 && telling && (~telling->events & (POLLIN | POLLOUT));
     struct other_end end = {0};
-    if (telling)
+    if (is_endless && !has_one_way)
+        end = all_ends_find(search, sleeper, &watched);
+    if (telling && !end.is_certain) {
         end = descriptor_end_find(search, sleeper, telling->fd,
                                   telling->events & POLLOUT ? O_WRONLY : O_RDONLY);
-    end.is_certain = false;
+        end.is_certain = end.is_certain && is_endless && has_one_way;
+    }
+    VECTOR_FOR_EACH (socket, &end.sockets)
+        socket->is_polled = true;
     if (watched.count > 1 || (info && watched.count)) {
         const char *kinds = count_kinds(sleeper->task, &watched);
         AUTO_FREE char *both = telling && end.situation

@@ -11,34 +11,11 @@
 #include <sys/file.h>
 #include <sys/syscall.h>
 
-bool may_have_unseen_user(const struct end_search *search, const struct file_users *users)
-{
-    if (!search->files.unreadable.count)
-        return false;
-    struct id_list relatives = {0};
-    uint64_t oldest = UINT64_MAX;
-    struct task_stat stat;
-    VECTOR_FOR_EACH (user, users) {
-        VECTOR_PUSH(&relatives.ids, user->task.pid);
-        VECTOR_PUSH(&relatives.ids, getsid(user->task.pid));
-        if (procfs_stat((struct task_id){user->task.pid, user->task.pid}, &stat))
-            oldest = MIN(oldest, stat.start_ticks);
-    }
-    id_list_sort(&relatives);
-    bool may_have = false;
-    VECTOR_FOR_EACH (pid, &search->files.unreadable)
-        may_have =
-            may_have || (procfs_stat((struct task_id){*pid, *pid}, &stat) && stat.start_ticks >= oldest &&
-                         (id_list_has(&relatives, stat.parent) || id_list_has(&relatives, getsid(*pid))));
-    VECTOR_FREE(&relatives.ids);
-    return may_have;
-}
-
 const char *situation_without_peer(const struct end_search *search, const char *situation, const char *role)
 {
     AUTO_FREE char *text =
         text_format("%s, and no %s was found%s", situation, role,
-                    search->files.unreadable.count ? ": some processes may not be read" : "");
+                    search->files.unreadable.ids.count ? ": some processes may not be read" : "");
     return text_intern(text);
 }
 
@@ -66,10 +43,11 @@ struct other_end pipe_end_find(struct end_search *search, const struct sleeper *
     if (!end.processes.ids.count)
         end.situation = situation_without_peer(search, end.situation, end.role);
 
-    /* Anyone may yet open a FIFO. The process that made another user's pipe is hidden. */
-    bool is_foreign = search->files.unreadable.count && geteuid() && pipe->owner != geteuid();
-    end.is_certain = !pipe->device && !is_foreign && !may_have_unseen_user(search, &users) &&
-                     !(id_list_has(&end.processes, sleeper->task.pid) && handles_signals(sleeper->task));
+    end.is_certain = !(id_list_has(&end.processes, sleeper->task.pid) && handles_signals(sleeper->task));
+    if (!pipe->device)
+        end.doubt = doubt_of_unseen_user(search, &users);
+    else if (!pipe->is_deleted || !sees_every_process(search))
+        end.doubt = "another process may open the FIFO";
     return end;
 }
 
@@ -188,16 +166,20 @@ struct other_end lock_holders_find(struct end_search *search, const struct sleep
         !read_wanted_lock(sleeper, &file, &wanted))
         return (struct other_end){0};
     struct other_end end = {text_intern("the file is locked"), "holder"};
-    struct file_users users = open_files_find(&search->files, &file);
-    end.is_certain = !may_have_unseen_user(search, &users);
+    struct file_users users = open_files_find(&search->files, &file), holders = {0};
+    end.is_certain = true;
     VECTOR_FOR_EACH (user, &users)
-        if (holds_conflicting_lock(sleeper, &wanted, user, &end.is_certain))
+        if (holds_conflicting_lock(sleeper, &wanted, user, &end.is_certain)) {
+            VECTOR_PUSH(&holders, *user);
             VECTOR_PUSH(&end.processes.ids, user->task.pid);
+        }
     id_list_sort(&end.processes);
     if (!end.processes.ids.count)
         end.situation =
             kernel_shows_locks()
                 ? situation_without_peer(search, end.situation, end.role)
                 : text_intern("the file is locked; before Linux 4.1, see /proc/locks for its holder");
+    end.doubt = doubt_of_unseen_user(search, &holders);
+    VECTOR_FREE(&holders);
     return end;
 }

@@ -13,6 +13,16 @@ static bool locks_file(const char *call)
     return text_lists("flock fcntl fcntl64", call);
 }
 
+static bool splices(const char *call)
+{
+    return spliced_descriptors(call, &(struct system_call){0}).input >= 0;
+}
+
+static bool opens_path(const struct syscall_row *row)
+{
+    return row->object == ON_PATH || row->object == ON_PATH_AT;
+}
+
 static const struct syscall_row *row_of(const struct wait *wait)
 {
     bool is_in_call = wait->call && (wait->kind == WAIT_CALL || wait->kind == WAIT_DESCRIPTOR);
@@ -32,8 +42,9 @@ bool wait_may_have_other_end(const struct wait *wait)
 {
     const struct syscall_row *row = row_of(wait);
     return wait->unseen_owner || wait_watches_descriptors(wait) ||
-           (row && (row->object == ON_CHILD || row->interruption == CALL_READS ||
-                    row->interruption == CALL_WRITES || locks_file(wait->call)));
+           (row &&
+            (row->object == ON_CHILD || row->interruption == CALL_READS || row->interruption == CALL_WRITES ||
+             locks_file(wait->call) || splices(wait->call) || opens_path(row)));
 }
 
 static int first_descriptor(const struct sleeper *sleeper)
@@ -57,6 +68,10 @@ static struct other_end find_by_call(struct end_search *search, const struct sle
         return children_find(sleeper);
     if (locks_file(wait->call))
         return lock_holders_find(search, sleeper);
+    if (splices(wait->call))
+        return splice_end_find(search, sleeper);
+    if (opens_path(row))
+        return opened_end_find(sleeper, row->object);
     if (wait_watches_descriptors(wait))
         return watched_end_find(search, sleeper, row->object);
     return descriptor_end_find(search, sleeper, first_descriptor(sleeper),
@@ -77,9 +92,19 @@ struct other_end other_end_find(struct end_search *search, const struct sleeper 
 {
     struct other_end end = find_by_call(search, sleeper);
     /* No signal ends a wait for a pthread lock. */
-    end.is_certain =
+    bool has_no_other_way_out =
         end.is_certain && (end.thread.tid || (end.processes.ids.count && !may_have_timer(sleeper->task)));
+    end.doubt = has_no_other_way_out ? end.doubt : NULL;
+    end.is_certain = has_no_other_way_out && !end.doubt;
     return end;
+}
+
+bool other_end_has_no_socket_timeout(const struct other_end *end, const struct sleeper *sleeper)
+{
+    VECTOR_FOR_EACH (socket, &end->sockets)
+        if (!socket_wait_is_endless(sleeper->task, socket))
+            return false;
+    return true;
 }
 
 void end_search_free(struct end_search *search)

@@ -23,7 +23,7 @@ static void add_descriptor(struct descriptor_list *descriptors, int fd)
 }
 
 static struct descriptor_list descriptors_of(struct address_space *space, const struct snapshot *snapshot,
-                                             enum syscall_object object)
+                                             const char *call, enum syscall_object object)
 {
     const uint64_t *arguments = snapshot->call.arguments;
     struct descriptor_list descriptors = {0};
@@ -33,6 +33,8 @@ static struct descriptor_list descriptors_of(struct address_space *space, const 
             add_descriptor(&descriptors, (int)first);
     } else if (object == ON_DESCRIPTOR) {
         add_descriptor(&descriptors, (int)arguments[0]);
+        if (text_lists("splice tee", call))
+            add_descriptor(&descriptors, spliced_descriptors(call, &snapshot->call).output);
     } else {
         watched_list watched = watched_in_memory(space, &snapshot->call, object);
         VECTOR_FOR_EACH (item, &watched)
@@ -103,7 +105,7 @@ struct wait wait_explain(struct code_map *map, const struct snapshot *snapshot, 
     }
 
     struct address_space *space = code_map_space(map);
-    struct descriptor_list descriptors = descriptors_of(space, snapshot, object);
+    struct descriptor_list descriptors = descriptors_of(space, snapshot, call, object);
     AUTO_FREE char *name =
         descriptors.count ? name_descriptors(space, &descriptors) : name_opened_path(space, snapshot, object);
     if (name) {

@@ -27,7 +27,7 @@ static const struct other_end *end_of(struct wait_graph *graph, struct wait_node
 void wait_graph_free(struct wait_graph *graph)
 {
     VECTOR_FOR_EACH (entry, &graph->nodes) {
-        VECTOR_FREE(&entry->node->end.processes.ids);
+        other_end_free(&entry->node->end);
         free(entry->node);
     }
     TABLE_FREE(&graph->nodes);
@@ -79,6 +79,7 @@ static struct wait_node *telling_thread(struct wait_graph *graph, pid_t pid, con
 struct chain {
     struct wait_graph *graph;
     VECTOR(struct peer) steps;
+    bool meets_doubt;
 };
 
 static void add_steps(struct chain *chain, struct wait_node *waiter, uint32_t depth)
@@ -87,6 +88,7 @@ static void add_steps(struct chain *chain, struct wait_node *waiter, uint32_t de
     const struct other_end *end = end_of(graph, waiter);
     size_t count = end->thread.tid ? 1 : end->processes.ids.count, shown = 0;
     waiter->mark = graph->mark;
+    chain->meets_doubt |= end->doubt != NULL;
     if (!count && end->situation)
         VECTOR_PUSH(&chain->steps, (struct peer){end->situation, .depth = depth});
     for (; shown < MIN(count, MOST_SIBLINGS_SHOWN) && chain->steps.count < MOST_STEPS_SHOWN; shown++) {
@@ -110,17 +112,6 @@ static void add_steps(struct chain *chain, struct wait_node *waiter, uint32_t de
     }
 }
 
-const struct peer_list *wait_graph_chain(struct wait_graph *graph, struct profile *profile,
-                                         struct task_id task)
-{
-    _Static_assert((int)MOST_STEPS_SHOWN <= (int)DEEPEST_PEER, "a recording would be refused");
-    struct chain chain = {graph};
-    graph->mark++;
-    add_steps(&chain, node_of(graph, task), 0);
-    AUTO_FREE struct peer *steps = chain.steps.items;
-    return profile_peers(profile, steps, chain.steps.count);
-}
-
 static void add_once(struct wait_graph *graph, wait_nodes *nodes, struct wait_node *node)
 {
     if (node->mark != graph->mark)
@@ -128,7 +119,12 @@ static void add_once(struct wait_graph *graph, wait_nodes *nodes, struct wait_no
     node->mark = graph->mark;
 }
 
-static bool add_blocked_threads(struct wait_graph *graph, wait_nodes *nodes, pid_t pid)
+static bool is_blocked(const struct other_end *end, bool allows_doubt)
+{
+    return end->is_certain || (allows_doubt && end->doubt);
+}
+
+static bool add_blocked_threads(struct wait_graph *graph, wait_nodes *nodes, pid_t pid, bool allows_doubt)
 {
     struct id_list threads = {0};
     process_list_threads(pid, &threads);
@@ -138,7 +134,7 @@ static bool add_blocked_threads(struct wait_graph *graph, wait_nodes *nodes, pid
         struct wait_node *node = node_of(graph, (struct task_id){pid, threads.ids.items[i]});
         if (node->reading.activity == TASK_ENDED && node->task.tid == pid)
             continue;
-        are_blocked = end_of(graph, node)->is_certain;
+        are_blocked = is_blocked(end_of(graph, node), allows_doubt);
         waiting++;
         add_once(graph, nodes, node);
     }
@@ -146,7 +142,7 @@ static bool add_blocked_threads(struct wait_graph *graph, wait_nodes *nodes, pid
     return are_blocked && waiting;
 }
 
-wait_nodes wait_graph_blocked_set(struct wait_graph *graph, struct task_id task)
+static wait_nodes blocked_set(struct wait_graph *graph, struct task_id task, bool allows_doubt)
 {
     wait_nodes nodes = {0};
     graph->mark++;
@@ -154,15 +150,25 @@ wait_nodes wait_graph_blocked_set(struct wait_graph *graph, struct task_id task)
     bool are_blocked = true;
     for (size_t i = 0; are_blocked && i < nodes.count; i++) {
         const struct other_end *end = end_of(graph, nodes.items[i]);
-        are_blocked = end->is_certain && nodes.count <= MOST_PEERS;
+        are_blocked = is_blocked(end, allows_doubt) && nodes.count <= MOST_PEERS;
         if (are_blocked && end->thread.tid)
             add_once(graph, &nodes, node_of(graph, end->thread));
         VECTOR_FOR_EACH (pid, &end->processes.ids)
-            are_blocked = are_blocked && add_blocked_threads(graph, &nodes, *pid);
+            are_blocked = are_blocked && add_blocked_threads(graph, &nodes, *pid, allows_doubt);
+        VECTOR_FOR_EACH (pid, &end->sharers.ids)
+            are_blocked = are_blocked && add_blocked_threads(graph, &nodes, *pid, allows_doubt);
     }
+    VECTOR_FOR_EACH (node, &nodes)
+        are_blocked =
+            are_blocked && other_end_has_no_socket_timeout(&(*node)->end, &(*node)->reading.sleeper);
     if (!are_blocked)
         VECTOR_FREE(&nodes);
     return nodes;
+}
+
+wait_nodes wait_graph_blocked_set(struct wait_graph *graph, struct task_id task)
+{
+    return blocked_set(graph, task, false);
 }
 
 static bool waits_for(const struct wait_node *waiter, const struct wait_node *node)
@@ -184,4 +190,33 @@ wait_nodes wait_graph_cycle(struct wait_graph *graph, const wait_nodes *blocked)
         if ((*node)->mark == graph->mark)
             VECTOR_PUSH(&cycle, *node);
     return cycle;
+}
+
+/* Why the thread's cycle is not called a deadlock, if there is just such a reason. */
+static void add_doubt(struct chain *chain, struct task_id task)
+{
+    wait_nodes blocked = blocked_set(chain->graph, task, true);
+    wait_nodes cycle = blocked.count ? wait_graph_cycle(chain->graph, &blocked) : blocked;
+    const char *doubt = NULL;
+    VECTOR_FOR_EACH (node, &blocked)
+        doubt = doubt ?: (*node)->end.doubt;
+    if (cycle.count && doubt) {
+        AUTO_FREE char *text = text_format("they wait for each other, but %s", doubt);
+        VECTOR_PUSH(&chain->steps, (struct peer){text_intern(text)});
+    }
+    VECTOR_FREE(&blocked);
+    VECTOR_FREE(&cycle);
+}
+
+const struct peer_list *wait_graph_chain(struct wait_graph *graph, struct profile *profile,
+                                         struct task_id task)
+{
+    _Static_assert((int)MOST_STEPS_SHOWN <= (int)DEEPEST_PEER, "a recording would be refused");
+    struct chain chain = {graph};
+    graph->mark++;
+    add_steps(&chain, node_of(graph, task), 0);
+    if (chain.meets_doubt)
+        add_doubt(&chain, task);
+    AUTO_FREE struct peer *steps = chain.steps.items;
+    return profile_peers(profile, steps, chain.steps.count);
 }

@@ -1,7 +1,8 @@
-/* Reads the lists of descriptors that poll, select and epoll_wait were given. */
+/* Reads the descriptors that a call on several was given. */
 #include "watched.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/text.h"
 
 #include <limits.h>
 
@@ -57,4 +58,14 @@ watched_list watched_by_epoll(const char *info)
         VECTOR_PUSH(&watched, (struct pollfd){fd, (short)(events >> EDGE_TRIGGERED_BIT ? 0 : events)});
     }
     return watched;
+}
+
+struct spliced spliced_descriptors(const char *name, const struct system_call *call)
+{
+    int first = (int)call->arguments[0], second = (int)call->arguments[1];
+    return text_lists("sendfile sendfile64", name) ? (struct spliced){second, first}
+           : text_lists("splice", name)            ? (struct spliced){first, (int)call->arguments[2]}
+           : text_lists("tee", name)               ? (struct spliced){first, second}
+           : text_lists("vmsplice", name)          ? (struct spliced){first, first}
+                                                   : (struct spliced){-1, -1};
 }

@@ -1,4 +1,4 @@
-/* The descriptors that poll, select or epoll_wait watches. */
+/* The descriptors that poll, select or epoll_wait watches, and the two of splice and its like. */
 #pragma once
 
 #include "hstack/base/vector.h"
@@ -16,3 +16,10 @@ watched_list watched_in_memory(struct address_space *space, const struct system_
 
 /* From the fdinfo of an epoll descriptor, which may be NULL. */
 watched_list watched_by_epoll(const char *info);
+
+struct spliced {
+    int input, output;
+};
+
+/* Of splice, tee, vmsplice or sendfile; -1 for any other call. */
+struct spliced spliced_descriptors(const char *name, const struct system_call *call);

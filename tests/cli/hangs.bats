@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A waiting thread says what it waits for, and a cycle of locks is called a deadlock.
+# shellcheck disable=SC2030,SC2031 # each test has its own $TARGETS
 
 load helpers
 
@@ -147,8 +148,8 @@ start_pair() {
     [[ $(grep ctxt_switches "/proc/$CHILD/status") == "$before" ]]
 }
 
-@test "a cycle that another process, another thread, an alarm or a FIFO's next reader could end is no deadlock" {
-    for mode in thread alarm fifo keeper; do
+@test "a cycle that another process or thread, a timeout, an eventfd or a FIFO's next reader could end is no deadlock" {
+    for mode in thread alarm fifo poll-timeout poll-eventfd keeper; do
         start_pair "$mode"
         run -0 hstack "$CHILD"
         shows "the pipe is full: its reader .*\"parent\""
@@ -199,12 +200,86 @@ start_pair() {
     shows 'its child [0-9]+ "sleep" may not be read'
 }
 
-@test "a full socket names its peer and what is queued, and is no deadlock as it may have a timeout" {
-    for mode in unix tcp unix-poll; do
+@test "a full socket names its peer and what is queued, and is no deadlock if it has a timeout" {
+    for mode in unix-timeout tcp-timeout unix-poll-timeout; do
         start_pair "$mode" "${ORDINARY_USER[@]}"
         run -0 "${ORDINARY_USER[@]}" hstack "$CHILD"
         shows "the socket is full, [1-9][0-9]+ bytes unread by the peer.*: its peer $PID \"parent\" waits in wait4"
         lacks deadlock
+    done
+}
+
+finds_deadlock() {
+    [[ $("${@:2}" hstack "$1") == *'deadlock of 2 threads'* ]]
+}
+
+@test "a cycle through poll, splice or sendfile is a deadlock" {
+    for mode in poll poll-two splice sendfile; do
+        start_pair "$mode" "${ORDINARY_USER[@]}"
+        finds_deadlock "$PID" "${ORDINARY_USER[@]}"
+    done
+}
+
+@test "a cycle through a socket without a timeout is a deadlock" {
+    # pidfd_getfd, of the process's own standard input
+    perl -e 'exit(syscall(438, syscall(434, 0 + $$, 0), 0, 0) < 0)' || skip "needs pidfd_getfd"
+    for mode in unix unix-receive unix-poll-two unix-splice tcp-receive; do
+        start_pair "$mode" "${ORDINARY_USER[@]}"
+        finds_deadlock "$CHILD" "${ORDINARY_USER[@]}"
+    done
+    # TCP takes a moment to find that the peer's window stays closed.
+    start_pair tcp-sendfile
+    eventually finds_deadlock "$PID"
+}
+
+@test "a cycle through a FIFO says why it is no deadlock, and an open of one says what is missing" {
+    start_pair fifo
+    run -0 hstack "$PID"
+    shows 'they wait for each other, but another process may open the FIFO'
+    mkfifo unused
+    spawn cat unused
+    eventually grep -qsE 'partner|fifo_open' "/proc/$PID/wchan"
+    run -0 hstack "$PID"
+    shows 'it is a FIFO, which no process has open for writing'
+}
+
+check_doubt() {
+    shows 'they wait for each other, but a process that hstack cannot read or see may have the file open too'
+    lacks deadlock
+}
+
+@test "a cycle is no deadlock if a child or an orphan that may not be read could hold the pipe" {
+    for mode in unseen unseen-orphan; do
+        start "${ORDINARY_USER[@]}" "$(program other_ends)" "$mode"
+        eventually grep -qs ^unseen target.out
+        TARGETS+=("$(ps -o sid= -p "$(awk '/^unseen/ { print $2 }' target.out)" | tr -d ' ')")
+        eventually grep -qs do_wait "/proc/$PID/wchan"
+        eventually grep -qs pipe_ "/proc/$(awk '/^ready/ { print $3 }' target.out)/wchan"
+        run -0 "${ORDINARY_USER[@]}" hstack "$PID"
+        check_doubt
+    done
+}
+
+# Runs a command with both ends of a pipe, from a parent that keeps them.
+# shellcheck disable=SC2016 # for perl
+WITH_GIVEN_PIPE=(perl -MPOSIX -e 'pipe R, W; dup2 fileno R, 7; dup2 fileno W, 8; fork or exec @ARGV; sleep')
+
+@test "nor is it one if the pipe came from a parent that may not be read" {
+    needs_root
+    start "${WITH_GIVEN_PIPE[@]}" "${ORDINARY_USER[@]}" "$(program other_ends)" given
+    eventually session_asleep "${TARGETS[0]}"
+    run -0 "${ORDINARY_USER[@]}" hstack "$PID"
+    check_doubt
+}
+
+@test "inside a PID namespace, a cycle is a deadlock only if its pipe was made there" {
+    needs_root
+    local inside=(unshare --pid --fork --mount-proc --kill-child sh -c '"$@"; :' - "$(program other_ends)")
+    for mode in pipe given; do
+        start "${WITH_GIVEN_PIPE[@]}" "${inside[@]}" "$mode"
+        eventually session_asleep "${TARGETS[-1]}"
+        run -0 nsenter --pid --mount --target "$(pgrep -s "${TARGETS[-1]}" -x parent)" hstack "$PID"
+        if [[ $mode == pipe ]]; then shows 'deadlock of 2 threads'; else check_doubt; fi
     done
 }
 
@@ -223,13 +298,23 @@ start_pair() {
     shows 'it watches 1 pipe, 2 eventfds'
 }
 
-@test "a descriptor that was closed and reused is not described as its new file" {
-    start_pair reuse
-    eventually grep -qs pipe_ "/proc/$CHILD/task/"*/wchan
-    touch reuse
-    eventually test -f "/proc/$CHILD/fd/100"
-    run -0 hstack "$CHILD"
-    shows 'waiting in read on fd 100 \(closed since\)'
+leads_elsewhere() {
+    [[ $(readlink "$1") != "$2" ]]
+}
+
+@test "a descriptor that was closed and reused is not described as its new file, and its call is not restarted on that" {
+    for mode in reuse reuse-opposite tcp-reuse; do
+        start_pair "$mode"
+        eventually grep -qsE 'pipe_|wait_woken|sk_wait' "/proc/$CHILD/task/"*/wchan
+        local before
+        before=$(readlink "/proc/$CHILD/fd/100")
+        touch reuse
+        eventually leads_elsewhere "/proc/$CHILD/fd/100" "$before"
+        run -0 hstack "$CHILD"
+        shows 'waiting in read on fd 100 \(closed since\)'
+        grep -qsE 'pipe_|wait_woken|sk_wait' "/proc/$CHILD/task/"*/wchan
+        rm reuse
+    done
 }
 
 @test "a Rust mutex is called one" {

@@ -14,13 +14,14 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static const char *mode;
-static int ends[2];
+static int ends[2], spare[2];
 static pthread_mutex_t *shared;
 
 static bool is(const char *word)
@@ -67,9 +68,41 @@ static void fill(void)
         signal(SIGALRM, on_alarm);
     if (is("poll"))
         fcntl(ends[1], F_SETFL, O_NONBLOCK);
+    else if (is("timeout"))
+        check(!setsockopt(ends[1], SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){600}, sizeof(struct timeval)));
+    int zeros = open("zeros", O_RDWR | O_CREAT, 0666), through[2];
+    check(!ftruncate(zeros, sizeof bytes) && !pipe(through));
+    while (is("sendfile"))
+        sendfile(ends[1], zeros, &(off_t){0}, sizeof bytes);
+    while (is("splice"))
+        if (splice(through[0], NULL, ends[1], NULL, write(through[1], bytes, 4096), 0) < 0)
+            abort();
+    struct pollfd polled[] = {{ends[1], POLLOUT},
+                              {is("eventfd") ? eventfd(0, 0)
+                               : is("two")   ? spare[0]
+                                             : -1,
+                               POLLIN}};
     for (;;)
         if (write(ends[1], bytes, sizeof bytes) < 0) /* @FILL */
-            poll(&(struct pollfd){ends[1], POLLOUT}, 1, -1);
+            poll(polled, 2, is("timeout") ? 600000 : -1);
+}
+
+static void receive(void)
+{
+    close(ends[0]);
+    check(read(ends[1], &(char){0}, 1) == 1);
+}
+
+/* It may not be read by its own user, and an orphan has no tie to the others but that user. */
+static void keep_unseen(void)
+{
+    if (is("orphan") && (setsid() < 0 || fork()))
+        return;
+    prctl(PR_SET_DUMPABLE, 0);
+    printf("unseen %d\n", getpid());
+    fflush(stdout);
+    alarm(60);
+    pause();
 }
 
 static void lock_range(off_t start, off_t length)
@@ -126,8 +159,7 @@ static void watch(void)
 
 static void *read_pipe(void *unused)
 {
-    int own[2];
-    check(!pipe(own) && dup2(own[0], 100) == 100);
+    check(dup2(ends[0], 100) == 100);
     check(read(100, &(char){0}, 1) == 1);
     return unused;
 }
@@ -137,7 +169,7 @@ static void reuse_descriptor(void)
     pthread_create(&(pthread_t){0}, NULL, read_pipe, NULL);
     while (access("reuse", F_OK))
         usleep(1000);
-    dup2(open("reuse", O_RDONLY), 100);
+    dup2(is("opposite") ? spare[1] : open("reuse", O_RDONLY), 100);
     pause();
 }
 
@@ -153,7 +185,10 @@ static pid_t start_child(void)
         take_lock();
         return start("child", take_lock);
     }
-    return start("child", is("watch") ? watch : is("reuse") ? reuse_descriptor : fill);
+    return start("child", is("watch")     ? watch
+                          : is("reuse")   ? reuse_descriptor
+                          : is("receive") ? receive
+                                          : fill);
 }
 
 int main(int argc, char **argv)
@@ -168,11 +203,18 @@ int main(int argc, char **argv)
         check(!mkfifo("fifo", 0666));
         ends[0] = open("fifo", O_RDONLY | O_NONBLOCK);
         ends[1] = open("fifo", O_WRONLY);
+        check(!is("deleted") || !unlink("fifo"));
+    } else if (is("given")) {
+        ends[0] = 7;
+        ends[1] = 8;
     } else {
         check(!pipe(ends));
     }
+    check(!pipe(spare));
     pid_t child = start_child();
     close(ends[1]);
+    if (is("unseen"))
+        start("unseen", keep_unseen);
     if (is("keeper"))
         start("keeper", idle);
     if (is("thread"))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hstack/base/vector.h"
+#include "hstack/os/process_list.h"
 #include "hstack/os/procfs.h"
 
 struct file_facts {
@@ -10,6 +11,8 @@ struct file_facts {
     dev_t special; /* the device that it stands for, if it is one */
     mode_t type;   /* S_IFIFO and so on */
     uid_t owner;
+    bool is_deleted;
+    uint64_t earliest_time; /* of access or change, by CLOCK_REALTIME; a pipe was made no later */
 };
 
 /* False if the descriptor is not open. It asks no file server. */
@@ -41,7 +44,7 @@ struct open_files {
         struct file_users users;
         bool is_filled;
     } with_path, without_path;
-    VECTOR(pid_t) unreadable;
+    struct id_list unreadable;
 };
 
 /* The result is borrowed. */

@@ -1,6 +1,7 @@
 /* Works out what waiting threads wait for, and which of them wait for each other. */
 #pragma once
 
+#include "hstack/os/procfs.h"
 #include "hstack/symbolize/code_map.h"
 
 /* Finds a thread of the same process by the id that the process knows it by; NULL if there is none. */
@@ -11,6 +12,10 @@ struct thread_finder {
 /* Fills all but kernel_stack and owner_trace. The snapshot's call must be active. */
 struct wait wait_explain(struct code_map *map, const struct snapshot *snapshot, const struct trace *trace,
                          struct thread_finder *finder);
+
+/* Another thread can close the descriptor of a call, and open another file with its number. The call still
+ * waits on the old file. That shows only if the kernel waits in a way that the new file does not allow. */
+bool descriptor_is_replaced(struct task_id task, int fd);
 
 /* A lock can change hands while its waiters sleep: reads the owner of this one again. */
 void wait_update_owner(struct wait *wait, struct code_map *map, const struct arch *arch,

@@ -2,11 +2,9 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 #include "hstack/os/live_space.h"
-#include "hstack/os/open_files.h"
+#include "hstack/os/syscall_table.h"
 #include "hstack/source/big_stack.h"
 #include "thread_reader.h"
-
-#include <sys/stat.h>
 
 static void copy_stack(struct thread_reader *reader, struct live_thread *thread, struct snapshot *snapshot)
 {
@@ -68,22 +66,6 @@ static const char *read_kernel_stack(struct task_id task)
     return text_intern(owned);
 }
 
-/* Another thread can close the descriptor, and open another file with its number. The call still waits on the
- * old file, which shows only if the kernel waits on another kind of file than the descriptor now has. */
-static bool is_descriptor_replaced(struct task_id task, int fd)
-{
-    char function[64];
-    struct file_facts file = {0};
-    procfs_read(task, "wchan", function, sizeof function);
-    mode_t type = text_lists("pipe_read pipe_write anon_pipe_read anon_pipe_write", function) ? S_IFIFO
-                  : text_lists("sk_wait_data sk_stream_wait_memory inet_csk_accept unix_stream_data_wait "
-                               "unix_stream_read_generic sock_alloc_send_pskb",
-                               function)
-                      ? S_IFSOCK
-                      : 0;
-    return type && (!descriptor_facts(task, fd, &file) || file.type != type);
-}
-
 /* A thread that wakes often has not been in its call for long, and is spared the check. */
 static void check_descriptor(struct wait *wait, const struct live_thread *thread,
                              const struct snapshot *snapshot)
@@ -91,7 +73,7 @@ static void check_descriptor(struct wait *wait, const struct live_thread *thread
     int fd = (int)snapshot->call.arguments[0];
     if (wait->kind != WAIT_DESCRIPTOR || thread->moved_at || thread->process->listed_count < 2 ||
         !text_lists("read readv write writev recvfrom recvmsg sendto sendmsg accept accept4", wait->call) ||
-        arch_is_socketcall(snapshot->arch, &snapshot->call) || !is_descriptor_replaced(thread->proc.task, fd))
+        arch_is_socketcall(snapshot->arch, &snapshot->call) || !descriptor_is_replaced(thread->proc.task, fd))
         return;
     AUTO_FREE char *object = text_format("fd %d " CLOSED_SINCE, fd);
     wait->object = text_intern(object);
@@ -111,6 +93,15 @@ static const struct wait *explain(struct thread_reader *reader, struct live_thre
     return profile_wait(reader->profile, &wait);
 }
 
+/* The kernel restarts a call after a stop, with the file that its descriptor leads to by then. */
+static bool would_restart_on_other_file(const struct live_thread *thread, const struct snapshot *snapshot)
+{
+    const struct syscall_row *row = syscall_table_find(snapshot->arch, &snapshot->call);
+    return row && row->object == ON_DESCRIPTOR && thread->process->listed_count > 1 &&
+           !arch_is_socketcall(snapshot->arch, &snapshot->call) &&
+           descriptor_is_replaced(thread->proc.task, (int)snapshot->call.arguments[0]);
+}
+
 static bool is_worth_a_stop(const struct thread_reader *reader, struct live_thread *thread,
                             const struct snapshot *snapshot, bool wants_registers)
 {
@@ -127,6 +118,7 @@ static bool is_worth_a_stop(const struct thread_reader *reader, struct live_thre
     /* It may wake just before the stop, so its other calls matter too. */
     return needs_register && options->method != METHOD_TIMER &&
            sleeper_keeps_deadline(thread->proc.task, snapshot) &&
+           !would_restart_on_other_file(thread, snapshot) &&
            !stop_risk_is_known(&thread->risk, thread->proc.task, thread->process->listed_count > 1);
 }
 
