@@ -7,19 +7,28 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DHSTACK_VERSION='"$(VERSION)"' -Iinclude -I$(BUILD)/generated \
-	$(WARNINGS) $(CPPFLAGS)
+	-include hstack/base/portable.h $(WARNINGS) $(CPPFLAGS)
+
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+
+# Stacks need Capstone, whose shared library takes a millisecond to load. Its archive takes no time without the
+# instruction sets that hstack never asks for. Where there is no archive, use `make CAPSTONE=-lcapstone`.
+UNUSED_INSTRUCTION_SETS := ARM BPF EVM M680X M68K MOS65XX Mips PPC RISCV SH Sparc SystemZ TMS320C64x TRICORE WASM XCore
+CAPSTONE ?= $(foreach set,$(UNUSED_INSTRUCTION_SETS),-Wl,--defsym=$(set)_global_init=0,--defsym=$(set)_option=0) \
+	-l:libcapstone.a
 
 # By file name, as LLVM's libunwind answers to -lunwind too.
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-LIBRARIES := -l:libunwind-ptrace.so -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -llzma -ljson-c -lm
+LIBRARIES := -l:libunwind-ptrace.so -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -llzma -ljson-c \
+	-lunistring $(CAPSTONE) -lm -ldl -pthread
 
-SOURCES := $(filter-out src/arch/%,$(shell find src -name '*.c' | sort)) $(wildcard src/arch/*.c)
+STATIC_SOURCES := $(wildcard src/base/static/*.c)
+SOURCES := $(filter-out src/arch/% $(STATIC_SOURCES),$(shell find src -name '*.c' | sort)) $(wildcard src/arch/*.c)
 SOURCES += $(wildcard src/arch/$(MACHINE)/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--as-needed,-z,now $^ $(LIBRARIES)
 
 .DELETE_ON_ERROR:
-.PHONY: all clean install uninstall dist deb
+.PHONY: all static clean install uninstall dist deb
 
 all: $(BUILD)/hstack
 
@@ -38,10 +47,24 @@ $(BUILD)/hstack: $(OBJECTS)
 	@echo link $@
 	@$(LINK)
 
+# One file that needs nothing on the server. It has the same objects, and base/static/ in place of dlopen and NSS.
+
+STATIC_LIBRARIES := $(LIBRARIES:.so=.a) -l:libunwind.a -lpfm -lzstd -llz4 -lz -lbz2
+STATIC_OBJECTS := $(filter-out %/base/library.o,$(OBJECTS)) $(STATIC_SOURCES:%.c=$(BUILD)/objects/%.o)
+
+static: $(BUILD)/hstack-static
+
+# The C library warns of each function that would load a shared library. Such a call crashes on another system.
+$(BUILD)/hstack-static: $(STATIC_OBJECTS) scripts/list-licenses
+	@echo link $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ -Wl,--fatal-warnings,--gc-sections,-z,now,--trace,--trace \
+		$(STATIC_OBJECTS) -Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group >$@.inputs
+	@scripts/list-licenses $(SYSROOT)/ <$@.inputs >$@.licenses
+
 clean:
 	rm -rf $(BUILD)
 
-# Installing, and the two ways to carry hstack to another machine.
+# Installing, and two more ways to carry hstack to another machine.
 
 INSTALLED := bin/hstack bin/hstack-fold share/man/man1/hstack.1 share/bash-completion/completions/hstack
 ZSH_COMPLETIONS ?= share/zsh/site-functions

@@ -25,3 +25,10 @@ $(BUILD)/generated/page.bytes: $(wildcard src/view/page/*)
 	@mkdir -p $(@D)
 	src/view/page/assemble > $(@D)/page.html
 	@od -An -v -tu1 $(@D)/page.html | sed 's/[0-9][0-9]*/&,/g' > $@
+
+# The functions of the optional libraries, for base/static/library.c to bind. libdebuginfod has no archive.
+GENERATED += $(BUILD)/generated/library_symbols.inc
+
+$(BUILD)/generated/library_symbols.inc: $(SOURCES)
+	@mkdir -p $(@D)
+	@grep -ho 'LIBRARY_SYMBOL([a-z0-9_]*, [A-Za-z0-9_]*)' $^ | sed '/ debuginfod_/d; s/.*, /FUNCTION(/' | sort -u > $@

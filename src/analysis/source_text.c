@@ -9,8 +9,8 @@
 #include "hstack/os/target_root.h"
 
 #include <fcntl.h>
-#include <iconv.h>
 #include <sys/stat.h>
+#include <unistr.h>
 
 /* SQLite's amalgamation, among the largest sources in use, has 9 MB and 260,000 lines. */
 enum { SIZE_LIMIT = 32 << 20, LINE_LIMIT = 2000000, TAB_WIDTH = 8 };
@@ -103,17 +103,18 @@ static int open_source(const struct source_options *options, const struct module
     return target_root_open_as_owner(module->root, path);
 }
 
+/* Converts as far as the text is valid. iconv would need the C library's conversion modules. */
 static char *from_utf16(char *bytes, size_t *length)
 {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (converter == (iconv_t)-1)
-        return NULL;
-    size_t room = 2 * *length;
-    char *text = xcalloc(room + 1, 1), *end = text;
-    iconv(converter, &bytes, length, &end, &room);
-    iconv_close(converter);
-    *length = (size_t)(end - text);
-    return text;
+    enum { BYTE_ORDER_MARK = 0xfeff };
+    uint16_t *units = (uint16_t *)bytes, *end = units + *length / 2;
+    bool is_swapped = *units++ != BYTE_ORDER_MARK;
+    for (uint16_t *unit = units; is_swapped && unit < end; unit++)
+        *unit = __builtin_bswap16(*unit);
+    const uint16_t *invalid = u16_check(units, (size_t)(end - units));
+    *length *= 2;
+    uint8_t *text = xcalloc(*length + 1, 1);
+    return (char *)u16_to_u8(units, (size_t)((invalid ? invalid : end) - units), text, length);
 }
 
 /* Only UTF-16 needs converting. Other encodings have ASCII line ends, and their other bytes are escaped. */

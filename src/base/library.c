@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
+const bool build_is_static = false;
+
 struct error *library_load(const char *soname, const char *package, const struct library_symbol *symbols,
                            size_t count)
 {

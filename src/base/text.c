@@ -1,37 +1,32 @@
-/* Escapes, interns and compares texts. */
+/* Escapes, measures, interns and compares texts. */
 #include "hstack/base/text.h"
 
 #include "hstack/base/hash_index.h"
 #include "hstack/base/vector.h"
 
-#include <locale.h>
 #include <pthread.h>
-#include <wchar.h>
+#include <unistr.h>
+#include <uniwidth.h>
 
 static bool is_plain_ascii(char byte)
 {
     return byte >= ' ' && byte <= '~';
 }
 
-static bool is_safe(wchar_t letter)
+static bool is_safe(ucs4_t letter)
 {
     bool reorders_or_breaks =
         (letter >= 0x2028 && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
-    bool is_noncharacter = letter == 0xfffe || letter == 0xffff || letter > 0x10ffff;
+    bool is_noncharacter = letter == 0xfffe || letter == 0xffff;
     return letter >= 0xa0 && !reorders_or_breaks && !is_noncharacter;
 }
 
 /* The length of the text's first character if it is safe and not ASCII; else 0. */
 static size_t safe_letter_length(const char *text)
 {
-    static locale_t utf8;
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t previous = uselocale(utf8);
-    wchar_t letter = 0;
-    size_t length = mbrtowc(&letter, text, strnlen(text, 4), &(mbstate_t){0});
-    uselocale(previous);
-    return length <= 4 && is_safe(letter) ? length : 0;
+    ucs4_t letter;
+    int length = u8_strmbtouc(&letter, (const uint8_t *)text);
+    return length > 0 && is_safe(letter) ? (size_t)length : 0;
 }
 
 void text_write(FILE *out, const char *text)
@@ -69,6 +64,35 @@ char *text_escape(const char *text)
     text_write(out, text);
     fclose(out);
     return escaped;
+}
+
+/* wcwidth would need a locale's files. */
+unsigned text_next_letter(const char **text)
+{
+    ucs4_t letter;
+    int length = (unsigned char)**text < 0x80 ? 0 : u8_strmbtouc(&letter, (const uint8_t *)*text);
+    int width = length > 0 ? uc_width(letter, "UTF-8") : 1;
+    *text += MAX(length, 1);
+    return width < 0 ? 1 : (unsigned)width;
+}
+
+unsigned text_width(const char *text)
+{
+    unsigned width = 0;
+    while (*text)
+        width += text_next_letter(&text);
+    return width;
+}
+
+const char *text_fitting_end(const char *text, unsigned room)
+{
+    for (const char *next = text; *text; text = next) {
+        unsigned width = text_next_letter(&next);
+        if (width > room)
+            break;
+        room -= width;
+    }
+    return text;
 }
 
 struct interned_text {

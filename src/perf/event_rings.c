@@ -98,6 +98,13 @@ static void ask_for_snapshots(struct perf_event_attr *event, uint64_t period)
     event->clockid = CLOCK_MONOTONIC;
 }
 
+/* Headers before Linux 5.13 have no name for this flag. The flags follow read_format. */
+static void set_inherit_thread(struct perf_event_attr *event)
+{
+    unsigned char *flags = (unsigned char *)event + offsetof(struct perf_event_attr, read_format) + 8;
+    flags[35 / 8] |= 1 << 35 % 8;
+}
+
 static bool can_open(struct perf_event_attr event)
 {
     event.disabled = true;
@@ -143,7 +150,8 @@ static struct error *settle_attributes(struct event_rings *rings, const char *na
     if (can_open(newer))
         *event = newer;
     newer = idle_event;
-    newer.inherit = newer.inherit_thread = true;
+    newer.inherit = true;
+    set_inherit_thread(&newer);
     rings->can_follow_threads_alone = can_open(newer);
 
     struct perf_event_attr *changes = &rings->attributes[CHANGES];
@@ -297,7 +305,8 @@ static int feed_ring(struct event_rings *rings, const struct cpu_ring *ring, pid
 {
     struct perf_event_attr event = rings->attributes[ring->content];
     event.inherit = tid >= 0 && (ring->content == CHANGES || watch.new_threads);
-    event.inherit_thread = event.inherit && !watch.children && rings->can_follow_threads_alone;
+    if (event.inherit && !watch.children && rings->can_follow_threads_alone)
+        set_inherit_thread(&event);
     event.disabled = event.enable_on_exec = watch.from_exec;
     int fd = ring->content == SAMPLES ? open_sampling(&rings->plan, event, tid, ring->cpu)
                                       : perf_event_open(&event, tid, ring->cpu, -1);

@@ -1,12 +1,10 @@
-/* Measures, truncates and writes columns of text. */
+/* Truncates and writes columns of text. */
 #include "grid.h"
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
-#include <locale.h>
 #include <stdint.h>
-#include <wchar.h>
 
 enum {
     GAP = 2,
@@ -16,45 +14,6 @@ enum {
     WIDEST_PADDING = 48, /* one long C++ name must not push every row apart */
     LONGEST_TAIL = 200,  /* generated source may be one line of a megabyte */
 };
-
-/* Steps over one letter of escaped text, and returns the columns that it takes. */
-static unsigned next_letter(const char **text)
-{
-    if ((unsigned char)**text < 0x80) {
-        ++*text;
-        return 1;
-    }
-    static locale_t utf8;
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t previous = uselocale(utf8);
-    wchar_t letter = 0;
-    size_t length = mbrtowc(&letter, *text, strnlen(*text, 4), &(mbstate_t){0});
-    int width = wcwidth(letter);
-    uselocale(previous);
-    *text += length <= 4 ? length : 1;
-    return width < 0 ? 1 : (unsigned)width;
-}
-
-static unsigned width_of(const char *text)
-{
-    unsigned width = 0;
-    while (*text)
-        width += next_letter(&text);
-    return width;
-}
-
-/* The end of the longest beginning that fits. */
-static const char *fitting_end(const char *text, unsigned room)
-{
-    for (const char *next = text; *text; text = next) {
-        unsigned width = next_letter(&next);
-        if (width > room)
-            break;
-        room -= width;
-    }
-    return text;
-}
 
 static void write_styled(const struct text_output *output, enum text_style style, const char *text,
                          size_t length)
@@ -70,7 +29,7 @@ static void write_styled(const struct text_output *output, enum text_style style
 /* At the last space that fits, or else within the word. */
 static const char *line_end(const char *text, unsigned room)
 {
-    const char *end = fitting_end(text, room);
+    const char *end = text_fitting_end(text, room);
     const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : end;
     return space && space > text ? space : end;
 }
@@ -95,7 +54,7 @@ void grid_cell(struct grid *grid, enum text_style style, const char *format, ...
 {
     AUTO_FREE char *raw = FORMATTED(format);
     char *text = text_escape(raw);
-    VECTOR_PUSH(&grid->cells, (struct grid_cell){text, width_of(text), style});
+    VECTOR_PUSH(&grid->cells, (struct grid_cell){text, text_width(text), style});
 }
 
 void grid_skip(struct grid *grid, size_t cells)
@@ -115,12 +74,12 @@ static void cut(struct grid_cell *cell, unsigned room, bool at_end)
     if (cell->width <= room)
         return;
     unsigned tail_room = at_end ? 0 : room / 2;
-    const char *head_end = fitting_end(cell->text, room - 1 - tail_room), *tail = head_end;
-    for (unsigned rest = width_of(tail); *tail && (rest > tail_room || at_end);)
-        rest -= next_letter(&tail);
+    const char *head_end = text_fitting_end(cell->text, room - 1 - tail_room), *tail = head_end;
+    for (unsigned rest = text_width(tail); *tail && (rest > tail_room || at_end);)
+        rest -= text_next_letter(&tail);
     AUTO_FREE char *whole = cell->text;
     cell->text = text_format("%.*s…%s", (int)(head_end - whole), whole, tail);
-    cell->width = width_of(cell->text);
+    cell->width = text_width(cell->text);
 }
 
 /* The column with the highest result is narrowed next. Text that can wrap goes first, then trailing text down

@@ -39,7 +39,7 @@ in_checkout() {
     skip_if_sanitized
     in_checkout deb
     run -0 dpkg-deb --field "$BUILD"/hstack_*.deb Depends
-    shows 'libdw1.*libunwind8.*libcapstone'
+    shows 'libdw1.*libunwind8'
     dpkg-deb --extract "$BUILD"/hstack_*.deb unpacked
     does_main_job "$PWD/unpacked/usr"
 }
@@ -68,14 +68,20 @@ completions_of() {
 @test "a missing optional library costs only its feature, and the message names its package" {
     needs_root
     start "$(program split)"
-    hidden=$(/sbin/ldconfig -p | awk '/lib(capstone|ncursesw|pfm|debuginfod)\.so\./ { print "mount --bind /dev/null", $NF ";" }')
+    hidden=$(/sbin/ldconfig -p | awk '/lib(capstone|pfm|debuginfod)\.so\./ { print "mount --bind /dev/null", $NF ";" }')
     without() { unshare --mount sh -c "$hidden"' exec "$@"' sh "$@"; }
-    run -0 without hstack -n 20 -i 2ms -f report "$PID"
-    shows 'heavy +split\.c'
-    run without hstack -n 20 -i 2ms --annotate heavy "$PID"
-    shows 'Install the package libcapstone[0-9]'
-    run -1 without script -qec "hstack --top $PID" /dev/null </dev/null
-    shows 'Install the package libncursesw6'
+    run -0 without hstack -n 20 -i 2ms --annotate heavy "$PID"
+    shows 'imul'
+    run ! without hstack --threads -e INST_RETIRED "$PID"
+    shows 'Install the package libpfm4'
+
+    start "$(program framed_sleepers -O2 -fno-omit-frame-pointer)"
+    eventually all_asleep "$PID"
+    whole=$(hstack -f folded "$PID")
+    run -0 --separate-stderr without hstack -f folded "$PID"
+    [[ $output == "$whole" ]]
+    run -0 without hstack --debuginfod "$PID"
+    shows 'Install the package libdebuginfod1'
 }
 
 @test "the README's first command shows a hot line" {

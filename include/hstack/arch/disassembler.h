@@ -1,7 +1,7 @@
-/* Capstone, loaded on first use. */
+/* The instructions of x86 and Arm code, one at a time. */
 #pragma once
 
-#include "hstack/base/library.h"
+#include "hstack/base/error.h"
 
 #include <capstone/capstone.h>
 

@@ -1,9 +1,13 @@
-/* Libraries that are heavy and seldom used are loaded on first use, to keep start-up short. */
+/* Libraries that are heavy and seldom used are loaded on first use, to keep start-up short.
+ * The static build links each function that a LIBRARY_SYMBOL names, from the Makefile's STATIC_LIBRARIES. */
 #pragma once
 
 #include "hstack/base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
+
+extern const bool build_is_static;
 
 struct library_symbol {
     const char *name;

@@ -12,6 +12,13 @@ void text_write(FILE *out, const char *text);
 /* The same, in a new string. */
 char *text_escape(const char *text);
 
+/* Steps over one letter of escaped text, and returns the columns that it takes in a terminal. */
+unsigned text_next_letter(const char **text);
+
+/* The columns of the whole text, and the end of its longest beginning that fits. */
+unsigned text_width(const char *text);
+const char *text_fitting_end(const char *text, unsigned room);
+
 /* open_memstream that does not fail. */
 FILE *text_stream(char **text, size_t *length);
 

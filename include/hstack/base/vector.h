@@ -25,7 +25,8 @@
 
 /* `item` points at each element in turn. */
 #define VECTOR_FOR_EACH(item, vector) \
-    for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; item++)
+    for (__typeof__(*(vector)->items) *item = (vector)->items; \
+         item && item < (vector)->items + (vector)->count; item++)
 
 #define VECTOR_SORT(vector, compare) \
     ((vector)->count ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare) : (void)0)

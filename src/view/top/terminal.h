@@ -1,10 +1,8 @@
-/* The few ncurses operations that --top needs. */
+/* The full screen of --top. Only the lines that changed are sent. */
 #pragma once
 
 #include "hstack/base/error.h"
-
-/* Any other key is its character. */
-enum key { NO_KEY = -1, UP = 256, DOWN, PAGE_UP, PAGE_DOWN, FIRST, LAST, OPEN, BACK, RESIZED, HUNG_UP };
+#include "keyboard.h"
 
 enum look { LOOK_PLAIN, LOOK_BOLD, LOOK_SELECTED };
 
