@@ -24,6 +24,15 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
+/* Older versions of `perf inject --jit` write no program headers. */
+static void add_text_segment(struct image *image)
+{
+    GElf_Shdr text;
+    if (elf_find_section(image->elf, ".text", &text) && text.sh_type == SHT_PROGBITS)
+        VECTOR_PUSH(&image->segments, (GElf_Phdr){PT_LOAD, PF_R | PF_X, text.sh_offset, text.sh_addr,
+                                                  text.sh_addr, text.sh_size, text.sh_size});
+}
+
 /* Takes over `elf`, `fd` and `copy`. */
 static struct image *image_from(Elf *elf, int fd, void *copy)
 {
@@ -38,6 +47,8 @@ static struct image *image_from(Elf *elf, int fd, void *copy)
     GElf_Phdr segment;
     for (int i = 0; i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
         VECTOR_PUSH(&image->segments, segment);
+    if (header.e_phnum == 0 && header.e_type == ET_DYN)
+        add_text_segment(image);
     return image;
 }
 

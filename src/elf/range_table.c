@@ -1,4 +1,5 @@
-/* Finds the range that covers an address: by a linear scan at first, and later by binary search. */
+/* Finds the range that covers an address: by binary search, and by a scan of those added since the last sort.
+ */
 #include "hstack/elf/range_table.h"
 
 #include "hstack/base/cleanup.h"
@@ -6,12 +7,18 @@
 #include "hstack/base/text.h"
 
 /* A sort costs about as much as this many scans, and a single snapshot seldom needs more. */
-enum { SCANS_BEFORE_SORTING = 64 };
+enum { SCANS_BEFORE_SORTING = 64, MOST_OVERLAPS = 4096 };
 
 /* From `start` to the next piece, one range wins, or none covers. */
 struct range_piece {
     uint64_t start;
-    const struct range *range;
+    size_t number; /* of the range, plus 1; or 0 */
+};
+
+/* Sorted by start. */
+struct range_reach {
+    struct range_piece piece;
+    uint64_t furthest_end; /* of this range and all before it */
 };
 
 struct range_heap {
@@ -25,8 +32,6 @@ void range_table_add(struct range_table *table, struct range range)
     if (range.start >= range.end)
         return;
     VECTOR_PUSH(&table->ranges, range);
-    table->pieces.count = 0;
-    table->scans = 0;
 }
 
 static bool wins(const struct range_table *table, const struct range *a, const struct range *b)
@@ -65,10 +70,11 @@ static int compare_pieces(const void *a, const void *b)
  * where the winner ends. */
 static void cut_into_pieces(struct range_table *table)
 {
-    size_t count = table->ranges.count;
+    size_t count = table->cut_count = table->ranges.count;
+    table->pieces.count = table->scanned = 0;
     AUTO_FREE struct range_piece *sorted = xcalloc(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = (struct range_piece){table->ranges.items[i].start, &table->ranges.items[i]};
+        sorted[i] = (struct range_piece){table->ranges.items[i].start, i + 1};
     qsort(sorted, count, sizeof *sorted, compare_pieces);
 
     AUTO_FREE const struct range **items = xcalloc(count, sizeof *items);
@@ -79,29 +85,66 @@ static void cut_into_pieces(struct range_table *table)
         while (begun.count && items[0]->end <= at)
             heap_pop(&begun);
         while (next < count && sorted[next].start == at)
-            heap_push(&begun, sorted[next++].range);
-        VECTOR_PUSH(&table->pieces, (struct range_piece){at, begun.count ? items[0] : NULL});
+            heap_push(&begun, &table->ranges.items[sorted[next++].number - 1]);
+        VECTOR_PUSH(&table->pieces,
+                    (struct range_piece){at, begun.count ? items[0] - table->ranges.items + 1 : 0});
     }
-}
-
-static const struct range *scan(const struct range_table *table, uint64_t address)
-{
-    const struct range *best = NULL;
-    VECTOR_FOR_EACH (range, &table->ranges)
-        if (address - range->start < range->end - range->start && (!best || wins(table, range, best)))
-            best = range;
-    return best;
 }
 
 const struct range *range_table_find(struct range_table *table, uint64_t address)
 {
-    if (table->pieces.count == 0) {
-        if (table->ranges.count == 0 || table->scans++ < SCANS_BEFORE_SORTING)
-            return scan(table, address);
+    const struct range *ranges = table->ranges.items;
+    table->scanned += table->ranges.count - table->cut_count;
+    if (table->scanned > SCANS_BEFORE_SORTING * table->ranges.count)
         cut_into_pieces(table);
-    }
     size_t after = SEARCH_FIRST(table->pieces.count, i, table->pieces.items[i].start > address);
-    return after ? table->pieces.items[after - 1].range : NULL;
+    size_t number = after ? table->pieces.items[after - 1].number : 0;
+    const struct range *best = number ? &ranges[number - 1] : NULL;
+    for (size_t i = table->cut_count; i < table->ranges.count; i++)
+        if (address - ranges[i].start < ranges[i].end - ranges[i].start &&
+            (!best || wins(table, &ranges[i], best)))
+            best = &ranges[i];
+    return best;
+}
+
+static void sort_reaches(struct range_table *table)
+{
+    for (size_t i = table->reaches.count; i < table->ranges.count; i++)
+        VECTOR_PUSH(&table->reaches, (struct range_reach){{table->ranges.items[i].start, i + 1}});
+    VECTOR_SORT(&table->reaches, compare_pieces);
+    uint64_t furthest = 0;
+    VECTOR_FOR_EACH (reach, &table->reaches)
+        reach->furthest_end = furthest = MAX(furthest, table->ranges.items[reach->piece.number - 1].end);
+}
+
+static int compare_latest_first(const void *a, const void *b)
+{
+    return COMPARE(*(const size_t *)b, *(const size_t *)a);
+}
+
+void range_table_find_all(struct range_table *table, uint64_t address, range_list *found)
+{
+    enum { MOST_UNSORTED = 1024 };
+    const struct range *ranges = table->ranges.items, *winner = range_table_find(table, address);
+    if (!winner)
+        return;
+    if (table->ranges.count - table->reaches.count > MOST_UNSORTED)
+        sort_reaches(table);
+    VECTOR(size_t) indexes = {0};
+    for (size_t i = table->reaches.count; i < table->ranges.count; i++)
+        if (ranges[i].start <= address && address < ranges[i].end)
+            VECTOR_PUSH(&indexes, i);
+    const struct range_reach *reaches = table->reaches.items;
+    size_t after = SEARCH_FIRST(table->reaches.count, i, reaches[i].piece.start > address);
+    for (size_t i = after; i-- > 0 && reaches[i].furthest_end > address && after - i <= MOST_OVERLAPS;)
+        if (address < ranges[reaches[i].piece.number - 1].end)
+            VECTOR_PUSH(&indexes, reaches[i].piece.number - 1);
+    VECTOR_SORT(&indexes, compare_latest_first);
+    VECTOR_PUSH(found, *winner);
+    VECTOR_FOR_EACH (index, &indexes)
+        if (&ranges[*index] != winner)
+            VECTOR_PUSH(found, ranges[*index]);
+    VECTOR_FREE(&indexes);
 }
 
 const char *range_table_find_name(struct range_table *table, uint64_t address, uint64_t *start)
@@ -117,7 +160,8 @@ void range_table_clear(struct range_table *table)
 {
     VECTOR_FREE(&table->ranges);
     VECTOR_FREE(&table->pieces);
-    table->scans = 0;
+    VECTOR_FREE(&table->reaches);
+    table->cut_count = table->scanned = 0;
 }
 
 int range_compare_starts(const void *a, const void *b)

@@ -56,18 +56,33 @@ struct module *profile_add_module(struct profile *profile, enum module_kind kind
     struct module *module =
         NEW(struct module, .id = profile->modules.count, .kind = kind, .path = text_intern(path));
     module->is_system = kind == MODULE_KERNEL || is_system_library(module_name(module));
+    module->is_injected = fnmatch("jitted-[0-9]*-[0-9]*.so", module_name(module), 0) == 0;
     return *VECTOR_PUSH(&profile->modules, module);
+}
+
+static uint64_t hash_site(const struct module *module, uint64_t address)
+{
+    return hash_mix((uint64_t)module->id << 20, address);
+}
+
+static struct site *add_site(struct profile *profile, struct module *module, uint64_t address)
+{
+    struct site *site = NEW(struct site, .address = address, .module = module, .id = profile->sites.count);
+    VECTOR_PUSH(&module->sites, site);
+    return *VECTOR_PUSH(&profile->sites, site);
 }
 
 struct site *profile_site(struct profile *profile, struct module *module, uint64_t address)
 {
     struct site **sites = profile->sites.items;
-    size_t id = HASH_INDEX_FIND(&profile->site_index, hash_mix((uint64_t)module->id << 20, address),
-                                profile->sites.count, known,
+    size_t id = HASH_INDEX_FIND(&profile->site_index, hash_site(module, address), profile->sites.count, known,
                                 sites[known]->address == address && sites[known]->module == module);
-    if (id < profile->sites.count)
-        return sites[id];
-    struct site *site = NEW(struct site, .address = address, .module = module, .id = id);
-    VECTOR_PUSH(&module->sites, site);
-    return *VECTOR_PUSH(&profile->sites, site);
+    return id < profile->sites.count ? sites[id] : add_site(profile, module, address);
+}
+
+struct site *site_replace(struct profile *profile, const struct site *old)
+{
+    hash_index_renumber(&profile->site_index, hash_site(old->module, old->address), old->id,
+                        profile->sites.count);
+    return add_site(profile, old->module, old->address);
 }

@@ -78,7 +78,8 @@ static bool is_mapped_inode(const struct mapping *mapping, int fd)
 {
     uint32_t recorded = mapping->device >> GENERATION_SHIFT;
     long generation = 0;
-    if (recorded && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 && (uint32_t)generation != recorded)
+    /* perf inject --jit gives each of its files the generation 1. */
+    if (recorded > 1 && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 && (uint32_t)generation != recorded)
         return false;
     return mapping->inode && (uint32_t)file_history_of(fd).inode == (uint32_t)mapping->inode;
 }

@@ -4,7 +4,7 @@
 #include "hstack/base/clock.h"
 #include "hstack/base/search.h"
 #include "hstack/base/text.h"
-#include "hstack/symbolize/perf_map.h"
+#include "hstack/symbolize/generated_code.h"
 
 /* Enough of a file's start to hold its build id. */
 enum { FINGERPRINT_SIZE = 1024 };
@@ -26,6 +26,7 @@ struct code_map {
     struct profile *profile;
     struct address_space *space;
     struct module *anonymous;
+    uint64_t time;
     struct code_map_attachment *attachment;
 
     unsigned generation;
@@ -81,7 +82,6 @@ static struct module *anonymous_module(struct code_map *map)
         map->anonymous->root = map->space->root;
         map->anonymous->pid = map->space->pid;
         map->anonymous->inner_pid = map->space->inner_pid;
-        perf_map_open(map->anonymous);
     }
     return map->anonymous;
 }
@@ -249,8 +249,14 @@ const struct code_region *code_map_region(struct code_map *map, uint64_t address
 struct site *code_map_site(struct code_map *map, uint64_t address)
 {
     const struct code_region *region = code_map_region(map, address);
-    return region ? profile_site(map->profile, region->module, address - region->bias)
-                  : profile_site(map->profile, anonymous_module(map), address);
+    if (region && region->module->kind != MODULE_ANONYMOUS)
+        return profile_site(map->profile, region->module, address - region->bias);
+    return generated_code_site(map->profile, anonymous_module(map), map->space, address, map->time);
+}
+
+void code_map_set_time(struct code_map *map, uint64_t time)
+{
+    map->time = time;
 }
 
 /* Reading a file's first bytes costs a thousandth of reading a large process's maps. */

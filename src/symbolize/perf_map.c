@@ -3,19 +3,21 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/elf/range_table.h"
 #include "hstack/os/target_root.h"
 #include "symbol_file.h"
 
 #include <sys/stat.h>
 
-enum { LONGEST_LINE = 1 << 16 };
+enum { LONGEST_LINE = 1 << 16, CHECKED_BYTES = 64 };
 
 struct perf_map {
+    struct module *module;
     int fd;
     off_t size_seen;
-    off_t lines_end; /* the offset after the last complete line */
+    off_t lines_end;                /* the offset after the last complete line */
+    char last_bytes[CHECKED_BYTES]; /* before that offset */
     struct range_table table;
+    struct range unfinished;
     VECTOR(char *) texts; /* the names point into these */
 };
 
@@ -26,6 +28,7 @@ static void clear(struct perf_map *map)
         free(*text);
     VECTOR_FREE(&map->texts);
     map->size_seen = map->lines_end = 0;
+    map->unfinished = (struct range){0};
 }
 
 void perf_map_free(struct perf_map *map)
@@ -37,10 +40,8 @@ void perf_map_free(struct perf_map *map)
     free(map);
 }
 
-/* Anyone may write to /tmp, so the file must belong to the target's user or to root. */
-static int open_file(struct module *module, const struct target_root *root, pid_t pid)
+int jit_file_open(struct module *module, const struct target_root *root, const char *path)
 {
-    AUTO_FREE char *path = text_format("/tmp/perf-%d.map", pid);
     AUTO_CLOSE int fd = root ? target_root_open_as_owner(root, path) : target_root_open(NULL, path);
     struct stat status;
     if (fd < 0 && errno != ENOENT)
@@ -54,10 +55,16 @@ static int open_file(struct module *module, const struct target_root *root, pid_
     return -1;
 }
 
-void perf_map_open(struct module *module)
+static int open_file(struct module *module, const struct target_root *root, pid_t pid)
 {
-    if (module->kind != MODULE_ANONYMOUS || !module->pid || module->perf_map)
-        return;
+    AUTO_FREE char *path = text_format("/tmp/perf-%d.map", pid);
+    return jit_file_open(module, root, path);
+}
+
+struct perf_map *perf_map_open(struct module *module)
+{
+    if (module->kind != MODULE_ANONYMOUS || !module->pid)
+        return NULL;
     int fd = open_file(module, module->root, module->inner_pid ?: module->pid);
     if (fd < 0 && module->root && module->inner_pid && module->inner_pid != module->pid) {
         /* Agents for the JVM copy it out of the container, under the PID that we see. */
@@ -65,50 +72,79 @@ void perf_map_open(struct module *module)
         outside.fd = -1;
         fd = open_file(module, &outside, module->pid);
     }
-    if (fd >= 0)
-        module->perf_map = NEW(struct perf_map, .fd = fd);
+    return fd >= 0 ? NEW(struct perf_map, .module = module, .fd = fd) : NULL;
 }
 
-static bool add_line(struct perf_map *map, char *line)
+static bool parse_line(char *line, struct range *range)
 {
     uint64_t start, size;
     line += text_starts_with(line, "\xef\xbb\xbf") ? 3 : 0; /* UTF-8's byte order mark */
     if (!symbol_file_number(&line, &start) || !symbol_file_number(&line, &size) || start + size < start)
         return false;
-    range_table_add(&map->table, (struct range){start, start + size, {line}});
+    *range = (struct range){start, start + size, {line}};
     return true;
 }
 
-/* A last line without a newline is read again next time, and the later entry overrides the earlier. */
-static void read_new_lines(struct module *module, struct perf_map *map)
+static void read_last_bytes(const struct perf_map *map, char *bytes)
 {
-    /* Not fstat: a sparse file can have any size at no cost to its writer. */
-    off_t size = MAX(lseek(map->fd, 0, SEEK_HOLE), 0);
-    if (size == map->size_seen)
-        return;
-    if (size < map->size_seen)
-        clear(map);
-    map->size_seen = size;
-    if (size > LARGEST_SYMBOL_FILE) {
-        module_report(module, "its perf map is larger than 1 GiB, and is not read");
-        return;
-    }
+    off_t size = MIN(map->lines_end, CHECKED_BYTES);
+    memset(bytes, 0, CHECKED_BYTES);
+    if (pread(map->fd, bytes, size, map->lines_end - size) < 0)
+        bytes[0] = 0;
+}
+
+/* jcmd writes the whole map anew. */
+static bool was_rewritten(const struct perf_map *map, off_t size)
+{
+    char bytes[CHECKED_BYTES];
+    read_last_bytes(map, bytes);
+    return size < map->size_seen || memcmp(bytes, map->last_bytes, sizeof bytes);
+}
+
+/* A last line without a newline is read again next time. */
+static void read_new_lines(struct perf_map *map, off_t size)
+{
     char *text = *VECTOR_PUSH(&map->texts, xmalloc(size - map->lines_end + 1));
     char *end = text + MAX(pread(map->fd, text, size - map->lines_end, map->lines_end), 0);
     char *unfinished = (char *)memrchr(text, '\n', end - text) ?: text - 1;
     map->lines_end += end - ++unfinished > LONGEST_LINE ? end - text : unfinished - text;
+    read_last_bytes(map, map->last_bytes);
+    map->unfinished = (struct range){0};
     for (char *at = text; at < end;) {
         char *line = symbol_file_line(&at, end);
-        if (!add_line(map, line) && line[0] && line < unfinished)
-            module_report(module, "its perf map has lines that are not START SIZE NAME; they are left out");
+        struct range range;
+        if (line >= unfinished)
+            parse_line(line, &map->unfinished);
+        else if (parse_line(line, &range))
+            range_table_add(&map->table, range);
+        else if (line[0])
+            module_report(map->module,
+                          "its perf map has lines that are not START SIZE NAME; they are left out");
     }
 }
 
-const char *perf_map_find(struct module *module, uint64_t address, uint64_t *start)
+bool perf_map_update(struct perf_map *map)
 {
-    perf_map_open(module);
-    if (!module->perf_map)
-        return NULL;
-    read_new_lines(module, module->perf_map);
-    return range_table_find_name(&module->perf_map->table, address, start);
+    /* Not fstat: a sparse file can have any size at no cost to its writer. */
+    off_t size = MAX(lseek(map->fd, 0, SEEK_HOLE), 0);
+    if (size == map->size_seen)
+        return false;
+    if (was_rewritten(map, size))
+        clear(map);
+    map->size_seen = size;
+    if (size > LARGEST_SYMBOL_FILE)
+        module_report(map->module, "its perf map is larger than 1 GiB, and is not read");
+    else
+        read_new_lines(map, size);
+    return true;
+}
+
+struct range_table *perf_map_functions(struct perf_map *map)
+{
+    return &map->table;
+}
+
+const struct range *perf_map_unfinished(const struct perf_map *map, uint64_t address)
+{
+    return address >= map->unfinished.start && address < map->unfinished.end ? &map->unfinished : NULL;
 }

@@ -7,8 +7,8 @@
 #include "hstack/dwarf/unwind_table.h"
 #include "hstack/elf/demangle.h"
 #include "hstack/symbolize/debug_info.h"
+#include "hstack/symbolize/generated_code.h"
 #include "hstack/symbolize/kallsyms.h"
-#include "hstack/symbolize/perf_map.h"
 #include "main_frame.h"
 #include "sources.h"
 
@@ -57,7 +57,8 @@ void site_resolve(struct site *site)
     else if (module->kind == MODULE_KERNEL)
         VECTOR_PUSH(&found, (struct location){kallsyms_find(module, site->address, &site->function_start)});
     else
-        VECTOR_PUSH(&found, (struct location){perf_map_find(module, site->address, &site->function_start)});
+        VECTOR_PUSH(&found,
+                    (struct location){generated_code_name(module, site->address, &site->function_start)});
 
     VECTOR_FOR_EACH (location, &found)
         location->function = symbol_display_name(location->function);

@@ -4,8 +4,8 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
+#include "hstack/symbolize/generated_code.h"
 #include "hstack/symbolize/kallsyms.h"
-#include "hstack/symbolize/perf_map.h"
 
 /* An open file is identified by fstat, and any other by its mapping or by its copy's build id. */
 struct file_key {
@@ -42,7 +42,7 @@ void image_store_free(struct image_store *store)
     hash_index_free(&store->index);
     VECTOR_FOR_EACH (module, &store->profile->modules) {
         image_close(TAKE((*module)->image));
-        perf_map_free(TAKE((*module)->perf_map));
+        generated_code_free(TAKE((*module)->generated));
         kallsyms_free(TAKE((*module)->kallsyms));
     }
     free(store);

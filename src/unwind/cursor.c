@@ -116,7 +116,9 @@ struct site *cursor_caller_site(struct unwind_cursor *cursor, uint64_t pc, bool 
     const struct code_region *region = code_map_region(cursor->map, pc - 1);
     if (!region)
         return NULL;
-    bool is_likely = likely && likely->module == region->module && likely->address == pc - 1 - region->bias;
+    /* Generated code may have been replaced. */
+    bool is_likely = likely && likely->module == region->module && likely->address == pc - 1 - region->bias &&
+                     likely->module->kind != MODULE_ANONYMOUS;
     struct site *site = is_likely ? likely : code_map_site(cursor->map, pc - 1);
     struct unwind_rule *rule = rule_of(site);
     if (!rule->follows_call && site->module->kind == MODULE_ANONYMOUS)

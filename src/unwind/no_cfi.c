@@ -2,8 +2,14 @@
 #include "no_cfi.h"
 
 #include "hstack/symbolize/debug_info.h"
+#include "listed_code.h"
 
 enum { MOST_STUB_PUSHES = 2, LARGEST_UNNAMED_FUNCTION = 1 << 14, MOST_SEARCHES = 8 };
+
+static bool is_generated(const struct module *module)
+{
+    return module->kind == MODULE_ANONYMOUS || module->is_injected;
+}
 
 static struct frame_layout layout_at_entry(const struct arch *arch)
 {
@@ -45,7 +51,7 @@ static bool follow_interpreter(struct unwind_cursor *cursor)
         maps_find(maps, fp) != maps_find(maps, sp))
         return false;
     const struct code_region *region = code_map_region(cursor->map, cursor_pc(&caller) - 1);
-    if (!region || region->module->kind != MODULE_ANONYMOUS)
+    if (!region || !is_generated(region->module))
         return false;
     *cursor = caller;
     return true;
@@ -156,29 +162,31 @@ static bool fp_leads_to_generated_code(const struct unwind_cursor *cursor)
     for (int i = 0; i < MOST_HELPERS && follow_fp(&caller) == TRACE_COMPLETE; i++) {
         caller.is_interrupted = false;
         struct site *site = code_map_site(caller.map, cursor_pc(&caller) - 1);
-        if (site->module->kind == MODULE_ANONYMOUS || rule_of(site)->kind < RULE_ANALYZED)
-            return site->module->kind == MODULE_ANONYMOUS;
+        if (is_generated(site->module) || rule_of(site)->kind < RULE_ANALYZED)
+            return is_generated(site->module);
     }
     return false;
 }
 
 enum trace_end cursor_step_without_cfi(struct unwind_cursor *cursor, struct site *site)
 {
-    bool is_generated = site->module->kind == MODULE_ANONYMOUS;
-    if (is_generated && !code_map_region(cursor->map, cursor_pc(cursor) - !cursor->is_interrupted)) {
+    bool is_anonymous = site->module->kind == MODULE_ANONYMOUS;
+    if (is_anonymous && !code_map_region(cursor->map, cursor_pc(cursor) - !cursor->is_interrupted)) {
         struct frame_layout after_wild_call = layout_at_entry(cursor->arch);
         return cursor_try_layout(cursor, &after_wild_call, cursor->arch->callee_saved);
     }
     if (site->rule->kind == RULE_NONE && !cursor->came_by_fp)
         search_start(cursor, site);
-    enum trace_end end = site->rule->kind == RULE_ANALYZED ? cursor_try_rules(cursor, &site->rule->registers)
-                                                           : TRACE_NO_UNWIND_INFO;
+    enum trace_end end = is_anonymous ? cursor_step_listed_code(cursor, site)
+                         : site->rule->kind == RULE_ANALYZED
+                             ? cursor_try_rules(cursor, &site->rule->registers)
+                             : TRACE_NO_UNWIND_INFO;
     if (end != TRACE_NO_UNWIND_INFO)
         return end;
 
     /* In code that keeps no frame pointer, the register may still point at an outer frame, and following it
      * would skip the caller. */
-    if (is_generated || cursor->came_by_fp || fp_leads_to_generated_code(cursor))
+    if (is_generated(site->module) || cursor->came_by_fp || fp_leads_to_generated_code(cursor))
         return follow_fp(cursor);
     if (site->rule->kind == RULE_NONE && derive_from_return(cursor, site))
         end = cursor_try_rules(cursor, &site->rule->registers);

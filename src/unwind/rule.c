@@ -172,9 +172,10 @@ static void derive_from_code(struct image *image, uint64_t address, struct unwin
     rule->has_symbol = image_find_function(image, address, &function);
 
     /* The dynamic loader's entry point has no unwind information, and no caller. */
-    bool is_entry = header.e_entry && (rule->has_symbol ? function.address == header.e_entry ||
-                                                              strcmp(function.name, "_dl_start_user") == 0
-                                                        : address - header.e_entry < LONGEST_ENTRY_CODE);
+    bool is_entry =
+        header.e_entry && !(image->module && image->module->is_injected) &&
+        (rule->has_symbol ? function.address == header.e_entry || strcmp(function.name, "_dl_start_user") == 0
+                          : address - header.e_entry < LONGEST_ENTRY_CODE);
     if (is_entry || begins_thread(image, address + 1))
         rule->kind = RULE_OUTERMOST;
     else if (rule->has_symbol && !strstr(function.name, ".cold") &&

@@ -1,8 +1,8 @@
 /* The readers of the two text files that list symbols: a perf map, and kallsyms. */
 #include "hstack/base/cleanup.h"
 #include "hstack/model/profile.h"
+#include "hstack/symbolize/generated_code.h"
 #include "hstack/symbolize/kallsyms.h"
-#include "hstack/symbolize/perf_map.h"
 
 #include <fcntl.h>
 #include <setjmp.h>
@@ -30,14 +30,14 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     AUTO_FREE struct fixture *fixture = *state;
-    perf_map_free(fixture->module.perf_map);
+    generated_code_free(fixture->module.generated);
     kallsyms_free(fixture->module.kallsyms);
     return fclose(fixture->map) || unlink(fixture->path);
 }
 
 static const char *find(struct module *module, uint64_t address, uint64_t *start)
 {
-    return (module->kind == MODULE_KERNEL ? kallsyms_find : perf_map_find)(module, address, start);
+    return (module->kind == MODULE_KERNEL ? kallsyms_find : generated_code_name)(module, address, start);
 }
 
 static const char *name_at(struct fixture *fixture, uint64_t address)
@@ -52,7 +52,7 @@ static void a_map_is_read_as_runtimes_write_it(void **state)
     fputs("\xef\xbb\xbf"
           "1000 10 JS:*parse /srv/a b.js:1:2\r\n\n0x2000 0x10  padded \n3000\t1A\ttabs\n4000 10 last",
           fixture->map);
-    assert_string_equal(name_at(fixture, 0x100f), "JS:*parse /srv/a b.js:1:2");
+    assert_string_equal(name_at(fixture, 0x100f), "JS:*parse_/srv/a_b.js:1:2");
     assert_string_equal(name_at(fixture, 0x1010), "none");
     assert_string_equal(name_at(fixture, 0x2000), "padded");
     assert_string_equal(name_at(fixture, 0x3019), "tabs");
@@ -81,6 +81,17 @@ static void a_truncated_map_is_read_from_its_start(void **state)
     assert_string_equal(name_at(fixture, 0x2000), "second");
 }
 
+static void a_map_that_was_written_anew_is_read_from_its_start(void **state)
+{
+    struct fixture *fixture = *state;
+    fputs("1000 10 first\n", fixture->map);
+    assert_string_equal(name_at(fixture, 0x1000), "first");
+    assert_int_equal(truncate(fixture->path, 0), 0);
+    fputs("2000 10 a_longer_second_name\n", fixture->map);
+    assert_string_equal(name_at(fixture, 0x2000), "a_longer_second_name");
+    assert_string_equal(name_at(fixture, 0x1000), "none");
+}
+
 static void another_users_map_is_not_used(void **state)
 {
     struct fixture *fixture = *state;
@@ -107,19 +118,24 @@ static void the_latest_entry_wins_however_the_map_grows(void **state)
 {
     enum { SPACE = 600, LONGEST = 80 };
     struct fixture *fixture = *state;
-    long expected[SPACE + LONGEST] = {0};
+    long expected[SPACE + LONGEST] = {0}, earlier[SPACE + LONGEST] = {0};
     srandom(1);
-    for (long entry = 1; entry <= 400; entry++) {
+    for (long entry = 1; entry <= 1500; entry++) {
         long start = random() % SPACE, size = random() % (entry % 8 ? 8 : LONGEST);
         AUTO_FREE char *line = text_format("%lx %lx %ld\n", start, size, entry);
         int cut = (int)(random() % strlen(line));
         fprintf(fixture->map, "%.*s", cut, line);
         name_at(fixture, start);
         fputs(line + cut, fixture->map);
-        for (long address = start; address < start + size; address++)
+        for (long address = start; address < start + size; address++) {
+            earlier[address] = expected[address];
             expected[address] = entry;
-        for (size_t address = 0; entry % 20 == 0 && address < ARRAY_SIZE(expected); address++)
-            assert_int_equal(strtol(name_at(fixture, address), NULL, 10), expected[address]);
+        }
+        for (size_t address = 0; entry % 100 == 0 && address < ARRAY_SIZE(expected); address++) {
+            char *rest;
+            assert_int_equal(strtol(name_at(fixture, address), &rest, 10), expected[address]);
+            assert_int_equal(*rest == '|' ? strtol(rest + 1, NULL, 10) : 0, earlier[address]);
+        }
     }
 }
 
@@ -183,6 +199,7 @@ int main(void)
         TEST(a_map_is_read_as_runtimes_write_it),
         TEST(malformed_lines_are_left_out_and_reported),
         TEST(a_truncated_map_is_read_from_its_start),
+        TEST(a_map_that_was_written_anew_is_read_from_its_start),
         TEST(another_users_map_is_not_used),
         TEST(a_fifo_in_its_place_is_not_opened),
         TEST(the_latest_entry_wins_however_the_map_grows),

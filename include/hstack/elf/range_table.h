@@ -24,7 +24,9 @@ struct range_table {
 
     VECTOR(struct range) ranges;
     VECTOR(struct range_piece) pieces;
-    unsigned scans;
+    size_t cut_count; /* the pieces stand for this many of the ranges */
+    size_t scanned;   /* ranges, since the pieces were cut */
+    VECTOR(struct range_reach) reaches;
 };
 
 /* An empty range is left out. */
@@ -33,7 +35,11 @@ void range_table_add(struct range_table *table, struct range range);
 /* The winner among the ranges that cover `address`, or NULL. Valid until the next addition. */
 const struct range *range_table_find(struct range_table *table, uint64_t address);
 
-/* That range's name, interned, and its start; or NULL. */
+/* Appends the ranges that cover `address`: the winner, and then the latest first. Among thousands that
+ * overlap, it misses some. */
+void range_table_find_all(struct range_table *table, uint64_t address, range_list *found);
+
+/* The winner's name, interned, and its start; or NULL. */
 const char *range_table_find_name(struct range_table *table, uint64_t address, uint64_t *start);
 
 void range_table_clear(struct range_table *table);

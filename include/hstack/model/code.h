@@ -21,12 +21,13 @@ struct module {
     const struct target_root *root; /* of the first process seen to map it; may be NULL */
     uint64_t modified_at;           /* of its file, by CLOCK_REALTIME; 0 if unknown */
     bool is_system;                 /* libc and its like, or the kernel: hot lines show the caller first */
+    bool is_injected;               /* a file that `perf inject --jit` has made of one generated function */
     pid_t pid, inner_pid;           /* MODULE_ANONYMOUS: the process whose perf map names its code */
     const char *problem;            /* interned: why its file or debug file was not used; or NULL */
 
-    struct image *image;       /* NULL if the file is not available */
-    struct perf_map *perf_map; /* MODULE_ANONYMOUS: NULL unless it has been opened */
-    struct kallsyms *kallsyms; /* MODULE_KERNEL: NULL until first used */
+    struct image *image;              /* NULL if the file is not available */
+    struct generated_code *generated; /* MODULE_ANONYMOUS: NULL until first used */
+    struct kallsyms *kallsyms;        /* MODULE_KERNEL: NULL until first used */
     VECTOR(struct site *) sites;
 };
 
@@ -56,6 +57,12 @@ struct site {
 
     enum { MAIN_UNCHECKED, MAIN_OUTSIDE, MAIN_INSIDE } main; /* for a site that has no locations */
 };
+
+struct profile;
+
+/* A new site at the same address, for generated code that has replaced other code. From now on, profile_site
+ * gives that one. */
+struct site *site_replace(struct profile *profile, const struct site *old);
 
 /* The last part of its path. */
 const char *module_name(const struct module *module);

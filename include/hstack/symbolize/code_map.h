@@ -33,6 +33,10 @@ const struct code_region *code_map_region(struct code_map *map, uint64_t address
 /* Never NULL: an address outside any code belongs to the process's anonymous module. */
 struct site *code_map_site(struct code_map *map, uint64_t address);
 
+/* For a saved sample: when it was taken, by CLOCK_MONOTONIC, or CODE_TIME_UNKNOWN. That decides which
+ * generated code an address held. */
+void code_map_set_time(struct code_map *map, uint64_t time);
+
 /* The module whose code or data lies at `address`, with its bias; or NULL. */
 struct module *code_map_data_module(struct code_map *map, uint64_t address, uint64_t *bias);
 

@@ -49,6 +49,8 @@ void read_site(struct recording_reader *reader, struct cursor *in)
         return;
     size_t known = reader->profile->sites.count;
     struct site *site = profile_site(reader->profile, *module, address);
+    if (site->id < known && site->module->kind == MODULE_ANONYMOUS)
+        site = site_replace(reader->profile, site);
     if (cursor_require(in, reader->profile->sites.count > known))
         VECTOR_PUSH(&reader->sites, (struct read_site){site});
 }

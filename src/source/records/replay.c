@@ -2,8 +2,10 @@
 #include "replay.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/clock.h"
 #include "hstack/base/text.h"
 #include "hstack/os/saved_root.h"
+#include "hstack/symbolize/generated_code.h"
 #include "hstack/symbolize/kallsyms.h"
 
 struct addresses {
@@ -151,6 +153,9 @@ const struct trace *replay_trace(struct replay *replay, struct program *program,
     struct walk *walk = &replay->walk;
     walk->frames.count = 0;
     add_kernel_frames(replay, chain_part(sample, PERF_CONTEXT_KERNEL, sample->in_kernel));
+    bool has_clock = attributes->use_clockid && attributes->clockid == CLOCK_MONOTONIC && sample->time;
+    if (!recorded_machine_is_live(&replay->machine))
+        code_map_set_time(program->map, has_clock ? sample->time : CODE_TIME_UNKNOWN);
     add_user_frames(replay, program, attributes, sample);
     limit_new_modules(replay, program);
     return profile_trace(replay->profile, walk->frames.items, walk->frames.count, walk->end);
