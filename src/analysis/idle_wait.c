@@ -2,6 +2,8 @@
  * frame. A wait within a job lies deeper than the wait for the next job. */
 #include "idle_wait.h"
 
+#include "hstack/analysis/waits.h"
+
 static bool is_sleep(const struct tally *tally)
 {
     const struct wait *wait = tally->key.wait;
@@ -26,10 +28,9 @@ static void count_visits(struct idle_waits *idle, const struct thread *thread)
         const struct trace *trace = is_sleep(run->tally) ? run->tally->key.trace : NULL;
         if (trace) {
             struct sleep_place *place = TABLE_ROW(&idle->places, trace);
-            enum wait_kind kind = run->tally->key.wait->kind;
             if (!place->visits)
                 place->depth = own_depth(trace);
-            place->is_lock = kind == WAIT_MUTEX || kind == WAIT_RWLOCK;
+            place->is_lock = wait_row_is_lock(&(struct wait_row){.wait = run->tally->key.wait});
             place->visits += run->link >= LINK_FELL_ASLEEP ? run->count : trace != previous;
             place->time += run->count * run->weight;
         }

@@ -89,10 +89,11 @@ uint64_t steps_classify(step_list *steps, const struct idle_waits *idle, uint64_
         struct known_trace *trace = TABLE_ROW(&known, step->run.tally->key.trace);
         if (known.count > count)
             trace->facts = call_paths_classify(&paths, trace->key);
-        /* A sample without a stack says nothing against the path before it. */
-        step->path = !trace->key->depth && step > steps->items && step_follows_no_sleep(step)
-                         ? (struct path_facts){step[-1].path.rare_path}
-                         : trace->facts;
+        /* A sample without a stack of its own says nothing against the path before it. */
+        if (trace->key->depth && step->run.tally->key.state != STATE_RUNNABLE)
+            step->path = trace->facts;
+        else if (step > steps->items && step_follows_no_sleep(step))
+            step->path = step[-1].path;
     }
     TABLE_FREE(&known);
     return paths.usual_samples;

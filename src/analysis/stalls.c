@@ -1,4 +1,4 @@
-/* Gathers the stalls and spikes of a profile, and says what each thread did in them. */
+/* Gathers the stalls and spikes of a profile. */
 #include "hstack/analysis/stalls.h"
 
 #include "hstack/base/cleanup.h"
@@ -20,6 +20,23 @@ static int compare_starts(const void *left, const void *right)
 {
     const struct stall *a = left, *b = right;
     return COMPARE(a->start, b->start) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->thread->id, b->thread->id);
+}
+
+void stalls_sort_by_start(struct stalls *stalls)
+{
+    VECTOR_SORT(&stalls->list, compare_starts);
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct stall *)b)->length, ((const struct stall *)a)->length)
+               ?: compare_starts(a, b);
+}
+
+void stalls_keep_longest(struct stalls *stalls, size_t count)
+{
+    VECTOR_SORT(&stalls->list, longest_first);
+    stalls->list.count = MIN(stalls->list.count, count);
 }
 
 /* The stalls of a thread are side by side in the list, in order of time. */
@@ -59,7 +76,7 @@ struct stalls stalls_find(const struct profile *profile)
         if (stall->start < to && stall->start + stall->length > from &&
             (stall->kind == KIND_STALL || !is_mostly_stall(stall, all.list.items, stall_count)))
             VECTOR_PUSH(&stalls.list, *stall);
-    VECTOR_SORT(&stalls.list, compare_starts);
+    stalls_sort_by_start(&stalls);
     return stalls;
 }
 
@@ -92,63 +109,4 @@ char *stalls_limitation(const struct profile *profile)
     if (whole->timeline_runs && !has_links(whole))
         return xstrdup("Only spikes are found: this run lacks the scheduler's counts, which prove a stall.");
     return NULL;
-}
-
-struct tally_copy {
-    const struct tally *key;
-    struct tally tally;
-};
-
-/* Ranks the samples as the report ranks those of a whole run. */
-static void rank_samples(const struct profile *whole, const sample_runs *samples, struct stall_cause *cause)
-{
-    TABLE(struct tally_copy) copies = {0};
-    VECTOR_FOR_EACH (run, samples) {
-        if (run->tally->key.state != cause->state)
-            continue;
-        struct tally *tally = &TABLE_ROW(&copies, run->tally)->tally;
-        tally->key = run->tally->key;
-        tally->count += run->count * snapshots_in_sample(&whole->run, run->weight);
-        tally->weight += run->count * run->weight;
-    }
-    struct profile part = {.run = whole->run, .processes = whole->processes, .threads = whole->threads};
-    VECTOR_FOR_EACH (copy, &copies) {
-        copy->tally.id = part.tallies.count;
-        VECTOR_PUSH(&part.tallies, &copy->tally);
-    }
-    cause->lines = hot_lines_rank(&part, ALL_STATES, false);
-    cause->waits = wait_rows_rank(&part);
-    VECTOR_FREE(&part.tallies);
-    TABLE_FREE(&copies);
-}
-
-struct stall_cause stall_explain(const struct profile *profile, const struct stall *stall)
-{
-    sample_runs samples = {0};
-    timeline_cut(&stall->thread->timeline, stall->start, stall->start + stall->length, &samples);
-    struct stall_cause cause = {STATE_RUNNING};
-    struct amount by_state[STATE_COUNT] = {0};
-    VECTOR_FOR_EACH (run, &samples) {
-        struct amount amount = {run->count, run->count * run->weight};
-        amount_add(&by_state[run->tally->key.state], amount);
-        amount_add(&cause.all, amount);
-    }
-    for (enum thread_state state = 0; state < STATE_COUNT && stall->kind == KIND_STALL; state++)
-        if (amount_order(by_state[state], by_state[cause.state]) < 0)
-            cause.state = state;
-    cause.in_state = by_state[cause.state];
-    rank_samples(profile->whole ?: profile, &samples, &cause);
-    VECTOR_FREE(&samples);
-    return cause;
-}
-
-void stall_cause_free(struct stall_cause *cause)
-{
-    hot_lines_free(&cause->lines);
-    wait_rows_free(&cause->waits);
-}
-
-char *stall_cause_describe(const struct stall_cause *cause)
-{
-    return cause->waits.rows.count ? wait_row_describe(cause->waits.rows.items) : xstrdup("running");
 }

@@ -2,6 +2,7 @@
  *
  * Samples alone prove little: a busy loop can be idle between any two of them. So each ground for a stall
  * rests on the scheduler's counts, which the samples' links hold. */
+#include "hstack/analysis/part.h"
 #include "hstack/analysis/stalls.h"
 #include "hstack/base/cleanup.h"
 #include "stall_steps.h"
@@ -98,6 +99,20 @@ static bool is_usual_branch(const struct step *step)
     return step->path.branch && !step->path.rare_path;
 }
 
+/* The time between the first and the last sample of a job on a CPU. Before and after that, the thread may be
+ * on its way from or to a sleep. */
+static struct time_range time_between_jobs(struct step_range awake)
+{
+    struct time_range range = {UINT64_MAX, 0};
+    for (const struct step *step = awake.first; step < awake.end; step++)
+        if (step->place == STEP_AWAY && step->run.tally->key.state == STATE_RUNNING) {
+            range.from = MIN(range.from, step->run.time + TURN_MARGIN * step->run.weight);
+            range.to =
+                sample_run_end(&step->run) - MIN(sample_run_end(&step->run), TURN_MARGIN * step->run.weight);
+        }
+    return range;
+}
+
 /* With work queued, the idle call returns at once, and no sleep is counted. That shows as a sample within the
  * call, or as a change from one usual branch of the loop to another. */
 static void find_turns(struct stall_search *search)
@@ -105,14 +120,14 @@ static void find_turns(struct stall_search *search)
     for (struct step_range awake = {0}; stretch_next(&search->steps, &awake, step_follows_no_sleep);) {
         if (stretch_length(awake) < search->least_length)
             continue;
-        uint64_t turns = 0, margin = TURN_MARGIN * awake.first->run.weight;
-        uint64_t from = awake.first->run.time + margin, to = sample_run_end(&awake.end[-1].run) - margin;
+        uint64_t turns = 0;
+        struct time_range inner = time_between_jobs(awake);
         for (const struct step *step = awake.first + 1; step < awake.end; step++) {
             bool is_turn =
                 step->place == STEP_IDLE_CALL || (is_usual_branch(step) && is_usual_branch(step - 1) &&
                                                   step->path.branch != step[-1].path.branch);
             search->steps.items[step - search->steps.items].follows_turn = is_turn;
-            turns += is_turn && step->run.time >= from && step->run.time < to;
+            turns += is_turn && step->run.time >= inner.from && step->run.time < inner.to;
         }
         search->turns += turns;
         search->samples_around_turns += turns ? count_samples(awake, STATE_RUNNING) : 0;

@@ -64,3 +64,14 @@ struct duration_text duration_format(uint64_t nanoseconds)
     snprintf(result.text, sizeof result.text, "%.*f %s", amount < 10 ? 1 : 0, amount, name);
     return result;
 }
+
+struct duration_text time_of_day_format(uint64_t time)
+{
+    struct tm parts = {0};
+    localtime_r(&(time_t){(time_t)(time / SECOND)}, &parts);
+    struct duration_text result;
+    size_t length = strftime(result.text, sizeof result.text, "%T", &parts);
+    snprintf(result.text + length, sizeof result.text - length, ".%02u",
+             (unsigned)(time % SECOND / (SECOND / 100)));
+    return result;
+}

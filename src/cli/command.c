@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -40,6 +41,9 @@ struct error *command_prepare(struct command *command, char **arguments)
         return error_from_errno("cannot start %s", arguments[0]);
     if (pid == 0) {
         close(ours);
+        /* Yama lets only a process's ancestors read it. */
+        if (command->is_read_by_sibling)
+            prctl(PR_SET_PTRACER, getppid());
         exec_when_told(arguments, theirs);
     }
     *command = (struct command){arguments, pid, take_fd(&ours)};

@@ -10,8 +10,9 @@ enum { EXIT_BY_SIGNAL = 128 }; /* plus the number of the signal, as in the shell
 
 struct command {
     char **arguments;
-    pid_t pid;        /* 0 if there is none */
-    int start_socket; /* a byte lets the child exec; an errno comes back if that fails */
+    pid_t pid;               /* 0 if there is none */
+    int start_socket;        /* a byte lets the child exec; an errno comes back if that fails */
+    bool is_read_by_sibling; /* set it before command_prepare */
 };
 
 /* Forks. The child waits, so that counters can be attached to it first. */

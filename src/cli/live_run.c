@@ -78,7 +78,7 @@ static enum counters_shown counters_shown(const struct options *options)
 static bool shows_process_facts(const struct options *options)
 {
     bool is_arranged = !options->sampling && !options->output && isatty(STDOUT_FILENO);
-    return !options->repeat &&
+    return !options->repeat && !options->watch.is_wanted &&
            (is_arranged || options->view.sort_count || counters_shown(options) != COUNTERS_NONE);
 }
 
@@ -94,7 +94,8 @@ static bool open_target(struct run_driver *driver, struct image_store *store)
             (struct selection){.pids = {&driver->command.pid, 1}, .children = true, .starts_at_exec = true};
 
     struct error *error = NULL;
-    if (options->sampling)
+    /* A capture takes its figures from the samples. */
+    if (options->sampling && !options->watch.is_wanted)
         error = usage_monitor_open(run->profile, &driver->selection, options->events, counters_shown(options),
                                    &run->monitor);
     struct source *source = NULL;

@@ -1,15 +1,18 @@
 /* The command line, checked and complete. */
 #pragma once
 
+#include "condition.h"
 #include "formats.h"
 #include "hstack/base/clock.h"
 #include "hstack/model/selection.h"
 #include "hstack/source/sampler.h"
 #include "hstack/symbolize/debug_search.h"
 #include "hstack/view/view.h"
+#include "values.h"
 
 enum { EXIT_UNREAD = 1, EXIT_USAGE = 2 };
 
+#define USUAL_INTERVAL (10 * MILLISECOND)
 #define SHORTEST_INTERVAL (50 * MICROSECOND)
 
 enum action { ACTION_SHOW, ACTION_HELP, ACTION_VERSION, ACTION_LIST_EVENTS };
@@ -28,6 +31,8 @@ struct options {
     uint64_t duration; /* 0 for no limit */
     const char *sample_on;
     uint64_t period;
+    struct moment from, to;
+    struct watch_options watch;
 
     const struct format *format; /* NULL until it is chosen by the target and the terminal */
     const char *output;

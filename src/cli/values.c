@@ -68,6 +68,51 @@ struct error *parse_time(const char *text, bool may_be_bare, uint64_t *nanosecon
                 : error_new(EINVAL, "unknown unit \"%s\" (use us, ms, s or m)", name);
 }
 
+struct error *parse_time_or_zero(const char *text, uint64_t *nanoseconds)
+{
+    const char *number = text + strspn(text, SPACE), *unit = number + strspn(number, "0.");
+    if (*number != '0' || isdigit((unsigned char)*unit))
+        return parse_time(text, true, nanoseconds);
+    AUTO_FREE char *one = text_format("1%s", unit);
+    struct error *error = parse_time(one, true, nanoseconds);
+    *nanoseconds = 0;
+    return error;
+}
+
+/* One or two digits, up to `largest`. */
+static bool take_clock_field(const char **text, uint64_t largest, uint64_t *sum)
+{
+    size_t length = strspn(*text, DIGITS);
+    uint64_t value = strtoull(*text, NULL, 10);
+    *text += length;
+    *sum = *sum * 60 + value;
+    return length >= 1 && length <= 2 && value <= largest;
+}
+
+struct error *parse_moment(const char *text, struct moment *moment)
+{
+    *moment = (struct moment){text, .is_time_of_day = strchr(text, ':')};
+    if (!moment->is_time_of_day)
+        return parse_time_or_zero(text, &moment->time);
+    const char *at = text + strspn(text, SPACE);
+    uint64_t seconds = 0;
+    bool is_valid =
+        take_clock_field(&at, 23, &seconds) && *at++ == ':' && take_clock_field(&at, 59, &seconds);
+    moment->time = seconds * 60 * SECOND;
+    if (is_valid && *at == ':') {
+        at++;
+        is_valid = take_clock_field(&at, 59, &seconds);
+        moment->time = seconds * SECOND;
+        if (*at == '.')
+            for (uint64_t unit = SECOND / 10; isdigit((unsigned char)*++at); unit /= 10)
+                moment->time += (uint64_t)(*at - '0') * unit;
+    }
+    return is_valid && !at[strspn(at, SPACE)]
+               ? NULL
+               : error_new(EINVAL,
+                           "expected a time of day such as 23:14:19.5, or one since the start such as 1.5s");
+}
+
 struct error *parse_frequency(const char *text, uint64_t *nanoseconds)
 {
     static const struct value_unit units[] = {{"", 1}, {"Hz", 1}, {"k", 1e3}, {"kHz", 1e3}};

@@ -6,6 +6,19 @@
 /* "500us", "10ms", "1.5s", "2m"; and a bare number of seconds if `may_be_bare`. */
 struct error *parse_time(const char *text, bool may_be_bare, uint64_t *nanoseconds);
 
+/* A time since the start of a run, or since midnight. */
+struct moment {
+    const char *text; /* NULL if none was given */
+    uint64_t time;
+    bool is_time_of_day;
+};
+
+/* What parse_time takes, with 0; or "23:14", "23:14:19" and "23:14:19.5". */
+struct error *parse_moment(const char *text, struct moment *moment);
+
+/* What parse_time takes, with 0 and a bare number. */
+struct error *parse_time_or_zero(const char *text, uint64_t *nanoseconds);
+
 /* "99", "99Hz", "1kHz". Returns the interval. */
 struct error *parse_frequency(const char *text, uint64_t *nanoseconds);
 

@@ -6,12 +6,18 @@
 #include "hstack/base/clock.h"
 #include "hstack/base/file.h"
 #include "hstack/os/permission.h"
+#include "hstack/os/process_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
 /* A process can join a cgroup without a fork, so a cgroup is also scanned at this interval. */
 #define CGROUP_RESCAN_INTERVAL (100 * MILLISECOND)
+
+/* An exec gives a process its name without a new id, so all names are read again, in this part of the time.
+ */
+#define NAME_RESCAN_INTERVAL (200 * MILLISECOND)
+enum { NAME_SCAN_SHARE = 200 };
 
 struct process_list_state {
     char *cgroup_folder;
@@ -21,6 +27,8 @@ struct process_list_state {
     pid_t newest_id;
     bool had_new_ids;
     uint64_t scanned_at;
+    struct id_list with_name; /* in the last scan of names */
+    uint64_t names_due_at;
 };
 
 void process_list_threads(pid_t pid, struct id_list *threads)
@@ -58,6 +66,8 @@ static void add_named(struct process_list *list, pid_t id, bool as_thread)
 {
     struct task_status status;
     if (!procfs_status((struct task_id){id, id}, &status)) {
+        if (list->selection->is_inherited)
+            return;
         VECTOR_PUSH(
             &list->failures,
             as_thread
@@ -77,7 +87,8 @@ static void add_named(struct process_list *list, pid_t id, bool as_thread)
         return;
     }
     if (!entry)
-        entry = VECTOR_PUSH(&list->found, (struct process_entry){.pid = status.pid, .named = true});
+        entry = VECTOR_PUSH(&list->found,
+                            (struct process_entry){.pid = status.pid, .named = !selection->is_inherited});
     if (as_thread || (id != status.pid && !is_listed(selection, status.pid))) {
         VECTOR_PUSH(&entry->only.ids, id);
         id_list_sort(&entry->only);
@@ -164,6 +175,31 @@ static bool ids_were_allocated(struct process_list_state *state)
     return state->newest_id == 0 || state->newest_id != previous;
 }
 
+static void scan_names(struct process_list *list)
+{
+    struct process_list_state *state = list->state;
+    if (!list->selection->names.count || list->selection->tids.count || clock_now() < state->names_due_at)
+        return;
+    uint64_t used_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct selection matches = {0};
+    VECTOR_FOR_EACH (name, &list->selection->names)
+        processes_select_by_name(&matches, &(struct nearest){.wanted = *name});
+    VECTOR_FOR_EACH (pid, &matches.pids)
+        if (!id_list_has(&state->with_name, *pid) && !named_entry(list, *pid))
+            VECTOR_PUSH(&list->found, (struct process_entry){.pid = *pid});
+    state->with_name.ids.count = 0;
+    VECTOR_FOR_EACH (pid, &matches.pids) {
+        VECTOR_PUSH(&state->with_name.ids, *pid);
+        if (list->selection->children)
+            VECTOR_PUSH(&state->members.ids, *pid);
+    }
+    id_list_sort(&state->with_name);
+    id_list_sort(&state->members);
+    VECTOR_FREE(&matches.pids);
+    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used_before;
+    state->names_due_at = clock_now() + MAX(NAME_RESCAN_INTERVAL, NAME_SCAN_SHARE * cost);
+}
+
 static bool can_grow(const struct selection *selection)
 {
     return (selection->children || selection->all || selection->cgroup) && selection->tids.count == 0;
@@ -186,6 +222,7 @@ struct error *process_list_open(struct process_list *list, const struct selectio
     VECTOR_FOR_EACH (entry, &list->found)
         VECTOR_PUSH(&state->members.ids, entry->pid);
     id_list_sort(&state->members);
+    scan_names(list);
 
     if (can_grow(selection)) {
         state->load_average = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
@@ -199,6 +236,7 @@ void process_list_update(struct process_list *list)
 {
     struct process_list_state *state = list->state;
     forget_found(list);
+    scan_names(list);
     if (!can_grow(list->selection))
         return;
     /* A pid is allocated shortly before /proc lists it, so scan once more after the last new one. */
@@ -221,6 +259,7 @@ void process_list_close(struct process_list *list)
     guard_close(&list->state->load_average);
     VECTOR_FREE(&list->state->seen.ids);
     VECTOR_FREE(&list->state->members.ids);
+    VECTOR_FREE(&list->state->with_name.ids);
     free(list->state->cgroup_folder);
     free(TAKE(list->state));
 }

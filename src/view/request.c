@@ -11,7 +11,7 @@ bool request_has_breakdown(const struct view_options *options)
 bool request_has_overview(const struct view_options *options)
 {
     return !options->threads && !options->tree && !options->callers && !options->annotate &&
-           !request_has_breakdown(options);
+           !options->stalls && !request_has_breakdown(options);
 }
 
 static const char *sampled_by(const struct profile *profile)

@@ -28,6 +28,8 @@ static const struct slot_kind {
     {'k', "reply@loop.c:25 main@loop.c:14", STATE_RUNNING, LINK_NO_SLEEP},
     {'r', "rehash@loop.c:30 main@loop.c:12", STATE_RUNNING, LINK_NO_SLEEP},
     {'y', "match@loop.c:60 keys@loop.c:61 handle@loop.c:22 main@loop.c:11", STATE_RUNNING, LINK_NO_SLEEP},
+    {'n', "now@loop.c:5 handle@loop.c:20 main@loop.c:11", STATE_RUNNING, LINK_NO_SLEEP},
+    {'m', "now@loop.c:5 rehash@loop.c:31 main@loop.c:12", STATE_RUNNING, LINK_NO_SLEEP},
     {'b', RESOLVE, STATE_WAITING, LINK_FELL_ASLEEP},
     {'s', RESOLVE, STATE_WAITING, LINK_UNMOVED},
     {'d', QUERY, STATE_WAITING, LINK_FELL_ASLEEP},
@@ -76,9 +78,8 @@ static char *describe_stalls(const struct profile *profile)
         CLEANUP(stall_cause_free) struct stall_cause cause = stall_explain(profile, stall);
         fprintf(out, "%s%s %" PRId64 "+%" PRIu64 " %s %s%s%s", ftell(out) ? ", " : "",
                 stall->kind == KIND_STALL ? "stall" : "spike", stall_start_in(profile, stall) / (int64_t)SLOT,
-                stall->length / SLOT, cause.lines.rows.items->call.location->function,
-                thread_state_name(cause.state), stall->is_cut ? " cut" : "",
-                stall->unseen_sleeps ? " unseen" : "");
+                stall->length / SLOT, cause.line.call.location->function, thread_state_name(cause.state),
+                stall->is_cut ? " cut" : "", stall->unseen_sleeps ? " unseen" : "");
     }
     fclose(out);
     return text;
@@ -89,6 +90,9 @@ static const struct {
 } cases[] = {
     {"a computation", "20iiiij i 30r 20iiiij", "stall 101+30 rehash running"},
     {"a blocking call", "20iiiij i b 29s 20iiiij", "stall 101+30 resolve waiting"},
+    {"a helper that other code calls too", "20iiiin i 30m 20iiiin", "stall 101+30 rehash running"},
+    {"preempted on its way out of the idle call", "20iiiij i 9q e 9q 20iiiij i 30j 20iiiij",
+     "stall 101+9 main runnable, stall 111+9 main runnable, stall 221+30 handle running"},
     {"a lock", "20iiiij i 30l 20iiiij", "stall 101+30 handle waiting"},
     {"no CPU after a wake-up", "20iiiij i 30q 20iiiij", "stall 101+30 main runnable"},
     {"a stopped process", "20iiiij i 30t 20iiiij", "stall 101+30 main waiting"},

@@ -18,7 +18,7 @@ struct stall {
 };
 
 struct stalls {
-    VECTOR(struct stall) list; /* by their start */
+    VECTOR(struct stall) list;
 };
 
 /* The shortest stall that a report of this run lists. */
@@ -29,26 +29,39 @@ uint64_t stall_least_length(const struct run_facts *run);
 bool thread_find_stalls(const struct thread *thread, uint64_t least_length, uint64_t since,
                         struct stalls *stalls);
 
-/* All stalls and spikes. For a part of a run, those of the whole that reach into the part: their threads and
- * times are the whole's. */
+/* All stalls and spikes, by their start. For a part of a run, those of the whole that reach into the part:
+ * their threads and times are the whole's. */
 struct stalls stalls_find(const struct profile *profile);
 void stalls_free(struct stalls *stalls);
 
+void stalls_sort_by_start(struct stalls *stalls);
+
+/* Leaves that many, the longest first. */
+void stalls_keep_longest(struct stalls *stalls, size_t count);
+
 /* Why the profile cannot show every kind of stall, in a new string; or NULL. */
 char *stalls_limitation(const struct profile *profile);
+
+enum { MOST_OF_STALL = 75 }; /* percent */
 
 /* What the thread did for most of a stall. */
 struct stall_cause {
     enum thread_state state;
     struct amount all, in_state;
-    struct hot_lines lines; /* of the samples in that state; at least one row */
-    struct wait_rows waits; /* the same, unless it is running */
+    struct wait_rows waits; /* of the samples in that state, unless it is running */
+
+    /* These calls may be placeholders. */
+    enum thread_state ranked_state;
+    struct amount ranked;         /* the samples in that state, which the amounts below are part of */
+    struct weighted_call line;    /* that held the thread */
+    struct weighted_call hottest; /* the innermost line outside system code; it may be the same */
+    VECTOR(struct call) callers;  /* of `line`, as far as most samples have them; no system code */
 };
 
 struct stall_cause stall_explain(const struct profile *profile, const struct stall *stall);
 void stall_cause_free(struct stall_cause *cause);
 
-/* "running", "runnable", or "waiting for mutex ledger_lock", in a new string. */
+/* "running", or "waiting for mutex ledger_lock", in a new string. */
 char *stall_cause_describe(const struct stall_cause *cause);
 
 /* Since the start of the profile; negative if a part starts within the stall. */

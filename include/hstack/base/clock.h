@@ -28,3 +28,6 @@ struct duration_text {
     char text[24];
 };
 struct duration_text duration_format(uint64_t nanoseconds);
+
+/* A time of CLOCK_REALTIME in the local zone: "23:14:18.12". */
+struct duration_text time_of_day_format(uint64_t time);

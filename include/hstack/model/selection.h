@@ -12,7 +12,9 @@ struct selection {
     bool children;
     bool all;
     const char *cgroup;
-    bool starts_at_exec; /* pids[0] is hstack's child, and is measured from its exec */
+    bool starts_at_exec;        /* pids[0] is hstack's child, and is measured from its exec */
+    VECTOR(const char *) names; /* processes that come to have one of these are selected too */
+    bool is_inherited;          /* the ids come from an earlier run, so it is no error if they have ended */
 };
 
 /* For tasks that come from perf records or a file, not from a scan of /proc. NULL selects all. */

@@ -12,7 +12,7 @@ struct view_options {
     enum state_filter states;
     bool group, lines;
     bool as_gstack; /* the program was called as gstack or pstack */
-    bool threads, tree, callers;
+    bool threads, tree, callers, stalls;
     enum sort_key sort[SORT_KEY_COUNT];
     size_t sort_count;
     const char *annotate;

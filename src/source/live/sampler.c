@@ -81,7 +81,8 @@ static struct error *book(struct sampler *sampler, uint64_t now)
     }
     peers_update(&sampler->peers, now);
     const struct selection *selection = sampler->process_list.selection;
-    sampler->source.finished = !sampler->targets.processes.count && !selection->all && !selection->cgroup;
+    sampler->source.finished =
+        !sampler->targets.processes.count && !selection->all && !selection->cgroup && !selection->names.count;
     return profile_end_tick(profile);
 }
 

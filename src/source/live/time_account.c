@@ -9,7 +9,7 @@ enum {
     ENTRIES_PER_GAP = 16,
     OLDEST_SLEEP = 100, /* in slots, that still stands for a sleep which no poll saw */
     LAGS_FOR_FIRST_STACK = 10,
-    LONGEST_LINKED_GAP = 3, /* in slots between two polls */
+    LONGEST_LINKED_GAP = 5, /* in slots between two polls; too short for a stall by itself */
     FEWEST_MISSING = 4,     /* a few samples are late at any start */
 };
 

@@ -33,6 +33,8 @@ static struct json_object *new_run(const struct profile *profile)
     put_number(object, "lost_samples", run->lost_samples);
     put_number(object, "unreadable_processes", run->unreadable_processes);
     put_number_if(object, "children_cpu_ns", run->children_cpu_ns, run->children_cpu_ns);
+    put_text(object, "trigger", run->trigger);
+    put_number_if(object, "triggered_at_ns", run->trigger, run->triggered_at);
     return object;
 }
 
@@ -126,6 +128,8 @@ static void document_views(struct document *document)
         document_waits(document);
     if (overview && !document->profile->run.single)
         document_stacks(document);
+    if (options->stalls || (overview && !document->profile->run.single))
+        document_stalls(document);
     if (request_has_breakdown(options))
         document_breakdown(document);
     if (options->tree)

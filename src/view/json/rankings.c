@@ -31,6 +31,18 @@ void document_hot_lines(struct document *document)
     document_close_list(document);
 }
 
+struct json_object *new_owner_places(const struct wait_row *row)
+{
+    struct json_object *places = json_object_new_array();
+    VECTOR_FOR_EACH (owner, &row->owner_places) {
+        struct json_object *place = new_part(&owner->own, row->amount);
+        put(place, "callee",
+            new_part(&(struct weighted_call){owner->callee, owner->own.amount}, owner->own.amount));
+        list_append(places, place);
+    }
+    return places;
+}
+
 void document_waits(struct document *document)
 {
     CLEANUP(wait_rows_free) struct wait_rows waits = wait_rows_rank(document->profile);
@@ -49,15 +61,10 @@ void document_waits(struct document *document)
             put_flag(place, "telling", caller->is_telling);
             list_append(callers, place);
         }
-        struct json_object *threads = put_list(object, "threads"), *places = put_list(object, "owner_places");
+        struct json_object *threads = put_list(object, "threads");
         VECTOR_FOR_EACH (thread, &row->threads)
             list_append(threads, new_thread(*thread));
-        VECTOR_FOR_EACH (owner, &row->owner_places) {
-            struct json_object *place = new_part(&owner->own, row->amount);
-            put(place, "callee",
-                new_part(&(struct weighted_call){owner->callee, owner->own.amount}, owner->own.amount));
-            list_append(places, place);
-        }
+        put(object, "owner_places", new_owner_places(row));
         document_item(document, object);
     }
     document_close_list(document);

@@ -11,9 +11,13 @@ static void write_sections(const struct report *report, const struct annotations
 {
     const struct view_options *options = report->options;
     bool overview = request_has_overview(options);
+    bool is_capture = report->profile->run.trigger;
+    report_trigger(report);
     report_headlines(report);
     bool is_stopped = report_stopped(report);
     report_deadlocks(report);
+    if (options->stalls || (overview && is_capture))
+        report_stalls(report);
     CLEANUP(gaps_free) struct gaps gaps = gaps_find(report->profile, options->states);
     report_generated_code(report, &gaps);
     if (options->threads || (overview && !is_stopped && profile_has_usage(report->profile))) {
@@ -22,6 +26,8 @@ static void write_sections(const struct report *report, const struct annotations
     }
     if (overview && !is_stopped && options->states != OFF_CPU)
         report_hot_lines(report);
+    if (overview && !is_capture)
+        report_stalls(report);
     if (overview && options->states != ON_CPU)
         report_waits(report);
     if (request_has_breakdown(options))

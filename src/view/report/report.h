@@ -19,12 +19,20 @@ struct report {
 void report_deadlocks(const struct report *report);
 bool report_stopped(const struct report *report); /* whether every thread was stopped throughout */
 void report_hot_lines(const struct report *report);
+void report_stalls(const struct report *report);
 void report_waits(const struct report *report);
 void report_breakdown(const struct report *report);
 void report_tree(const struct report *report, bool bottom_up);
 void report_annotation(const struct report *report, const struct annotation *annotation);
 void report_generated_code(const struct report *report, const struct gaps *gaps);
 void report_footer(const struct report *report, const struct gaps *gaps);
+
+/* Writes what set off a capture; nothing for another run. */
+void report_trigger(const struct report *report);
+
+/* Notes on where the owner of a lock was. */
+struct wait_row;
+void report_owner_places(struct grid *grid, const struct wait_row *row);
 
 /* "2 threads wait for each other", in a new string. */
 char *describe_deadlock(const struct deadlock *deadlock);

@@ -57,7 +57,7 @@ void report_deadlocks(const struct report *report)
         write_deadlock(report, deadlock);
 }
 
-static void add_owner_places(struct grid *grid, const struct wait_row *row)
+void report_owner_places(struct grid *grid, const struct wait_row *row)
 {
     for (size_t i = 0; i < MIN(row->owner_places.count, MOST_OWNER_PLACES); i++) {
         const struct owner_place *place = &row->owner_places.items[i];
@@ -169,7 +169,7 @@ static void add_row(const struct report *report, struct grid *grid, const struct
     bool is_unusual = row->rank <= WAIT_IS_DEEP || layout.has_one_wait;
     add_title(grid, profile, row);
     add_callers(grid, row, is_unusual ? CALLERS_OF_UNUSUAL_WAIT : !lead->location->function);
-    add_owner_places(grid, row);
+    report_owner_places(grid, row);
     if (row->wait)
         add_peers(grid, row);
     if (row->wait && row->wait->kernel_stack)
