@@ -44,3 +44,10 @@ void id_list_read_folder(const char *path, struct id_list *list)
         closedir(folder);
     id_list_sort(list);
 }
+
+void process_list_threads(pid_t pid, struct id_list *threads)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    id_list_read_folder(path, threads);
+}

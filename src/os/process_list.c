@@ -31,13 +31,6 @@ struct process_list_state {
     uint64_t names_due_at;
 };
 
-void process_list_threads(pid_t pid, struct id_list *threads)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    id_list_read_folder(path, threads);
-}
-
 static void forget_found(struct process_list *list)
 {
     VECTOR_FOR_EACH (entry, &list->found)
