@@ -87,8 +87,8 @@ static void ask_for_snapshots(struct perf_event_attr *event, uint64_t period)
     event->sample_period = period ? period : USUAL_FREQUENCY;
     event->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                          PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    /* With this field, a software event ignores a fixed period and samples every time. */
-    if (event->freq || event->sample_period == 1)
+    /* With this field, a software event other than a clock ignores a fixed period and samples every time. */
+    if (event->freq || event->sample_period == 1 || event_is_clock(event))
         event->sample_type |= PERF_SAMPLE_PERIOD;
     event->sample_regs_user = arch_native()->perf_registers;
     event->exclude_callchain_user = true;
@@ -308,6 +308,8 @@ static int feed_ring(struct event_rings *rings, const struct cpu_ring *ring, pid
     if (event.inherit && !watch.children && rings->can_follow_threads_alone)
         set_inherit_thread(&event);
     event.disabled = event.enable_on_exec = watch.from_exec;
+    if (ring->content == SAMPLES && watch.period)
+        event.sample_period = watch.period;
     int fd = ring->content == SAMPLES ? open_sampling(&rings->plan, event, tid, ring->cpu)
                                       : perf_event_open(&event, tid, ring->cpu, -1);
     if (fd < 0 && errno == ENOENT && rings->plan.attributes.type != PERF_TYPE_SOFTWARE) {

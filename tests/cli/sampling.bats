@@ -9,7 +9,8 @@ load helpers
         for method in auto ptrace; do
             run -0 --separate-stderr as_rights "$rights" hstack -n 40 -i 2ms --method "$method" "$PID"
             [[ $(grep ^Thread <<<"$output" | sort | uniq -c | awk '$1 == 40' | wc -l) == 5 ]]
-            lacks 'incomplete: [^i]'
+            # In so short a run, a thread that is catching up may have no sleep long enough for a tick to see.
+            lacks incomplete: "$(grep -v 'woke before its stack' <<<"$output")"
         done
     done
 }

@@ -143,6 +143,36 @@ static void thinning_leaves_one_sample_for_each_interval(void **state)
     }
 }
 
+static void thinning_suits_each_period_that_a_thread_may_get(void **state)
+{
+    (void)state;
+    enum { INTERVAL = 1000000, FIRINGS = 20000, STEP = 997 };
+    for (uint64_t longest = INTERVAL / 40; longest <= 2 * INTERVAL; longest *= 3) {
+        struct period_range periods = timer_periods_for_threads(INTERVAL, longest);
+        assert_true(periods.most <= longest && periods.most - periods.least > periods.most / 20);
+        for (uint64_t period = periods.least; period <= periods.most; period += STEP) {
+            struct thinning thinning = {0};
+            double kept = 0;
+            for (int i = 0; i < FIRINGS; i++)
+                kept += thinning_keeps(&thinning, timer_rate_of(INTERVAL, period));
+            assert_true(fabs(kept - (double)FIRINGS * (double)period / INTERVAL) < 4);
+        }
+    }
+}
+
+static void a_thread_with_one_sample_keeps_it_in_proportion(void **state)
+{
+    (void)state;
+    enum { INTERVAL = 1000000, THREADS = 200000 };
+    for (uint64_t longest = INTERVAL / 4; longest <= INTERVAL; longest *= 2) {
+        uint64_t period = timer_periods_for_threads(INTERVAL, longest).least;
+        double kept = 0;
+        for (int i = 0; i < THREADS; i++)
+            kept += thinning_keeps(&(struct thinning){0}, timer_rate_of(INTERVAL, period));
+        assert_true(fabs(kept / THREADS - (double)period / INTERVAL) < 0.01);
+    }
+}
+
 static void a_varied_timer_keeps_its_rate(void **state)
 {
     (void)state;
@@ -161,15 +191,20 @@ static void a_varied_timer_keeps_its_rate(void **state)
     assert_in_range(changes, SLOTS / 5, SLOTS / 2);
 }
 
-static double paused_part(uint64_t runs_per_slot)
+static double paused_part(uint64_t runs_per_slot, uint64_t time_to_resume)
 {
     enum { INTERVAL = 1000000 };
     struct duty_cycle duty = {0};
     uint64_t paused = 0, before = 0;
     for (uint64_t slot = 1; slot <= SLOTS; slot++) {
-        uint64_t now = (uint64_t)(((double)slot + drand48()) * INTERVAL);
+        uint64_t now = (uint64_t)(((double)slot + drand48() / 2) * INTERVAL);
         paused += duty.is_paused ? now - before : 0;
+        bool was_paused = duty.is_paused;
         duty_cycle_update(&duty, (struct duty_facts){now, INTERVAL, slot * runs_per_slot, 4});
+        if (was_paused && !duty.is_paused) {
+            duty_cycle_note_change(&duty, now + time_to_resume);
+            paused += time_to_resume;
+        }
         before = now;
     }
     return (double)paused / (double)before;
@@ -178,8 +213,9 @@ static double paused_part(uint64_t runs_per_slot)
 static void timers_are_paused_half_of_the_time_only_where_threads_switch_often(void **state)
 {
     (void)state;
-    assert_true(paused_part(2) == 0);
-    assert_true(fabs(paused_part(20) - 0.5) < 0.002);
+    assert_true(paused_part(2, 0) == 0);
+    assert_true(fabs(paused_part(20, 0) - 0.5) < 0.002);
+    assert_true(fabs(paused_part(20, 400000) - 0.5) < 0.002);
 }
 
 /* The thread is awake at slot 0, and the next poll is `gap` slots later. A sample falls in each slot, or
@@ -225,6 +261,8 @@ int main(void)
         cmocka_unit_test(a_long_gap_is_booked_in_few_entries),
         cmocka_unit_test(thinning_leaves_one_sample_for_each_interval),
         cmocka_unit_test(timers_are_paused_half_of_the_time_only_where_threads_switch_often),
+        cmocka_unit_test(thinning_suits_each_period_that_a_thread_may_get),
+        cmocka_unit_test(a_thread_with_one_sample_keeps_it_in_proportion),
         cmocka_unit_test(a_varied_timer_keeps_its_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,6 +33,7 @@ struct watch {
     bool new_threads; /* samples of those too */
     bool children;
     bool from_exec;
+    uint64_t period; /* of the samples, or 0 for that of the rings */
 };
 
 /* Gives 0 or an errno value, which is ESRCH if the thread has ended. */

@@ -2,27 +2,15 @@
  * allowed, and else an inherited one on each thread that runs. */
 #pragma once
 
-#include "../records/live_events.h"
-#include "duty_cycle.h"
+#include "per_cpu_timers.h"
+#include "per_thread_timers.h"
 #include "schedule.h"
-#include "targets.h"
-
-struct timed_cpu {
-    struct thinning thinning;
-    struct timer_phase phase;
-    bool has_sleeper; /* a thread that often sleeps has run there since the last tick */
-};
 
 struct cpu_timer {
     enum timer_reach reach; /* with TIMER_NONE, the functions below do nothing */
     struct live_events events;
-    struct timer_rate rate;
-    uint64_t interval;
-    VECTOR(struct timed_cpu) cpus;
-    size_t next_varied;
-    struct duty_cycle duty;
-    uint64_t paused_at;               /* or 0 */
-    uint64_t watched_threads, cpu_ns; /* so far */
+    struct per_cpu_timers on_cpus;
+    struct per_thread_timers on_threads; /* unless `events.is_per_cpu` */
 };
 
 /* Close it after an error too. */

@@ -17,14 +17,23 @@
 
 enum { HYSTERESIS = 4 };
 
+static void add_time(struct duty_cycle *duty, uint64_t now, bool was_paused)
+{
+    int64_t lasted = (int64_t)(now - duty->changed_at), most = 4 * LONGEST_PAUSE;
+    if (duty->is_halved)
+        duty->surplus = MAX(-most, MIN(duty->surplus + (was_paused ? -lasted : lasted), most));
+    duty->changed_at = now;
+}
+
+void duty_cycle_note_change(struct duty_cycle *duty, uint64_t time)
+{
+    add_time(duty, time, !duty->is_paused);
+}
+
 void duty_cycle_update(struct duty_cycle *duty, struct duty_facts facts)
 {
     uint64_t pause = facts.events * PAUSE_PER_EVENT, counted = facts.now - duty->counted_since;
-    if (duty->is_halved) {
-        int64_t lasted = (int64_t)(facts.now - duty->changed_at), most = 4 * LONGEST_PAUSE;
-        duty->surplus = MAX(-most, MIN(duty->surplus + (duty->is_paused ? -lasted : lasted), most));
-    }
-    duty->changed_at = facts.now;
+    add_time(duty, facts.now, duty->is_paused);
     if (counted >= COUNTING_TIME) {
         uint64_t runs = (facts.runs - duty->runs_before) * (duty->is_halved ? HYSTERESIS : 1);
         duty->is_halved = duty->counted_since && facts.interval < LONGEST_INTERVAL &&

@@ -22,3 +22,6 @@ struct duty_facts {
 
 /* Call it at each tick. It sets `is_halved` and `is_paused`. */
 void duty_cycle_update(struct duty_cycle *duty, struct duty_facts facts);
+
+/* Tells when the timers really changed to what the latest update has asked for. */
+void duty_cycle_note_change(struct duty_cycle *duty, uint64_t time);

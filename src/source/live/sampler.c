@@ -6,6 +6,7 @@
 #include "hstack/capture/timer.h"
 #include "single.h"
 #include "slots.h"
+#include "thread_methods.h"
 #include "visits.h"
 
 #include <errno.h>
@@ -28,6 +29,7 @@ struct sampler {
     struct poller poller;
     struct peer_finder peers;
     struct cpu_timer timer;
+    struct thread_methods methods;
     struct visits visits;
     struct slot_booker booker;
     struct schedule schedule;
@@ -66,7 +68,7 @@ static void poll_targets(struct sampler *sampler, uint64_t now)
     add_found(sampler);
     poller_poll(&sampler->poller, now);
     collect(sampler);
-    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+    thread_methods_choose(&sampler->methods, &sampler->poller);
 }
 
 static struct error *book(struct sampler *sampler, uint64_t now)
@@ -101,7 +103,7 @@ static struct error *take_tick(struct sampler *sampler, uint64_t now)
 
 static void watch_new_threads(struct sampler *sampler, uint64_t until)
 {
-    while (clock_now() + WATCH_PAUSE_NS < until && visits_watch(&sampler->visits))
+    while (clock_now() + WATCH_PAUSE_NS < until && thread_methods_watch(&sampler->methods))
         clock_sleep_until(clock_now() + WATCH_PAUSE_NS);
 }
 
@@ -115,7 +117,7 @@ static void read_busy_threads(struct sampler *sampler, bool only_deep)
             (!only_deep || thread->deep_samples || !thread->method.uses_timer))
             read_running(reader, thread);
     }
-    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+    thread_methods_choose(&sampler->methods, &sampler->poller);
 }
 
 /* Reads the files that the stacks need, opens the timers, and learns how much of each stack to copy, so that
@@ -126,7 +128,7 @@ static void warm_up(struct sampler *sampler)
     peers_update(&sampler->peers, clock_now());
     read_busy_threads(sampler, false);
     read_busy_threads(sampler, true);
-    bool needs_watch = sampler->visits.unwatched.count;
+    bool needs_watch = sampler->methods.unwatched.count;
     watch_new_threads(sampler, clock_now() + LONGEST_WARM_UP);
     if (needs_watch)
         read_busy_threads(sampler, true);
@@ -145,7 +147,7 @@ static void begin(struct sampler *sampler)
     if (sampler->options.single)
         return;
     poller_poll(&sampler->poller, sampler->schedule.start);
-    visits_choose_methods(&sampler->visits, &sampler->poller, &sampler->timer);
+    thread_methods_choose(&sampler->methods, &sampler->poller);
     slots_book(&sampler->booker, 0, sampler->schedule.start);
     sampler->poller.is_counting = true;
     visits_send(&sampler->visits, &sampler->poller);
@@ -245,6 +247,7 @@ static void close_sampler(struct source *source)
     peers_free(&sampler->peers);
     cpu_timer_close(&sampler->timer);
     reader_free(&sampler->reader);
+    VECTOR_FREE(&sampler->methods.unwatched);
     visits_free(&sampler->visits);
     poller_free(&sampler->poller);
     targets_free(&sampler->targets);
@@ -289,6 +292,7 @@ struct error *sampler_open(struct profile *profile, struct image_store *store,
     reader_init(&sampler->reader, profile, &sampler->options);
     sampler->poller = (struct poller){&sampler->reader, targets};
     sampler->peers = (struct peer_finder){targets};
+    sampler->methods = (struct thread_methods){&sampler->reader, &sampler->timer};
     sampler->visits = (struct visits){&sampler->reader, targets, &sampler->schedule};
     sampler->booker = (struct slot_booker){targets, &sampler->options, &sampler->timer};
     profile->run.single = options->single;

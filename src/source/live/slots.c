@@ -128,7 +128,7 @@ void slots_book(struct slot_booker *booker, uint64_t end, uint64_t polled_at)
         .stale_cpu = (double)SCHEDULER_TICK / (double)interval,
         .may_merge = !booker->options->count,
         .has_exact_sum = booker->timer->reach != TIMER_NONE && !booker->timer->events.is_per_cpu &&
-                         !booker->timer->duty.is_halved,
+                         !booker->timer->on_threads.duty.is_halved,
         .cause = usual_cause(booker),
     };
     bool checks_ended = polled_at - booker->ended_checked_at > QUEUE_LAG;

@@ -99,6 +99,11 @@ bool live_thread_is_steady(const struct live_thread *thread)
 
 enum { DEEP_SAMPLES_TO_STOP = 2, MOST_DEEP_SAMPLES = 4 };
 
+bool live_thread_is_mostly_in_kernel(const struct live_thread *thread)
+{
+    return thread->load.system_ticks > thread->load.user_ticks;
+}
+
 void live_thread_note_depth(struct live_thread *thread, bool is_too_deep)
 {
     if (is_too_deep)

@@ -135,6 +135,7 @@ bool live_thread_stat(struct live_thread *thread);
 
 /* It seldom sleeps. */
 bool live_thread_is_steady(const struct live_thread *thread);
+bool live_thread_is_mostly_in_kernel(const struct live_thread *thread);
 
 /* Notes whether a stack was too deep for the timer's copy. A thread is deep while most of its stacks are. */
 void live_thread_note_depth(struct live_thread *thread, bool is_too_deep);

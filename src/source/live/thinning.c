@@ -1,40 +1,64 @@
 /* Picks a timer's period, and the samples of it that count. */
 #include "thinning.h"
 
+#include "hstack/base/clock.h"
+#include "hstack/base/memory.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-enum { SHORTEST_CYCLE = 29, LONGEST_CYCLE = 47, SHORTEST_THREAD_CYCLE = 9, LONGEST_THREAD_CYCLE = 11 };
+#define LONG_SLOT_PERIOD (10 * MILLISECOND)
+
+enum {
+    MOST_SAMPLES_PER_SLOT = 16,
+    SHORTEST_CYCLE = 29,
+    LONGEST_CYCLE = 47,
+    SHORTEST_THREAD_CYCLE = 7,
+    LONGEST_THREAD_CYCLE = 13,
+};
 
 static unsigned random_below(unsigned limit)
 {
     return (unsigned)(drand48() * limit);
 }
 
-static struct timer_rate rate_with_cycle(uint64_t interval, uint64_t longest, unsigned least, unsigned most)
+uint64_t timer_longest_period(uint64_t interval)
 {
-    unsigned group = (unsigned)((interval + longest - 1) / longest);
-    unsigned cycle = least + random_below(most - least + 1);
-    return (struct timer_rate){interval * (cycle - 1) / ((uint64_t)cycle * group), group, cycle};
+    return MAX(MIN(interval, LONG_SLOT_PERIOD), interval / MOST_SAMPLES_PER_SLOT);
+}
+
+struct timer_rate timer_rate_of(uint64_t interval, uint64_t period)
+{
+    const double without_drops = 1e18;
+    if (!period || period >= interval)
+        return (struct timer_rate){period, 1, without_drops};
+    uint64_t group = (interval - 1) / period;
+    return (struct timer_rate){period, (unsigned)group,
+                               (double)interval / (double)(interval - group * period)};
+}
+
+static uint64_t period_with_cycle(uint64_t interval, uint64_t longest, unsigned cycle)
+{
+    uint64_t group = (interval + longest - 1) / longest;
+    return interval * (cycle - 1) / (cycle * group);
 }
 
 struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest)
 {
-    return rate_with_cycle(interval, longest, SHORTEST_CYCLE, LONGEST_CYCLE);
+    unsigned cycle = SHORTEST_CYCLE + random_below(LONGEST_CYCLE - SHORTEST_CYCLE + 1);
+    return timer_rate_of(interval, period_with_cycle(interval, longest, cycle));
 }
 
-struct timer_rate timer_rate_choose_for_thread(uint64_t interval, uint64_t longest)
+struct period_range timer_periods_for_threads(uint64_t interval, uint64_t longest)
 {
-    /* A short cycle meets few phases of the interval, so they are made to drift, by 0.2% each sample. */
-    enum { DRIFT_PARTS = 500 };
-    struct timer_rate rate = rate_with_cycle(interval, longest, SHORTEST_THREAD_CYCLE, LONGEST_THREAD_CYCLE);
-    rate.period -= rate.period / DRIFT_PARTS;
-    return rate;
+    return (struct period_range){period_with_cycle(interval, longest, SHORTEST_THREAD_CYCLE),
+                                 period_with_cycle(interval, longest, LONGEST_THREAD_CYCLE)};
 }
 
 struct thinning thinning_start_early(struct timer_rate rate)
 {
-    return (struct thinning){rate.group, .kept = random_below(rate.group), .dropped = rate.cycle};
+    return (struct thinning){rate.group, .kept = random_below(rate.group), .until_drop = -1,
+                             .until_cycle = rate.cycle};
 }
 
 uint64_t timer_phase_next(struct timer_phase *phase, struct timer_rate rate, uint64_t now, bool varies)
@@ -57,16 +81,19 @@ uint64_t timer_phase_next(struct timer_phase *phase, struct timer_rate rate, uin
 
 bool thinning_keeps(struct thinning *thinning, struct timer_rate rate)
 {
-    if (thinning->group != rate.group)
-        *thinning = (struct thinning){rate.group, random_below(rate.group * rate.cycle),
-                                      random_below(rate.group), random_below(rate.cycle)};
-    bool keeps = thinning->position % rate.group == thinning->kept &&
-                 thinning->position / rate.group != thinning->dropped;
-    if (++thinning->position % rate.group == 0)
-        thinning->kept = random_below(rate.group);
-    if (thinning->position >= rate.group * rate.cycle) {
-        thinning->position = 0;
-        thinning->dropped = random_below(rate.cycle);
+    if (thinning->group != rate.group) {
+        double until_cycle = drand48() * rate.cycle;
+        *thinning = (struct thinning){rate.group, random_below(rate.group), random_below(rate.group),
+                                      until_cycle - drand48() * rate.cycle, until_cycle};
     }
+    if (thinning->until_drop < 0) {
+        /* Two drops may fall into one group, and the second then takes the next. */
+        thinning->until_drop = fmax(0, thinning->until_cycle + drand48() * rate.cycle);
+        thinning->until_cycle += rate.cycle;
+    }
+    bool keeps = thinning->position == thinning->kept && thinning->until_drop >= 1;
+    if (++thinning->position == rate.group)
+        *thinning = (struct thinning){rate.group, 0, random_below(rate.group), thinning->until_drop - 1,
+                                      thinning->until_cycle - 1};
     return keeps;
 }

@@ -9,21 +9,36 @@
 
 struct timer_rate {
     uint64_t period;
-    unsigned group, cycle;
+    unsigned group;
+    double cycle;
 };
 
 /* All zeros is ready. */
 struct thinning {
     unsigned group; /* of the rate that it was set up for */
-    unsigned position, kept, dropped;
+    unsigned position, kept;
+    double until_drop, until_cycle; /* in groups, from the start of the current one */
 };
+
+/* A longer slot gets several samples, of which one is kept at random. */
+uint64_t timer_longest_period(uint64_t interval);
+
+/* How to leave one sample for each `interval`. A period that is too long for that keeps them all. */
+struct timer_rate timer_rate_of(uint64_t interval, uint64_t period);
 
 /* The rate with the longest period of at most `longest` that leaves one sample for each `interval`. */
 struct timer_rate timer_rate_choose(uint64_t interval, uint64_t longest);
 
-/* The same for a timer on a thread. That counts CPU time, so a thread which loses a few percent of its time
- * would bring a period just under the interval back into step. This one is a tenth shorter. */
-struct timer_rate timer_rate_choose_for_thread(uint64_t interval, uint64_t longest);
+struct period_range {
+    uint64_t least, most;
+};
+
+/* The same for timers on threads, which count CPU time. A thread that loses a few percent of its time would
+ * bring a period just under the interval back into step, so these are about a tenth shorter.
+ *
+ * Each thread needs a period of its own. The timers of a pool's workers all start as a job starts, and one
+ * period near a multiple of the job's length would find them all in the same part of it. */
+struct period_range timer_periods_for_threads(uint64_t interval, uint64_t longest);
 
 /* Starts with a whole cycle that drops no group, so that a busy CPU has a sample in every slot. Without this,
  * it starts at a random place, which is fair to a thread that soon ends. */

@@ -95,7 +95,7 @@ enum stop_safety reader_stop_safety(const struct thread_reader *reader, struct l
         (struct stop_risk_facts){.stat = &thread->stat,
                                  .process_clock = thread->process->clock,
                                  .own_stops = thread->own_stops,
-                                 .is_mostly_in_kernel = thread->load.system_ticks > thread->load.user_ticks,
+                                 .is_mostly_in_kernel = live_thread_is_mostly_in_kernel(thread),
                                  .has_siblings = thread->process->listed_count > 1});
 }
 

@@ -2,7 +2,6 @@
 #include "visits.h"
 
 #include "durations.h"
-#include "hstack/os/live_space.h"
 
 #include <sched.h>
 
@@ -13,8 +12,6 @@
 #define LONGEST_DELAY (8 * MILLISECOND)
 /* A helper has found and copied its thread within this time, unless the CPU is crowded. */
 #define VISIT_TIME (300 * MICROSECOND)
-/* With shorter slots, a stop in each costs a thread more than 2%. */
-#define HIGH_RATE_INTERVAL (4 * MILLISECOND)
 
 enum {
     MOST_VISITS_PER_TICK = 4, /* to one CPU */
@@ -22,74 +19,7 @@ enum {
     MOST_SLOTS_OWED = 8,
     WANTED_SLOTS = 24,    /* a thread may be back on a CPU that it has left by the time of a visit */
     SLOTS_TO_MAKE_UP = 2, /* a smaller debt may be due to a visit that is under way */
-    KERNEL_PERCENT = 3,   /* less CPU time in the kernel is not worth any stops */
 };
-
-static bool is_mostly_in_kernel(const struct live_thread *thread)
-{
-    return thread->load.system_ticks > thread->load.user_ticks;
-}
-
-/* se.exec_start is missing from kernels built without CONFIG_SCHED_DEBUG. */
-static bool kernel_shows_switches(void)
-{
-    static int shows = -1;
-    if (shows < 0) {
-        struct proc_files own = proc_files_at((struct task_id){getpid(), gettid()});
-        shows = proc_files_last_ran(&own) != 0;
-    }
-    return shows;
-}
-
-static struct method_facts facts_of(const struct sampler_options *options, const struct live_thread *thread)
-{
-    const struct thread_load *load = &thread->load;
-    return (struct method_facts){
-        .asked = options->method,
-        .is_stop_safe = true,
-        .is_traced = thread->is_traced,
-        .is_deep = live_thread_is_deep(thread),
-        .is_steady = live_thread_is_steady(thread),
-        .can_displace = !thread->stat.is_realtime && kernel_shows_switches(),
-        .uses_kernel = load->system_ticks >= 2 &&
-                       100 * load->system_ticks >= KERNEL_PERCENT * (load->user_ticks + load->system_ticks),
-        .is_high_rate = options->interval < HIGH_RATE_INTERVAL,
-    };
-}
-
-void visits_choose_methods(struct visits *visits, const struct poller *poller, struct cpu_timer *timer)
-{
-    visits->unwatched.count = 0;
-    VECTOR_FOR_EACH (item, &poller->active) {
-        struct live_thread *thread = *item;
-        /* What a thread has done is judged again only once it has done more. */
-        if (thread->moved_at != poller->now && thread->risk.safety != SAFETY_UNWATCHED)
-            continue;
-        struct method_facts facts = facts_of(visits->reader->options, thread);
-        facts.timer = cpu_timer_cover(timer, thread) ? timer->reach : TIMER_NONE;
-        thread->method = method_choose(facts);
-        if (thread->method.stops == STOPS_NONE)
-            continue;
-        enum stop_safety safety = reader_stop_safety(visits->reader, thread);
-        facts.is_stop_safe = stop_is_safe(safety);
-        thread->method = method_choose(facts);
-        if (safety < SAFETY_HARMFUL && !thread->method.uses_timer)
-            thread->method.cause = TRACE_UNSAMPLED_BRIEF;
-        if (safety == SAFETY_UNWATCHED)
-            VECTOR_PUSH(&visits->unwatched, thread);
-    }
-}
-
-bool visits_watch(struct visits *visits)
-{
-    size_t kept = 0;
-    VECTOR_FOR_EACH (item, &visits->unwatched) {
-        struct live_thread *thread = *item;
-        if (stop_risk_watch(&thread->risk, &thread->proc, live_space_arch(thread->process->space)))
-            visits->unwatched.items[kept++] = thread;
-    }
-    return (visits->unwatched.count = kept);
-}
 
 static struct visited_cpu *cpu_at(struct visits *visits, int cpu)
 {
@@ -210,7 +140,7 @@ static bool is_fair(const struct live_thread *thread, const struct stop_result *
     bool is_in_call = result->snapshot.call.active;
     if (thread->method.uses_timer)
         return is_in_call;
-    return result->cpu != ANY_CPU || !is_in_call || is_mostly_in_kernel(thread);
+    return result->cpu != ANY_CPU || !is_in_call || live_thread_is_mostly_in_kernel(thread);
 }
 
 static void add_result(struct visits *visits, struct live_thread *thread, const struct stop_result *result,
@@ -248,5 +178,4 @@ void visits_free(struct visits *visits)
 {
     VECTOR_FREE(&visits->cpus);
     VECTOR_FREE(&visits->candidates);
-    VECTOR_FREE(&visits->unwatched);
 }

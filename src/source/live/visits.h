@@ -17,20 +17,13 @@ struct visits {
     VECTOR(struct visited_cpu) cpus;
     uint64_t next_slot; /* the first that has had no visits */
     VECTOR(struct stop_candidate) candidates;
-    VECTOR(struct live_thread *) unwatched; /* they are not stopped until their sleeps have been seen */
-    uint64_t collect_at;                    /* when the results should be in, or 0 */
+    uint64_t collect_at; /* when the results should be in, or 0 */
 };
-
-/* Chooses the method of each active thread, and has the timer cover those that use it. */
-void visits_choose_methods(struct visits *visits, const struct poller *poller, struct cpu_timer *timer);
 
 /* Sends the visits of the targets' current slot, and some of those that were missed. */
 void visits_send(struct visits *visits, const struct poller *poller);
 
 /* Adds the results so far to their threads' accounts. */
 void visits_collect(struct visits *visits, const struct cpu_timer *timer);
-
-/* Looks once at each thread that has yet to be watched. False if there is none left. */
-bool visits_watch(struct visits *visits);
 
 void visits_free(struct visits *visits);

@@ -52,7 +52,10 @@ static int open_events(struct live_events *events, const struct task *task, bool
                           .samples = task->selected,
                           .new_threads = is_whole,
                           .children = is_whole && (takes_children || is_command),
-                          .from_exec = is_command && with_changes && !program->parent};
+                          .from_exec = is_command && with_changes && !program->parent,
+                          .period =
+                              events->least_period +
+                              (uint64_t)(drand48() * (double)(events->most_period - events->least_period))};
     return events->is_per_cpu ? 0 : event_rings_watch(events->rings, task->tid, watch);
 }
 
@@ -135,13 +138,15 @@ struct error *live_events_add_process(struct live_events *events, const struct p
     return error;
 }
 
-void live_events_change_period(struct live_events *events, uint64_t period)
+void live_events_change_periods(struct live_events *events, uint64_t least, uint64_t most)
 {
-    event_rings_change_period(events->rings, period);
+    events->least_period = least;
+    events->most_period = most;
+    event_rings_change_period(events->rings, least);
     VECTOR_FOR_EACH (row, &events->replay.table.tasks) {
         struct task *task = row->task;
         if (task->is_watched && !task->ended)
-            open_events(events, task, false);
+            task->is_watched = open_events(events, task, false) == 0;
     }
 }
 

@@ -11,8 +11,9 @@ struct live_events {
     const struct selection *selection;
     struct event_rings *rings;
     struct replay replay;
-    struct id_list commands; /* children of hstack that wait to exec */
-    bool is_per_cpu;         /* the events are on the CPUs, so no thread needs its own */
+    struct id_list commands;            /* children of hstack that wait to exec */
+    bool is_per_cpu;                    /* the events are on the CPUs, so no thread needs its own */
+    uint64_t least_period, most_period; /* of events on threads, or 0 for that of the rings */
     uint64_t lost_changes;
 };
 
@@ -34,8 +35,9 @@ struct error *live_events_add_process(struct live_events *events, const struct p
 /* Opens the events of a thread of such a process, unless it has them. Gives 0 or an errno value. */
 int live_events_watch_thread(struct live_events *events, struct task_id id);
 
-/* For events on threads. Samples with the old period that are still in the rings should be taken first. */
-void live_events_change_period(struct live_events *events, uint64_t period);
+/* Gives the event of each thread a random period in this range. Samples with the old periods that are still
+ * in the rings should be taken first. */
+void live_events_change_periods(struct live_events *events, uint64_t least, uint64_t most);
 
 /* The next sample of a selected thread from before `horizon`. It is valid until the next call. */
 bool live_events_next(struct live_events *events, uint64_t horizon, struct live_sample *sample);
