@@ -12,20 +12,24 @@
 
 static const struct {
     const char *key, *title;
+    const char *words; /* that ask for all of it, as in perf list */
 } families[EVENT_FAMILIES] = {
-    [EVENT_HARDWARE] = {"hardware", "Hardware events"}, [EVENT_CACHE] = {"cache", "Cache events"},
-    [EVENT_SOFTWARE] = {"software", "Software events"}, [EVENT_CPU_OWN] = {"cpu", "This CPU's own events"},
-    [EVENT_TRACEPOINT] = {"tracepoint", "Tracepoints"},
+    [EVENT_HARDWARE] = {"hardware", "Hardware events", "hw hardware"},
+    [EVENT_CACHE] = {"cache", "Cache events", "cache hwcache"},
+    [EVENT_SOFTWARE] = {"software", "Software events", "sw software"},
+    [EVENT_CPU_OWN] = {"cpu", "This CPU's own events", "pmu"},
+    [EVENT_TRACEPOINT] = {"tracepoint", "Tracepoints", "tracepoint tracepoints"},
 };
 
 /* `patterns` is a list of words or globs, or NULL for all. */
-static bool is_wanted(const struct event_name *event, const char *patterns)
+static bool is_wanted(const struct event_name *event, enum event_family family, const char *patterns)
 {
     AUTO_FREE char *copy = patterns ? xstrdup(patterns) : NULL;
     for (char *rest = copy, *word; (word = strsep(&rest, ", "));) {
         AUTO_FREE char *pattern = text_format("*%s*", word);
-        if (*word && (fnmatch(pattern, event->name, FNM_CASEFOLD) == 0 ||
-                      (event->alias && fnmatch(pattern, event->alias, FNM_CASEFOLD) == 0)))
+        if (*word &&
+            (text_lists(families[family].words, word) || fnmatch(pattern, event->name, FNM_CASEFOLD) == 0 ||
+             (event->alias && fnmatch(pattern, event->alias, FNM_CASEFOLD) == 0)))
             return true;
     }
     return !patterns;
@@ -50,15 +54,17 @@ static struct listed_family try_family(enum event_family family, const char *pat
                                    .unavailable = error ? text_intern(error->message) : NULL};
     error_free(error);
 
-    /* Trying a tracepoint takes the kernel tens of milliseconds, and the answer is the same for all. */
+    /* Closing a tracepoint takes the kernel tens of milliseconds. They all need the rights that any event in
+     * the kernel needs, so one of those is tried in their place. */
+    bool is_tracepoint = family == EVENT_TRACEPOINT, from_procfs = false;
     struct counter_plan plan = {0};
-    bool tried = false, from_procfs = false;
+    if (is_tracepoint && names.list.count)
+        plan = try_event("context-switches", &(bool){false});
     VECTOR_FOR_EACH (event, &names.list) {
-        if (!is_wanted(event, patterns))
+        if (!is_wanted(event, family, patterns))
             continue;
-        if (!tried || family != EVENT_TRACEPOINT)
+        if (!is_tracepoint)
             plan = try_event(event->name, &from_procfs);
-        tried = true;
         if (!plan.unavailable || from_procfs)
             VECTOR_PUSH(&listed.events, (struct listed_event){event->name, event->alias, event->description,
                                                               plan.user_only, from_procfs});

@@ -277,6 +277,18 @@ static struct error *complete(struct options *options)
     return options_check(options);
 }
 
+static struct error *complete_list_events(struct options *options)
+{
+    if (options->output)
+        return error_new(EINVAL, "--list-events writes to standard output: redirect it, in place of -o");
+    if (options->command || options_select_processes(options))
+        return error_new(EINVAL,
+                         "--list-events takes words to look for, and no target. For a number, use -e.");
+    VECTOR_FOR_EACH (word, &options->words)
+        add_events(options, *word);
+    return NULL;
+}
+
 struct error *options_parse(int count, char **arguments, struct options *options)
 {
     *options = (struct options){.sampler.detail.arguments = true,
@@ -290,9 +302,8 @@ struct error *options_parse(int count, char **arguments, struct options *options
         int key = getopt_long(count, arguments, short_options, long_options, &long_index);
         if (key == -1) {
             options->command = word && strcmp(word, "--") == 0 ? arguments + optind : NULL;
-            if (options->action == ACTION_LIST_EVENTS && options->output)
-                return error_new(EINVAL,
-                                 "--list-events writes to standard output: redirect it, in place of -o");
+            if (options->action == ACTION_LIST_EVENTS)
+                return complete_list_events(options);
             return options->action == ACTION_SHOW ? complete(options) : NULL;
         }
         struct error *error = take_option(options, key, long_index, word);

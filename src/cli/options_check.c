@@ -122,7 +122,10 @@ struct error *options_check(struct options *options)
     if (!options->format && options->output)
         options->format = format_by_extension(options->output);
 
-    struct error *error = check_target(options);
+    struct error *error =
+        options->output && !options->format ? format_check_extension(options->output) : NULL;
+    if (!error)
+        error = check_target(options);
     if (!error)
         error = check_view(options, has_sections);
     if (error)

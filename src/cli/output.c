@@ -6,10 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio_ext.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
-enum { BUFFER_SIZE = 64 << 10 };
+enum { BUFFER_SIZE = 64 << 10, MOST_LINKS = 40 };
 
 static struct error *failure(const struct output *output)
 {
@@ -21,14 +24,25 @@ static void discard(struct output *output)
     if (output->temporary)
         unlink(output->temporary);
     free(TAKE(output->temporary));
+    guard_close(&output->reader);
+    output->reader = -1;
 }
 
-static mode_t mode_for(const char *path)
+/* Gives the new file the earlier one's owner and mode. False if it would still not be a full replacement. */
+static bool take_attributes(int fd, const char *path)
 {
     struct stat earlier;
-    mode_t mask = umask(0);
-    umask(mask);
-    return stat(path, &earlier) == 0 ? earlier.st_mode & ACCESSPERMS : DEFFILEMODE & ~mask;
+    if (stat(path, &earlier)) {
+        mode_t mask = umask(0);
+        umask(mask);
+        fchmod(fd, DEFFILEMODE & ~mask);
+        return true;
+    }
+    bool has_owner = fchown(fd, earlier.st_uid, earlier.st_gid) == 0;
+    /* With an ACL, the group's bits are its mask, and would give the file's group more than it had. */
+    bool has_acl = getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+    fchmod(fd, earlier.st_mode & (has_acl ? S_IRWXU : ACCESSPERMS));
+    return has_owner && !has_acl && earlier.st_nlink == 1;
 }
 
 struct error *output_begin(struct output *output)
@@ -40,16 +54,32 @@ struct error *output_begin(struct output *output)
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return failure(output);
-    fchmod(fd, mode_for(output->path));
+    output->keeps_inode = !take_attributes(fd, output->path);
     output->temporary = TAKE(temporary);
+    output->reader = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     output->stream = fdopen(fd, "w");
     return NULL;
 }
 
+/* Unlike realpath, this follows a link to a file that does not exist yet. */
+static char *follow_links(const char *name)
+{
+    char *path = xstrdup(name), target[PATH_MAX];
+    ssize_t length;
+    for (int links = 0; links < MOST_LINKS && (length = readlink(path, target, sizeof target)) > 0; links++) {
+        AUTO_FREE char *link = path;
+        int folder_length = target[0] == '/' ? 0 : (int)(basename(link) - link);
+        path = text_format("%.*s%.*s", folder_length, link, (int)length, target);
+    }
+    return path;
+}
+
 static struct error *check_file(struct output *output, bool exists)
 {
-    output->path = exists ? realpath(output->name, NULL) : xstrdup(output->name);
-    if (!output->path || (exists && access(output->path, W_OK)))
+    output->path = follow_links(output->name);
+    /* O_CREAT applies fs.protected_regular, which refuses a file that another user has put in /tmp. */
+    AUTO_CLOSE int earlier = exists ? open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE) : -1;
+    if (exists && earlier < 0)
         return failure(output);
     struct error *error = output_begin(output);
     if (!error)
@@ -61,7 +91,7 @@ static struct error *check_file(struct output *output, bool exists)
 struct error *output_open(struct output *output, const char *name, FILE *standard)
 {
     static char buffer[BUFFER_SIZE];
-    *output = (struct output){name, name ? NULL : standard};
+    *output = (struct output){name, name ? NULL : standard, .reader = -1};
     if (!name) {
         if (standard == stdout)
             setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
@@ -80,12 +110,31 @@ struct error *output_open(struct output *output, const char *name, FILE *standar
     return output->stream ? NULL : failure(output);
 }
 
+/* The space is reserved first, so that a full disk leaves the earlier content as it was. */
+static bool copy_into_place(const struct output *output)
+{
+    AUTO_CLOSE int to = open(output->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+    struct stat status;
+    if (to < 0 || fstat(output->reader, &status))
+        return false;
+    if (status.st_size && fallocate(to, FALLOC_FL_KEEP_SIZE, 0, status.st_size) && errno != EOPNOTSUPP)
+        return false;
+    for (off_t at = 0; at < status.st_size;)
+        if (sendfile(to, output->reader, &at, (size_t)(status.st_size - at)) <= 0)
+            return false;
+    return ftruncate(to, status.st_size) == 0;
+}
+
 static struct error *move_into_place(struct output *output)
 {
-    if (output->temporary && rename(output->temporary, output->path))
-        return failure(output);
-    free(TAKE(output->temporary));
-    return NULL;
+    if (!output->temporary)
+        return NULL;
+    if (!output->keeps_inode && rename(output->temporary, output->path) == 0) {
+        free(TAKE(output->temporary));
+        return NULL;
+    }
+    /* EBUSY: the file is a mount point, as with docker run -v. */
+    return (output->keeps_inode || errno == EBUSY) && copy_into_place(output) ? NULL : failure(output);
 }
 
 struct error *output_publish(struct output *output)
@@ -95,6 +144,7 @@ struct error *output_publish(struct output *output)
     AUTO_FREE char *old = text_format("%s.old", output->path);
     if (rename(output->path, old) && errno != ENOENT)
         return error_from_errno("cannot keep the earlier %s as %s", output->name, old);
+    output->keeps_inode = false;
     return move_into_place(output);
 }
 

@@ -79,6 +79,10 @@ static struct error *check_destination(const struct options *options)
         (is_same_file(options->output, options->file) || is_same_file(options->output, options->diff)))
         return error_new(EINVAL, "-o %s would replace the file that is being read. Give another name.",
                          options->output);
+    if (options->output && !format_may_replace(format, options->output))
+        return error_new(EINVAL,
+                         "-o %s would destroy data of another kind. Give another name, or remove it first.",
+                         options->output);
     return NULL;
 }
 

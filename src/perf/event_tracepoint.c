@@ -8,7 +8,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
+
+enum { LONGEST_LIST = 16 << 20 };
 
 /* tracefs may be mounted anywhere, and debugfs mounts it below itself on first use. */
 static struct error *find_events_folder(char **folder)
@@ -54,22 +55,26 @@ struct error *tracepoint_find(const char *name, struct perf_event_attr *attribut
     return NULL;
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct event_name *)a)->name, ((const struct event_name *)b)->name);
+}
+
 struct error *tracepoint_list(struct event_names *names)
 {
     AUTO_FREE char *folder = NULL;
     struct error *error = find_events_folder(&folder);
     if (!folder)
         return error;
-    /* ftrace's own records have an id too, but cannot be enabled or counted. */
-    AUTO_FREE char *pattern = text_format("%s/*/*/enable", folder);
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        char *name = found.gl_pathv[i] + strlen(folder) + 1;
-        *strrchr(name, '/') = '\0';
-        *strchr(name, '/') = ':';
+    AUTO_FREE char *path = text_format("%s/../available_events", folder);
+    AUTO_FREE char *list = file_read_all(AT_FDCWD, path, LONGEST_LIST, NULL);
+    if (!list)
+        return errno == EACCES ? error_new(EACCES, "this user may not read tracefs. Run with sudo.")
+                               : error_from_errno("cannot read %s", path);
+    size_t first = names->list.count;
+    for (char *rest = list, *name; (name = strsep(&rest, "\n")) && *name;)
         VECTOR_PUSH(&names->list, (struct event_name){text_intern(name)});
-    }
-    globfree(&found);
+    if (names->list.count > first)
+        qsort(names->list.items + first, names->list.count - first, sizeof *names->list.items, compare_names);
     return NULL;
 }

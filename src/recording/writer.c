@@ -31,6 +31,7 @@ struct recording_writer {
     size_t deadlocks;     /* how many were known then */
     bool has_ticks;
     bool failure_returned;
+    uint64_t samples_after; /* the size of the file before its first samples; 0 until there are some */
 };
 
 static void write_batch(struct encoder *encoder, struct sample_batch *batch)
@@ -50,6 +51,8 @@ static void write_batch(struct encoder *encoder, struct sample_batch *batch)
 
 static void write_samples(struct recording_writer *writer)
 {
+    if (!writer->samples_after && writer->last_tallies.count)
+        writer->samples_after = writer->encoder.stream.offset;
     VECTOR_FOR_EACH (batch, &writer->full_batches)
         write_batch(&writer->encoder, batch);
     writer->full_batches.count = 0;
@@ -111,7 +114,9 @@ static struct error *take_new_failure(struct recording_writer *writer)
     if (!error || writer->failure_returned)
         return NULL;
     writer->failure_returned = true;
-    return error_new(error->code, "%s. What was written before can be read.", error->message);
+    bool has_samples = writer->samples_after && writer->encoder.stream.offset > writer->samples_after;
+    return error_new(error->code, "%s. %s", error->message,
+                     has_samples ? "What was written before can be read." : "No snapshot was saved.");
 }
 
 static struct error *tick_ended(struct listener *listener)

@@ -1,5 +1,6 @@
 /* A recording as an output format. src/recording writes the file. */
 #include "hstack/base/cleanup.h"
+#include "hstack/recording/chunk.h"
 #include "hstack/recording/writer.h"
 #include "hstack/view/format.h"
 
@@ -28,6 +29,8 @@ static struct error *open_stream(FILE *out, struct profile *profile, const struc
 const struct format recording_format = {
     .name = "recording",
     .extensions = {".hstack"},
-    .traits = FORMAT_NEEDS_COUNTERS | FORMAT_IS_BINARY | FORMAT_WRITTEN_IN_PLACE | FORMAT_SHOWS_THREADS,
+    .magic = RECORDING_MAGIC,
+    .traits = FORMAT_HAS_TIME_AXIS | FORMAT_NEEDS_COUNTERS | FORMAT_IS_BINARY | FORMAT_WRITTEN_IN_PLACE |
+              FORMAT_SHOWS_THREADS,
     .open_stream = open_stream,
 };

@@ -1,5 +1,6 @@
 # What the tests that use tracepoints share.
 
 with_tracefs() {
-    unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' sh "$@"
+    unshare --mount sh -c 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing &&
+        exec "$@"' sh "$@"
 }

@@ -19,6 +19,7 @@ enum format_trait {
     FORMAT_SHOWS_DIFF = 1 << 6,     /* --diff */
     FORMAT_IS_FLAME_GRAPH = 1 << 7, /* waiting threads can fill most of it */
     FORMAT_IS_PROSE = 1 << 8,       /* it includes the profile's notes, and may go to standard error */
+    FORMAT_HAS_TIME_AXIS = 1 << 15, /* it shows, or keeps, what each thread did when */
 };
 
 /* Output that is written while the profile fills. */
@@ -31,6 +32,7 @@ struct view_stream {
 struct format {
     const char *name;
     const char *extensions[2];
+    const char *magic; /* the first bytes of a binary format */
     unsigned traits;
 
     /* Writes a finished profile. NULL if the format is always streamed. */

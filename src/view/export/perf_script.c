@@ -20,13 +20,29 @@ static char *word(const char *text, const char *reserved)
     return text_format("%s%s", strchr(reserved, *escaped) ? "_" : "", escaped);
 }
 
+/* Readers take a parenthesis for the start of the parameters, and drop the rest of the name. They allow for
+ * Go's `pkg.(*T).Method`. */
+static char *without_inner_parentheses(const char *label)
+{
+    char *name = xstrdup(label);
+    const char *receiver = strstr(name, ".("), *last = strrchr(name, ')');
+    if (!last || (receiver && strstr(receiver, ").")))
+        return name;
+    const char *end = text_ends_with(name, "operator()") ? last - 1 : last + 1;
+    for (char *at = name; at < end; at++)
+        if (*at == '(' || *at == ')')
+            *at = *at == '(' ? '{' : '}';
+    return name;
+}
+
 static char *frame_text(const struct call *call)
 {
     if (!call->site)
         return text_format("\t%16x %s ([unknown])\n", 0, call_label(call, false));
     const struct site *site = call->site;
     bool in_kernel = site->module->kind == MODULE_KERNEL;
-    AUTO_FREE char *name = word(call_label(call, false), "(");
+    AUTO_FREE char *label = without_inner_parentheses(call_label(call, false));
+    AUTO_FREE char *name = word(label, "(");
     AUTO_FREE char *module = word(in_kernel ? "[kernel.kallsyms]" : site->module->path, "");
     /* Readers cut off one offset, and the one in "libfoo.so+0x1a40" is part of the name. */
     char offset[24] = "";

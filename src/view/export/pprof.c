@@ -275,6 +275,7 @@ static struct error *write_pprof(FILE *out, const struct profile *profile, const
 const struct format pprof_format = {
     .name = "pprof",
     .extensions = {".pb.gz", ".pprof"},
+    .magic = "\x1f\x8b",
     .traits = FORMAT_IS_BINARY,
     .write = write_pprof,
 };

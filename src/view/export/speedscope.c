@@ -149,6 +149,6 @@ static struct error *write_speedscope(FILE *out, const struct profile *profile,
 const struct format speedscope_format = {
     .name = "speedscope",
     .extensions = {".speedscope.json"},
-    .traits = FORMAT_NEEDS_SAMPLES,
+    .traits = FORMAT_HAS_TIME_AXIS | FORMAT_NEEDS_SAMPLES,
     .write = write_speedscope,
 };
