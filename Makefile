@@ -18,7 +18,7 @@ CAPSTONE ?= $(foreach set,$(UNUSED_INSTRUCTION_SETS),-Wl,--defsym=$(set)_global_
 	-l:libcapstone.a
 
 # By file name, as LLVM's libunwind answers to -lunwind too.
-LIBRARIES := -l:libunwind-ptrace.so -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -llzma -ljson-c \
+LIBRARIES := -l:libunwind-ptrace.so -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -lz -llzma -ljson-c \
 	-lunistring $(CAPSTONE) -lm -ldl -pthread
 
 STATIC_SOURCES := $(wildcard src/base/static/*.c)

@@ -23,7 +23,8 @@ const char *count_noun(const struct run_facts *run)
 
 bool event_weighs_time(const char *event)
 {
-    return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+    return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock") ||
+           strcmp(event, WALL_CLOCK_EVENT) == 0;
 }
 
 char *event_weight_describe(const char *event, uint64_t weight)

@@ -3,6 +3,8 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
+#include "hstack/elf/core_file.h"
+#include "hstack/os/packed_file.h"
 #include "hstack/recording/chunk.h"
 #include "hstack/source/saved.h"
 #include "process_state.h"
@@ -33,19 +35,8 @@ static bool starts_with(const struct magic *magic, const char *start)
 
 static struct error *explain_other_kind(const struct magic *magic, const char *path)
 {
-    static const struct {
-        const char *start, *command;
-    } packers[] = {{"\x1f\x8b", "gunzip -k"},
-                   {"\x28\xb5\x2f\xfd", "unzstd"},
-                   {"\xfd"
-                    "7zXZ",
-                    "unxz -k"},
-                   {"\x04\x22\x4d\x18", "unlz4"},
-                   {"BZh", "bunzip2 -k"}};
-    for (size_t i = 0; i < ARRAY_SIZE(packers); i++)
-        if (starts_with(magic, packers[i].start))
-            return error_new(EINVAL, "%s is compressed. Unpack it first: %s %s", path, packers[i].command,
-                             path);
+    if (starts_with(magic, "BZh"))
+        return error_new(EINVAL, "%s is compressed with bzip2. Unpack it first: bunzip2 -k %s", path, path);
     if (magic->size == 0)
         return error_new(EINVAL, "%s is empty", path);
     if (magic->size < SAVED_MAGIC_SIZE &&
@@ -83,7 +74,10 @@ static struct saved_options options_for(const char *path, const struct options *
                                   .selection = is_target ? &options->selection : NULL,
                                   .event = options->events,
                                   .detail = options->sampler.detail,
-                                  .needs_binaries = options->view.annotate};
+                                  .needs_binaries = options->view.annotate,
+                                  .wants_waits = options->view.states == OFF_CPU,
+                                  .has_time_axis = options->view.states != ON_CPU &&
+                                                   format_has(options->format, FORMAT_HAS_TIME_AXIS)};
 }
 
 static const struct saved_source *source_for(const struct magic *magic)
@@ -94,10 +88,18 @@ static const struct saved_source *source_for(const struct magic *magic)
     return NULL;
 }
 
-static bool is_core(int fd)
+static struct magic magic_of(struct cursor start)
 {
-    Elf64_Half type;
-    return pread(fd, &type, sizeof type, offsetof(Elf64_Ehdr, e_type)) == sizeof type && type == ET_CORE;
+    struct magic magic = {.size = MIN(start.left, SAVED_MAGIC_SIZE)};
+    memcpy(magic.bytes, start.at, magic.size);
+    return magic;
+}
+
+static bool is_known_start(struct cursor start)
+{
+    struct magic magic = magic_of(start);
+    cursor_bytes(&start, offsetof(Elf64_Ehdr, e_type));
+    return starts_with(&magic, ELFMAG) ? cursor_number(&start, 2) == ET_CORE : source_for(&magic) != NULL;
 }
 
 bool file_target_is_known(const char *path)
@@ -106,10 +108,57 @@ bool file_target_is_known(const char *path)
     if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
         return true;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path);
-    struct magic magic = {0};
-    if (fd >= 0)
-        error_free(read_magic(fd, path, &magic));
-    return starts_with(&magic, ELFMAG) ? is_core(fd) : source_for(&magic) != NULL;
+    uint8_t start[sizeof(Elf32_Ehdr)];
+    ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof start);
+    if (size <= 0 || !compression_of(start, (size_t)size))
+        return size > 0 && is_known_start((struct cursor){start, (size_t)size});
+    CLEANUP(packed_file_close) struct packed_file *packed = NULL;
+    error_free(packed_file_open(fd, start, (size_t)size, &packed));
+    return is_known_start(packed_file_start(packed));
+}
+
+static struct error *load(struct profile *profile, struct image_store *store, int fd,
+                          const struct magic *magic, const struct saved_options *saved)
+{
+    const struct saved_source *source = source_for(magic);
+    if (!source)
+        return explain_other_kind(magic, saved->path);
+    /* Only the target has a selection, and -e is for the target. */
+    if (saved->selection && saved->event && !source->has_events)
+        return error_new(EINVAL, "-e picks among the events of a perf.data, and %s is not one. Leave -e out.",
+                         saved->path);
+    return source->load(profile, store, fd, saved);
+}
+
+static struct error *load_packed(struct profile *profile, struct image_store *store, int fd,
+                                 const struct magic *outer, struct saved_options saved)
+{
+    CLEANUP(packed_file_close) struct packed_file *packed = NULL;
+    struct error *error = packed_file_open(fd, outer->bytes, outer->size, &packed);
+    if (error)
+        return error_wrap(error, "%s", saved.path);
+    struct cursor start = packed_file_start(packed);
+    struct magic magic = magic_of(start);
+    AUTO_CLOSE int copy = -1;
+    if (!is_known_start(start))
+        return start.left
+                   ? error_new(EINVAL, "%s holds no hstack recording, core file or perf.data", saved.path)
+                   : error_new(ENODATA, "%s unpacks to nothing: it is empty or cut short", saved.path);
+    error = packed_file_copy(packed, core_file_declared_size(start.at, start.left), &copy);
+    packed_file_close(&packed);
+    if (copy < 0)
+        return error_wrap(error, "%s", saved.path);
+
+    saved.packed = &fd;
+    lseek(copy, (off_t)magic.size, SEEK_SET);
+    struct error *own_error = load(profile, store, copy, &magic, &saved);
+    if (!error || (own_error && own_error->code != ENODATA && own_error->code != EBADMSG)) {
+        error_free(error);
+        return own_error;
+    }
+    /* The content seems cut short because the packed file is. */
+    error_free(own_error);
+    return error_wrap(error, "%s", saved.path);
 }
 
 struct error *file_target_load(struct profile *profile, struct image_store *store, const char *path,
@@ -131,12 +180,7 @@ struct error *file_target_load(struct profile *profile, struct image_store *stor
     if (error)
         return error;
 
-    const struct saved_source *source = source_for(&magic);
-    if (!source)
-        return explain_other_kind(&magic, path);
-    if (path == options->file && options->events && !source->has_events)
-        return error_new(EINVAL, "-e picks among the events of a perf.data, and %s is not one. Leave -e out.",
-                         path);
     struct saved_options saved = options_for(path, options);
-    return source->load(profile, store, fd, &saved);
+    return compression_of(magic.bytes, magic.size) ? load_packed(profile, store, fd, &magic, saved)
+                                                   : load(profile, store, fd, &magic, &saved);
 }

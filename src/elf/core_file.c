@@ -14,6 +14,8 @@
 /* Where x86-64's user_regs_struct has fs_base. */
 enum { FS_BASE_OFFSET = 21 * 8 };
 
+enum { SMALLEST_PAGE = 4096 };
+
 struct core_reader {
     struct core_file *core;
     Elf *elf;
@@ -74,6 +76,12 @@ static void read_auxiliary_vector(struct core_reader *reader, struct cursor note
             reader->core->entry = value;
         else if (type == AT_SYSINFO_EHDR)
             reader->core->vdso = value;
+        else if (type == AT_PHDR)
+            reader->core->program_headers = value;
+        else if (type == AT_EXECFN)
+            reader->core->program_path = value;
+        else if (type == AT_PAGESZ && value >= SMALLEST_PAGE && powerof2(value))
+            reader->core->page_size = value;
     }
 }
 
@@ -173,6 +181,9 @@ static struct error *foreign_arch_error(const struct core_reader *reader)
                                 ? text_format(" (\"%s\", pid %d, %zu threads, signal %d)", core->name,
                                               core->pid, core->threads.count, signal)
                                 : xstrdup("");
+    if (reader->machine == EM_X86_64 && reader->word == 4)
+        return error_new(ENOEXEC, "the core%s is of an x32 program, which hstack cannot unwind. Use gdb.",
+                         facts);
     return error_new(ENOEXEC, "the core%s is from another architecture, %s. Run hstack on such a machine.",
                      facts, machine ? machine : "an unknown one");
 }
@@ -207,7 +218,8 @@ static struct error *read_core(struct core_reader *reader)
 
 struct error *core_file_open(int fd, struct core_file *core)
 {
-    *core = (struct core_file){.fd = fd, .uid = UNKNOWN_USER, .name = text_intern("")};
+    *core = (struct core_file){
+        .fd = fd, .uid = UNKNOWN_USER, .name = text_intern(""), .page_size = SMALLEST_PAGE};
     struct stat status;
     if (fstat(fd, &status) || !S_ISREG(status.st_mode))
         return error_new(ESPIPE, "a core cannot be read from a pipe. Save it to a file first.");
@@ -223,6 +235,19 @@ struct error *core_file_open(int fd, struct core_file *core)
     struct error *error = read_core(&reader);
     elf_end(reader.elf);
     return error;
+}
+
+uint64_t core_file_declared_size(const void *start, size_t size)
+{
+    AUTO_FREE char *copy = xmemdup(start, size, size);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory(copy, size);
+    uint64_t end = 0;
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+        end = MAX(end, header.p_filesz ? header.p_offset + header.p_filesz : 0);
+    elf_end(elf);
+    return end;
 }
 
 void core_file_close(struct core_file *core)
@@ -265,4 +290,11 @@ struct memory_range core_file_range(const struct core_file *core, uint64_t addre
         return (struct memory_range){.start = address};
     uint64_t offset = address - segment->start;
     return (struct memory_range){address, segment->present - offset, segment->bytes + offset};
+}
+
+struct memory_range core_file_elf_page(const struct core_file *core, uint64_t address)
+{
+    struct memory_range page = core_file_range(core, address);
+    page.size = page.size >= SMALLEST_PAGE && memcmp(page.bytes, ELFMAG, SELFMAG) == 0 ? SMALLEST_PAGE : 0;
+    return page;
 }

@@ -1,7 +1,7 @@
 /* Reads records from a file or a pipe, and decompresses them with zstd. */
 #include "perf_stream.h"
 
-#include "hstack/base/library.h"
+#include "hstack/base/decoder.h"
 #include "hstack/base/memory.h"
 #include "hstack/perf/perf_record.h"
 
@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zstd.h>
 
 struct stream_buffer {
     size_t start, end;
@@ -26,18 +25,11 @@ struct perf_stream {
     struct perf_block *aligned; /* a copy of a record that was not aligned */
     struct perf_block *latest;  /* where the last record lies */
 
-    ZSTD_DStream *decoder;
-    ZSTD_inBuffer packed;
+    struct decoder *decoder;
+    struct cursor packed;
     struct perf_block *packed_block;
     bool decoder_has_more;
 };
-
-static struct {
-    LIBRARY_FUNCTION(ZSTD_createDStream);
-    LIBRARY_FUNCTION(ZSTD_freeDStream);
-    LIBRARY_FUNCTION(ZSTD_decompressStream);
-    LIBRARY_FUNCTION(ZSTD_isError);
-} zstd;
 
 struct perf_stream *perf_stream_new(int fd, uint64_t offset, uint64_t size)
 {
@@ -55,8 +47,7 @@ void perf_stream_free(struct perf_stream *stream)
 {
     if (!stream)
         return;
-    if (stream->decoder)
-        zstd.ZSTD_freeDStream(stream->decoder);
+    decoder_free(stream->decoder);
     perf_block_release(stream->file.block);
     perf_block_release(stream->unpacked.block);
     perf_block_release(stream->aligned);
@@ -155,26 +146,15 @@ static struct error *next_in_file(struct perf_stream *stream, const struct perf_
 
 static struct error *start_unpacking(struct perf_stream *stream, uint32_t type, struct cursor body)
 {
-    if (!stream->decoder) {
-        const struct library_symbol symbols[] = {
-            LIBRARY_SYMBOL(zstd, ZSTD_createDStream),
-            LIBRARY_SYMBOL(zstd, ZSTD_freeDStream),
-            LIBRARY_SYMBOL(zstd, ZSTD_decompressStream),
-            LIBRARY_SYMBOL(zstd, ZSTD_isError),
-        };
-        struct error *error = library_load("libzstd.so.1", "libzstd1", symbols, ARRAY_SIZE(symbols));
-        if (error)
-            return error_wrap(error, "it is compressed");
-        stream->decoder = zstd.ZSTD_createDStream();
-        if (!stream->decoder)
-            xmalloc_failed(PERF_BLOCK_SIZE);
-    }
+    struct error *error = stream->decoder ? NULL : decoder_new(COMPRESSION_ZSTD, &stream->decoder);
+    if (error)
+        return error_wrap(error, "it is compressed");
     uint64_t size = type == RECORD_COMPRESSED ? body.left : cursor_number(&body, 8);
     if (size > body.left)
         return damaged(stream);
     perf_block_release(stream->packed_block);
     stream->packed_block = perf_stream_retain(stream);
-    stream->packed = (ZSTD_inBuffer){.src = body.at, .size = size};
+    stream->packed = (struct cursor){body.at, size};
     return NULL;
 }
 
@@ -184,14 +164,15 @@ static struct error *next_unpacked(struct perf_stream *stream, const struct perf
     struct stream_buffer *buffer = &stream->unpacked;
     for (;;) {
         struct error *error = take_record(stream, buffer, record);
-        if (error || *record || (stream->packed.pos == stream->packed.size && !stream->decoder_has_more))
+        if (error || *record || (!stream->packed.left && !stream->decoder_has_more))
             return error;
         buffer_make_room(stream, buffer);
-        ZSTD_outBuffer out = {.dst = buffer->block->bytes, .size = PERF_BLOCK_SIZE, .pos = buffer->end};
-        if (zstd.ZSTD_isError(zstd.ZSTD_decompressStream(stream->decoder, &out, &stream->packed)))
+        size_t size = PERF_BLOCK_SIZE - buffer->end;
+        if (decoder_run(stream->decoder, &stream->packed, buffer->block->bytes + buffer->end, &size) ==
+            DECODER_FAILED)
             return damaged(stream);
-        buffer->end = out.pos;
-        stream->decoder_has_more = out.pos == out.size;
+        buffer->end += size;
+        stream->decoder_has_more = buffer->end == PERF_BLOCK_SIZE;
     }
 }
 

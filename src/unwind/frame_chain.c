@@ -115,6 +115,11 @@ void frame_chain_walk(struct chain_checker *checker, struct code_map *map, const
     walk->end = link == LINK_OUTERMOST ? TRACE_COMPLETE : TRACE_NOT_RECORDED;
 }
 
+bool frame_chain_is_outermost(struct chain_checker *checker, const struct site *site)
+{
+    return link_of(checker, site) == LINK_OUTERMOST;
+}
+
 void chain_checker_free(struct chain_checker *checker)
 {
     VECTOR_FREE(&checker->links);

@@ -6,19 +6,6 @@ load saved/helpers
 
 GDB=(gdb -q -nx -batch -iex 'set debuginfod enabled off')
 
-needs_kernel_cores() {
-    [[ $(</proc/sys/kernel/core_pattern) == core ]] || skip "core_pattern is not the plain file core"
-    (ulimit -c unlimited) 2>/dev/null || skip "cores are limited"
-}
-
-# dump COMMAND...: runs it to its death, which leaves ./core.
-dump() {
-    needs_kernel_cores
-    rm -f core*
-    bash -c 'ulimit -c "${CORE_KB:-unlimited}"; "$@"; true' bash "$@" 2>/dev/null
-    [[ -f core ]] || mv core.* core
-}
-
 gcore_of() {
     "${GDB[@]}" -readnever -p "$1" -ex 'gcore core' >/dev/null 2>&1 || true
     [[ -s core ]] || skip "gdb cannot attach here"
@@ -163,11 +150,8 @@ agrees_with_gdb() {
     shows "core: it is cut short, at [0-9]+ of [0-9]+ bytes.*ulimit -c unlimited"
 }
 
-@test "foreign, compressed and piped cores, and programs, get the way out" {
+@test "foreign and piped cores, and programs, get the way out" {
     dump "$(program crash)"
-    gzip -k core
-    run -1 hstack core.gz
-    shows "gunzip -k core.gz"
     run -1 bash -c 'cat core | hstack -'
     shows "Save it to a file"
     shows " in divide " "$(hstack - <core)"

@@ -32,6 +32,9 @@ struct amount profile_amount(const struct profile *profile, enum state_filter st
 /* The word for what is counted: "snapshot", "thread" in a single snapshot, or "sample" for an event. */
 const char *count_noun(const struct run_facts *run);
 
+/* The sampled event of a perf.data whose context switches add waiting time to the time on CPU. */
+#define WALL_CLOCK_EVENT "wall-clock"
+
 /* Whether the sampled event is a clock, so that its weights are nanoseconds. */
 bool event_weighs_time(const char *event);
 

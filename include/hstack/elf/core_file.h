@@ -21,6 +21,8 @@ struct core_segment {
     bool executable, writable;
 };
 
+typedef VECTOR(struct mapping) mapping_list;
+
 struct core_file {
     const struct arch *arch;
     pid_t pid;
@@ -28,8 +30,9 @@ struct core_file {
     const char *name;                     /* of the main thread: a core holds no other thread's name */
     VECTOR(struct core_thread) threads;   /* the one that got the signal is first */
     VECTOR(struct core_segment) segments; /* by address */
-    VECTOR(struct mapping) files;
-    uint64_t entry, vdso;
+    mapping_list files;                   /* by its NT_FILE note, which it may lack */
+    uint64_t entry, vdso, program_headers, program_path; /* addresses from the auxiliary vector, or 0 */
+    uint64_t page_size;
 
     int fd; /* the caller's */
     uint8_t *bytes;
@@ -40,10 +43,16 @@ struct core_file {
 struct error *core_file_open(int fd, struct core_file *core);
 void core_file_close(struct core_file *core);
 
+/* The size of a core by the program headers in its first bytes; 0 if it is no ELF file. */
+uint64_t core_file_declared_size(const void *start, size_t size);
+
 const struct core_segment *core_file_segment(const struct core_file *core, uint64_t address);
 
 /* The dumped bytes from `address` to the end of their segment; its size is 0 if there are none. */
 struct memory_range core_file_range(const struct core_file *core, uint64_t address);
+
+/* The 4 KiB at `address`, if they were dumped and begin with an ELF header. Otherwise its size is 0. */
+struct memory_range core_file_elf_page(const struct core_file *core, uint64_t address);
 
 /* Frees the pages that have been read so far. Pointers into the file stay valid. */
 void core_file_release_pages(const struct core_file *core);

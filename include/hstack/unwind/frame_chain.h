@@ -15,4 +15,7 @@ struct chain_checker {
 void frame_chain_walk(struct chain_checker *checker, struct code_map *map, const uint64_t *chain,
                       size_t length, struct walk *walk);
 
+/* Whether the unwind tables say that this code has no caller. */
+bool frame_chain_is_outermost(struct chain_checker *checker, const struct site *site);
+
 void chain_checker_free(struct chain_checker *checker);

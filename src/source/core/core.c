@@ -132,7 +132,9 @@ static struct error *read_threads(struct profile *profile, struct image_store *s
                                   const struct core_file *core, struct saved_files *files,
                                   const struct saved_options *options)
 {
-    struct address_space *space = core_space_new(core, files);
+    const char *slash = strrchr(options->path, '/');
+    AUTO_FREE char *folder = slash ? xstrndup(options->path, (size_t)(slash - options->path)) : NULL;
+    struct address_space *space = core_space_new(core, files, folder);
     struct core_loader loader = {.finder = {find_thread},
                                  .core = core,
                                  .profile = profile,
@@ -163,7 +165,8 @@ static struct error *load(struct profile *profile, struct image_store *store, in
                           const struct core_file *core, const struct saved_options *options)
 {
     struct saved_files files;
-    struct error *error = saved_files_init(&files, profile, fd, core->uid, options->exe, options->sysroot);
+    struct error *error = saved_files_init(&files, profile, saved_original(options, fd), core->uid,
+                                           options->exe, options->sysroot);
     profile->run.single = true;
     profile->run.ticks = 1;
     if (!error && core->threads.count)

@@ -5,6 +5,7 @@
 #include "hstack/base/table.h"
 #include "hstack/base/text.h"
 #include "hstack/elf/build_id.h"
+#include "loaded_objects.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -16,6 +17,7 @@ struct mapped_file {
     struct mapping first;
     struct memory_range page;      /* its ELF header and what follows, if that was dumped */
     uint64_t code_start, code_end; /* file offsets, by that header */
+    const char *linked_path;       /* its name in the link map, or NULL */
     bool tried;
     int fd;
     const char *why_not;
@@ -32,8 +34,9 @@ typedef TABLE(struct file_at_path) path_table;
 struct core_space {
     struct address_space space;
     const struct core_file *core;
-    struct saved_files *finder;
+    struct core_search search;
     VECTOR(struct mapped_file *) files;
+    uint64_t in_program; /* an address */
 };
 
 static struct mapped_file *file_of(const struct core_space *self, const struct mapping *mapping)
@@ -69,6 +72,22 @@ static bool has_same_layout(const struct core_space *self, const struct mapped_f
     return same && end && maps_find(&self->space.maps, end - 1)->end - end < (uint64_t)getpagesize();
 }
 
+/* How many of the file's first bytes the dynamic linker and the program leave alone. */
+static size_t unchanging_size(int fd)
+{
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Ehdr file = {0};
+    gelf_getehdr(elf, &file);
+    uint64_t size = FIRST_PAGE, headers_end = file.e_phoff + (uint64_t)file.e_phnum * file.e_phentsize;
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+        /* Code is changed by text relocations and by breakpoints. */
+        if (header.p_type == PT_LOAD && header.p_flags & (PF_W | PF_X))
+            size = MIN(size, header.p_offset);
+    elf_end(elf);
+    return MIN(MAX(size, MAX(headers_end, sizeof(Elf32_Ehdr))), FIRST_PAGE);
+}
+
 static enum file_verdict compare_with_core(const struct wanted_file *wanted, int fd)
 {
     const struct core_space *self = wanted->context;
@@ -76,23 +95,32 @@ static enum file_verdict compare_with_core(const struct wanted_file *wanted, int
     uint8_t page[FIRST_PAGE] = {0};
     if (pread(fd, page, sizeof page, 0) < 0)
         return FILE_IS_OTHER;
-    if (file->page.size ? memcmp(page, file->page.bytes, file->page.size) != 0
-                        : !has_same_layout(self, file, fd))
+    bool has_same_page = file->page.size && memcmp(page, file->page.bytes, FIRST_PAGE) == 0;
+    if (!has_same_page && ((file->page.size && memcmp(page, file->page.bytes, unchanging_size(fd)) != 0) ||
+                           !has_same_layout(self, file, fd)))
         return FILE_IS_OTHER;
-    /* A matching layout is weak evidence, so then the ctime counts, which a rename changes too. */
+    /* Matching headers are weak evidence, so then the ctime counts, which a rename changes too. */
     struct file_history history = file_history_of(fd);
-    bool is_old = (file->page.size ? history.written : history.changed) <= self->finder->saved_at;
+    bool is_old = (has_same_page ? history.written : history.changed) <= self->search.files->saved_at;
     return is_old && !file->first.deleted ? FILE_IS_SAME : FILE_IS_UNSURE;
+}
+
+static struct mapped_file *program_file(const struct core_space *self)
+{
+    return file_of(self, maps_find(&self->space.maps, self->in_program));
 }
 
 static int descriptor_of(struct core_space *self, struct mapped_file *file)
 {
-    if (!file->tried) {
-        bool is_program = file_of(self, maps_find(&self->space.maps, self->core->entry)) == file;
-        struct wanted_file wanted = {&file->first, is_program, compare_with_core, self};
-        file->fd = saved_files_open(self->finder, &wanted, &file->why_not);
-        file->tried = true;
-    }
+    if (file->tried)
+        return file->fd;
+    file->tried = true;
+    struct mapping mapping = file->first;
+    struct wanted_file wanted = {&mapping, program_file(self) == file, compare_with_core, self};
+    file->fd = core_search_open(&self->search, wanted, &file->first.path, &file->why_not);
+    mapping.path = file->linked_path;
+    if (file->fd < 0 && mapping.path)
+        file->fd = core_search_open(&self->search, wanted, &file->first.path, &(const char *){NULL});
     return file->fd;
 }
 
@@ -140,10 +168,10 @@ static size_t read_memory(struct address_space *space, uint64_t address, void *b
 static struct mapped_file describe_file(const struct core_file *core, const struct mapping *mapping)
 {
     struct mapped_file file = {.first = *mapping, .fd = -1, .code_end = UINT64_MAX};
-    struct memory_range page = core_file_range(core, mapping->start);
-    if (mapping->offset || page.size < FIRST_PAGE || memcmp(page.bytes, ELFMAG, SELFMAG) != 0)
+    struct memory_range page = core_file_elf_page(core, mapping->start);
+    if (mapping->offset || !page.size)
         return file;
-    file.page = (struct memory_range){page.start, FIRST_PAGE, page.bytes};
+    file.page = page;
 
     AUTO_FREE char *copy = xmemdup(page.bytes, FIRST_PAGE, FIRST_PAGE);
     Elf *elf = elf_memory(copy, FIRST_PAGE);
@@ -162,12 +190,20 @@ static struct mapped_file describe_file(const struct core_file *core, const stru
 
 /* A path can stand for several files, where a library was replaced and loaded again. */
 static struct mapped_file *file_for(struct core_space *self, path_table *latest,
-                                    const struct mapping *mapping)
+                                    const struct mapping *mapping, bool follows_same_path)
 {
     struct mapped_file seen = describe_file(self->core, mapping);
     struct file_at_path *row = TABLE_ROW(latest, mapping->path);
     struct mapped_file *file = row->file;
-    if (file && file->first.deleted == mapping->deleted &&
+    bool may_be_same = file && file->first.deleted == mapping->deleted;
+    /* The data of a small file begins in its first page. That copy is dumped even where the first is not. */
+    if (may_be_same && follows_same_path && !file->page.size && seen.page.size) {
+        struct mapping first = file->first;
+        first.build_id = seen.first.build_id;
+        *file = seen;
+        file->first = first;
+    }
+    if (may_be_same &&
         (!seen.page.size || (file->page.size && build_id_equal(&file->first.build_id, &seen.first.build_id))))
         return file;
     file = row->file = *VECTOR_PUSH(&self->files, xmemdup(&seen, sizeof seen, sizeof seen));
@@ -181,9 +217,20 @@ static int compare_mappings(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->inode, b->inode);
 }
 
-static void fill_maps(struct core_space *self)
+static void empty_maps(struct core_space *self)
+{
+    VECTOR_FOR_EACH (file, &self->files) {
+        guard_close(&(*file)->fd);
+        free(*file);
+    }
+    VECTOR_FREE(&self->files);
+    maps_free(&self->space.maps);
+}
+
+static void fill_maps(struct core_space *self, const mapping_list *files)
 {
     const struct core_file *core = self->core;
+    empty_maps(self);
     VECTOR(struct mapping) all = {0};
     VECTOR_FOR_EACH (segment, &core->segments)
         VECTOR_PUSH(&all, (struct mapping){.start = segment->start,
@@ -192,10 +239,15 @@ static void fill_maps(struct core_space *self)
                                            .executable = segment->executable});
 
     path_table latest = {0};
-    VECTOR_FOR_EACH (listed, &core->files) {
-        const struct mapped_file *file = file_for(self, &latest, listed);
-        struct mapping *mapping = VECTOR_PUSH(&all, *listed);
-        mapping->inode = file->first.inode;
+    size_t first_listed = all.count;
+    VECTOR_FOR_EACH (listed, files) {
+        bool follows_same_path = listed > files->items && listed[-1].path == listed->path;
+        uint64_t inode = file_for(self, &latest, listed, follows_same_path)->first.inode;
+        VECTOR_PUSH(&all, *listed)->inode = inode;
+    }
+    for (size_t i = first_listed; i < all.count; i++) {
+        struct mapping *mapping = &all.items[i];
+        const struct mapped_file *file = self->files.items[mapping->inode - 1];
         mapping->build_id = file->first.build_id;
         /* gcore writes no segment, and so no permissions, for what it leaves out. */
         const struct core_segment *segment = core_file_segment(core, mapping->start);
@@ -213,20 +265,77 @@ static void fill_maps(struct core_space *self)
     VECTOR_FREE(&all);
 }
 
-struct address_space *core_space_new(const struct core_file *core, struct saved_files *files)
+static void fill_maps_without_note(struct core_space *self)
+{
+    mapping_list mappings = {0};
+    struct loaded_object program = loaded_program(&self->search, NULL, &mappings);
+    if (mappings.count)
+        self->in_program = mappings.items[0].start;
+    else
+        profile_note(
+            self->search.files->profile,
+            "the core does not list its files, and its program was not found; --exe says where that is");
+    fill_maps(self, &mappings);
+    loaded_objects libraries = loaded_libraries(self->core, &self->space, &program);
+    VECTOR_FOR_EACH (library, &libraries)
+        loaded_library_map(&self->search, library, &mappings);
+    fill_maps(self, &mappings);
+    VECTOR_FREE(&libraries);
+    VECTOR_FREE(&mappings);
+}
+
+/* The dynamic linker may know a file by another path than the kernel does: that of a symbolic link. */
+static void add_linked_paths(struct core_space *self)
+{
+    const struct mapped_file *listed = program_file(self);
+    struct loaded_object program = loaded_program(&self->search, listed ? listed->first.path : NULL, NULL);
+    loaded_objects libraries = loaded_libraries(self->core, &self->space, &program);
+    VECTOR_FOR_EACH (library, &libraries) {
+        struct mapped_file *file = file_of(self, maps_find(&self->space.maps, library->dynamic));
+        if (file)
+            file->linked_path = library->path;
+    }
+    VECTOR_FREE(&libraries);
+}
+
+/* A module's debug files are looked for beside its path, so that must be the absolute one that led to it. */
+static void resolve_relative_paths(struct core_space *self)
+{
+    AUTO_FREE char *current = self->search.files->root->fd < 0 ? getcwd(NULL, 0) : xstrdup("");
+    VECTOR_FOR_EACH (mapping, &self->space.maps.list) {
+        struct mapped_file *file = file_of(self, mapping);
+        if (!file || mapping->path[0] == '/' || !current)
+            continue;
+        descriptor_of(self, file);
+        const char *path = file->first.path;
+        AUTO_FREE char *absolute =
+            text_format("%s/%s", current, path + (text_starts_with(path, "./") ? 2 : 0));
+        mapping->path = path[0] == '/' ? path : text_intern(absolute);
+    }
+}
+
+struct address_space *core_space_new(const struct core_file *core, struct saved_files *files,
+                                     const char *folder)
 {
     static const struct address_space_operations operations = {.read = read_memory,
                                                                .open_mapping = open_mapping};
-    struct core_space *self = NEW(struct core_space, .core = core, .finder = files);
+    struct core_space *self =
+        NEW(struct core_space, .core = core, .search = {core, files, folder}, .in_program = core->entry);
     self->space = (struct address_space){
         .operations = &operations, .root = files->root, .pid = core->pid, .inner_pid = core->pid};
     VECTOR_FOR_EACH (thread, &core->threads)
         if (thread->tid == core->pid)
             self->space.inner_pid = thread->inner_tid;
-    fill_maps(self);
+    if (core->files.count) {
+        fill_maps(self, &core->files);
+        add_linked_paths(self);
+    } else {
+        fill_maps_without_note(self);
+    }
+    resolve_relative_paths(self);
 
     /* So that a wrong --exe shows even if no stack reaches the program. */
-    struct mapped_file *program = file_of(self, maps_find(&self->space.maps, core->entry));
+    struct mapped_file *program = program_file(self);
     if (program && files->exe)
         descriptor_of(self, program);
     return &self->space;
@@ -235,11 +344,6 @@ struct address_space *core_space_new(const struct core_file *core, struct saved_
 void core_space_free(struct address_space *space)
 {
     struct core_space *self = CONTAINER_OF(space, struct core_space, space);
-    VECTOR_FOR_EACH (file, &self->files) {
-        guard_close(&(*file)->fd);
-        free(*file);
-    }
-    VECTOR_FREE(&self->files);
-    maps_free(&space->maps);
+    empty_maps(self);
     free(self);
 }

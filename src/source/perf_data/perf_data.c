@@ -221,8 +221,8 @@ static struct error *load(struct perf_data_loader *loader, int fd)
 {
     struct replay *replay = &loader->replay;
     struct saved_files *files = &replay->machine.files;
-    struct error *error = saved_files_init(files, loader->profile, fd, UNKNOWN_USER, loader->options->exe,
-                                           loader->options->sysroot);
+    struct error *error = saved_files_init(files, loader->profile, saved_original(loader->options, fd),
+                                           UNKNOWN_USER, loader->options->exe, loader->options->sysroot);
     if (error)
         return error;
     replay->machine.kernel =

@@ -61,11 +61,11 @@ struct error *binaries_open(struct profile *profile, struct image_store *store, 
 {
     const struct debug_search *search = options->search;
     struct binaries *binaries = *out =
-        NEW(struct binaries, .store = store, .options = options, .recording = fd);
+        NEW(struct binaries, .store = store, .options = options, .recording = saved_original(options, fd));
     binaries->adds_names =
         options->exe || options->sysroot || (search && (search->folders.count || search->debuginfod));
-    struct error *error =
-        saved_files_init(&binaries->files, profile, fd, UNPRIVILEGED_USER, options->exe, options->sysroot);
+    struct error *error = saved_files_init(&binaries->files, profile, saved_original(options, fd),
+                                           UNPRIVILEGED_USER, options->exe, options->sysroot);
     return error || !options->exe ? error : identify_exe(options->exe, &binaries->exe_id);
 }
 

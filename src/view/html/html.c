@@ -199,7 +199,7 @@ static struct error *write_html(FILE *out, const struct profile *profile, const 
 const struct format html_format = {
     .name = "html",
     .extensions = {".html", ".htm"},
-    .traits = FORMAT_NEEDS_COUNTERS | FORMAT_NEEDS_SAMPLES | FORMAT_SHOWS_SECTIONS | FORMAT_SHOWS_THREADS |
-              FORMAT_SHOWS_DIFF,
+    .traits = FORMAT_HAS_TIME_AXIS | FORMAT_NEEDS_COUNTERS | FORMAT_NEEDS_SAMPLES | FORMAT_SHOWS_SECTIONS |
+              FORMAT_SHOWS_THREADS | FORMAT_SHOWS_DIFF,
     .write = write_html,
 };

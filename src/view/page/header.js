@@ -1,7 +1,7 @@
 // The top of the page: what was profiled, the theme, and the filters in force.
 import { button, byId, choice, fill, make } from './dom.js';
 import { amountText, counted, countText, durationText, numberText, threadText } from './figures.js';
-import { facts, programs, wholeRun } from './profile.js';
+import { facts, hasWaiting, programs, wholeRun } from './profile.js';
 import { selection } from './selection.js';
 import { change, onChange, pickProgram, state } from './state.js';
 
@@ -49,7 +49,7 @@ function wholeText() {
     if (state.tab === 'summary' || state.tab === 'counters' || !whole.count)
         return (state.range || state.threads.size > 0) && countText(whole.count);
     const states = { all: 'on CPU or waiting', on: 'on CPU', off: 'off CPU' }[state.states];
-    return `100% is ${amountText(whole)}${facts.run.event === null ? `, ${states}` : ''}`;
+    return `100% is ${amountText(whole)}${hasWaiting() ? `, ${states}` : ''}`;
 }
 
 function showFilters() {
@@ -68,7 +68,7 @@ function showFilters() {
 }
 
 function startStateChoice() {
-    if (facts.run.event !== null && state.states === 'all') return;
+    if (!hasWaiting() && state.states === 'all') return;
     /** @type {[typeof state.states, string][]} */
     const choices = [
         ['all', 'All'],

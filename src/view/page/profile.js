@@ -196,3 +196,6 @@ export function framePlace(frame) {
     const file = frameFile(frame);
     return file ? `${file.name}:${frames.line[frame]}` : (frameModule(frame)?.name ?? '');
 }
+
+/** Whether the run saw threads off the CPU too. Samples of an event do so only with context switches. */
+export const hasWaiting = () => facts.run.event === null || facts.run.event === 'wall-clock';

@@ -2,7 +2,7 @@
 import { remember } from './address.js';
 import { arrowKeys, button, byId, fill, make, paged, styled } from './dom.js';
 import { threadText } from './figures.js';
-import { facts, RUNNING, samples, tallies, wholeRun } from './profile.js';
+import { facts, hasWaiting, RUNNING, samples, tallies, wholeRun } from './profile.js';
 import { rangeInRun, runEnd } from './sample_index.js';
 import { admitsProgramOf, admitsThread, change, onChange, pickThread, state } from './state.js';
 import { ALL_THREADS, drawTrack } from './track.js';
@@ -205,7 +205,7 @@ function showSelection() {
 export function startTimeline() {
     if (facts.run.single || samples.length === 0) return;
     byId('timeline').hidden = false;
-    byId('timeline').classList.toggle('events', facts.run.event !== null);
+    byId('timeline').classList.toggle('events', !hasWaiting());
 
     byId('tracks').addEventListener('pointerdown', dragRange);
     byId('zoom-in').addEventListener('click', () => zoomTimeline(state.range));

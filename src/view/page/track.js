@@ -1,6 +1,6 @@
 // Draws what one thread, or all of them, did over time.
 import { freshCanvas, themeValue } from './dom.js';
-import { facts, NONE, RUNNABLE, RUNNING, samples, WAITING } from './profile.js';
+import { facts, hasWaiting, NONE, RUNNABLE, RUNNING, samples, WAITING } from './profile.js';
 import { sampleIndex } from './sample_index.js';
 
 export const ALL_THREADS = -1;
@@ -50,7 +50,7 @@ export function drawTrack(canvas, thread, [from, to]) {
     const start = Math.floor(from / step) * step;
     const bins = { start, step, count: Math.ceil((to - start) / step) };
     const weights = thread === ALL_THREADS ? overallWeights(bins) : binWeights(thread, bins);
-    const showsStates = thread !== ALL_THREADS && facts.run.event === null;
+    const showsStates = thread !== ALL_THREADS && hasWaiting();
     const peak = showsStates ? 0 : Math.max(1, ...overallWeights(bins)[RUNNING]);
     const colors = ['--running', '--runnable', '--waiting'].map(themeValue).slice(0, showsStates ? 3 : 1);
     const edge = (/** @type {number} */ bin) =>

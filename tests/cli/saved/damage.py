@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""damage.py FILE COUNT: has hstack read COUNT seeded corruptions of FILE, and fails if it ever crashes."""
+"""damage.py FILE COUNT [OPTION...]: has hstack read COUNT seeded corruptions of FILE, and fails if it ever crashes."""
 import random
 import subprocess
 import sys
@@ -27,7 +27,8 @@ def main() -> None:
     refused = 0
     for seed in range(int(sys.argv[2])):
         Path("damaged").write_bytes(corrupt(original, random.Random(seed)))
-        run = subprocess.run(["hstack", "-f", "json", "damaged"], capture_output=True, timeout=60)
+        command = ["hstack", "-f", "json", "damaged", *sys.argv[3:]]
+        run = subprocess.run(command, capture_output=True, timeout=60)
         if run.returncode not in (0, 1) or (run.returncode == 1 and not run.stderr):
             sys.exit(f"seed {seed}: status {run.returncode}\n{run.stderr.decode(errors='replace')}")
         refused += run.returncode

@@ -26,3 +26,16 @@ build_with_secret_source() {
 give_away() {
     chown "$NOBODY:$NOBODY" "$@"
 }
+
+needs_kernel_cores() {
+    [[ $(</proc/sys/kernel/core_pattern) == core ]] || skip "core_pattern is not the plain file core"
+    (ulimit -c unlimited) 2>/dev/null || skip "cores are limited"
+}
+
+# dump COMMAND...: runs it to its death, which leaves ./core.
+dump() {
+    needs_kernel_cores
+    rm -f core*
+    bash -c 'ulimit -c "${CORE_KB:-unlimited}"; "$@"; true' bash "$@" 2>/dev/null
+    [[ -f core ]] || mv core.* core
+}
