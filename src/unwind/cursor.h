@@ -33,6 +33,14 @@ bool cursor_call_target(const struct unwind_cursor *caller, const struct site *s
 struct site *cursor_caller_site(struct unwind_cursor *cursor, uint64_t pc, bool needs_call,
                                 struct site *likely);
 
+static inline void walk_add_frame(struct walk *walk, uint64_t pc, struct site *site,
+                                  const struct registers *registers)
+{
+    VECTOR_PUSH(&walk->frames, (struct frame){pc, site});
+    if (walk->keeps_states)
+        frame_states_push(&walk->states, (struct frame_state){.registers = *registers});
+}
+
 static inline uint64_t cursor_pc(const struct unwind_cursor *cursor)
 {
     return cursor->registers.values[cursor->arch->pc] & cursor->arch->code_address_mask;

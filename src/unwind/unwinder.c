@@ -2,6 +2,7 @@
 #include "hstack/unwind/unwinder.h"
 
 #include "frame_pointer.h"
+#include "generated.h"
 #include "no_cfi.h"
 
 /* sp rises with each frame, except where a signal or a coroutine changes stacks. */
@@ -23,13 +24,6 @@ static bool is_loop(struct stack_switches *switches, uint64_t pc, uint64_t sp)
         return true;
     switches->seen[switches->count++] = (struct frame_id){pc, sp};
     return false;
-}
-
-static void add_frame(struct walk *walk, uint64_t pc, struct site *site, const struct registers *registers)
-{
-    VECTOR_PUSH(&walk->frames, (struct frame){pc, site});
-    if (walk->keeps_states)
-        frame_states_push(&walk->states, (struct frame_state){.registers = *registers});
 }
 
 static enum trace_end step(struct unwind_cursor *cursor, struct site *site, struct frame_state *state)
@@ -75,8 +69,17 @@ static enum trace_end walk_user_stack(struct unwind_cursor *cursor, struct walk 
     struct site *site = code_map_site(cursor->map, cursor_pc(cursor));
 
     for (bool is_trampoline = false; walk->frames.count < UNWIND_DEPTH_LIMIT;) {
+        struct runtime *runtime =
+            site->module->kind == MODULE_ANONYMOUS ? cursor_generating_runtime(cursor) : NULL;
+        if (runtime) {
+            enum trace_end end = cursor_walk_generated(cursor, runtime, walk);
+            if (end != TRACE_COMPLETE)
+                return end;
+            if (!(site = cursor_caller_site(cursor, cursor_pc(cursor), true, NULL)))
+                return TRACE_CORRUPT;
+        }
         struct unwind_rule *rule = rule_of(site);
-        add_frame(walk, cursor_pc(cursor), site, &cursor->registers);
+        walk_add_frame(walk, cursor_pc(cursor), site, &cursor->registers);
         walk->outermost_sp = *sp;
         if (rule->kind == RULE_OUTERMOST || (is_trampoline && !rule->is_signal_frame))
             return TRACE_COMPLETE;
@@ -84,6 +87,11 @@ static enum trace_end walk_user_stack(struct unwind_cursor *cursor, struct walk 
         struct frame_state *state = walk->keeps_states ? &walk->states.latest : NULL;
         enum trace_end end =
             cursor->is_interrupted ? step_from_instruction(cursor, site, state) : step(cursor, site, state);
+        if ((end == TRACE_NO_UNWIND_INFO || end == TRACE_NEEDS_REGISTER) &&
+            cursor_skip_to_generated(cursor, walk)) {
+            site = code_map_site(cursor->map, cursor_pc(cursor));
+            continue;
+        }
         if (end != TRACE_COMPLETE)
             return end;
         if (state)
@@ -119,7 +127,7 @@ void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *
         (!pc && !snapshot->registers.values[arch->sp])) {
         walk->end = TRACE_NO_USER_STACK;
     } else if (!(snapshot->registers.known & REGISTER_BIT(arch->sp))) {
-        add_frame(walk, pc, code_map_site(map, pc), &snapshot->registers);
+        walk_add_frame(walk, pc, code_map_site(map, pc), &snapshot->registers);
         walk->end = TRACE_NOT_RECORDED;
     } else {
         struct unwind_cursor cursor = {arch, snapshot, map, snapshot->registers, .is_interrupted = true};

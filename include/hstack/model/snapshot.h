@@ -23,6 +23,7 @@ struct snapshot {
     const struct arch *arch;
     struct registers registers;
     struct system_call call;
+    uint64_t time; /* of a sample that has waited in a ring, by CLOCK_MONOTONIC; or 0 */
 
     /* A signal stack or a coroutine makes more than one. */
     struct memory_range ranges[SNAPSHOT_RANGES];

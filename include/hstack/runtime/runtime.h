@@ -14,6 +14,18 @@ struct runtime {
     struct module *own_modules[2]; /* of its frames: the program's, and the standard library's */
 };
 
+/* One step through generated code. */
+struct runtime_step {
+    const struct snapshot *snapshot;
+    struct registers *registers; /* the frame's; a step that succeeds leaves its caller's */
+    bool is_interrupted;         /* the pc is no return address */
+
+    /* Results, valid until the next step. */
+    struct site *const *sites; /* the calls in this frame, innermost first */
+    size_t site_count;
+    uint64_t missing_address; /* for TRACE_COPY_ENDED */
+};
+
 /* A thread's id is always the one that the process knows, in its own PID namespace. The runtime's memory is
  * not to be trusted. Only `open` and `close` are required. */
 struct runtime_type {
@@ -33,6 +45,13 @@ struct runtime_type {
      * owner is wanted again. */
     bool (*explain_wait)(struct runtime *runtime, pid_t tid, const struct snapshot *snapshot,
                          struct wait *wait, pid_t *owner);
+
+    /* For a runtime whose frames are on the machine's stack, and which unwinds them itself. */
+    bool (*has_generated)(struct runtime *runtime, uint64_t pc);
+    enum trace_end (*step)(struct runtime *runtime, struct runtime_step *step);
+    /* Changes the registers of a native frame to those of the nearest generated one, higher on the stack. */
+    bool (*find_generated)(struct runtime *runtime, const struct snapshot *snapshot,
+                           struct registers *registers);
 };
 
 /* NULL for a native process, and with --native. It searches again only once the mapped code has changed, and

@@ -26,7 +26,7 @@ static void add_poll(struct poller *poller, struct live_thread *thread, struct a
         poll.wait = thread->wait;
         poll.has_slept = true;
         poller->has_owned_wait |= poll.wait->owner || poll.wait->unseen_owner;
-        if (poll.wait->kind == WAIT_MUTEX || poll.wait->kind == WAIT_RWLOCK)
+        if (poll.wait->kind == WAIT_MUTEX || poll.wait->kind == WAIT_RWLOCK || poll.wait->kind == WAIT_LOCK)
             VECTOR_PUSH(&poller->behind_lock, thread);
     }
     if (poller->is_counting)
@@ -226,7 +226,10 @@ static struct wait with_owner_now(struct live_thread *thread)
 {
     struct live_process *process = thread->process;
     struct wait wait = *thread->wait;
-    wait_update_owner(&wait, process->map, live_space_arch(process->space), &process->finder);
+    if (wait.kind == WAIT_LOCK)
+        wait_ask_runtime(&wait, process->map, live_thread_inner_tid(thread), NULL, &process->finder);
+    else
+        wait_update_owner(&wait, process->map, live_space_arch(process->space), &process->finder);
     return wait;
 }
 
@@ -297,12 +300,19 @@ bool poller_is_unmoved(void *poller, const struct tally *tally)
         thread->wait->address != tally->key.wait->address ||
         with_owner_now(thread).owner != tally->key.wait->owner)
         return false;
+    /* A runtime wakes the waiters of its locks now and then to look again, and knows them while they are
+     * stopped. */
+    enum { MOST_RECHECKS = 4 };
+    struct schedstat progress;
+    if (thread->wait->kind == WAIT_LOCK)
+        return proc_files_progress(&thread->proc, &progress) &&
+               progress.runs <= thread->progress.runs + MOST_RECHECKS;
+
     bool was_stopped = thread->stopped.trace == thread->trace;
     for (uint64_t end = clock_now() + RETURN_TO_SLEEP;
          was_stopped && proc_files_is_awake(&thread->proc) && clock_now() < end;)
         clock_sleep_until(clock_now() + WATCH_PAUSE_NS);
 
-    struct schedstat progress;
     struct task_stat stat;
     if (!proc_files_stat(&thread->proc, &stat) || stat.state != 'S' ||
         !proc_files_progress(&thread->proc, &progress))

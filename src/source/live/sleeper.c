@@ -3,6 +3,7 @@
 #include "hstack/base/text.h"
 #include "hstack/os/live_space.h"
 #include "hstack/os/syscall_table.h"
+#include "hstack/runtime/runtime.h"
 #include "hstack/source/big_stack.h"
 #include "thread_reader.h"
 
@@ -87,6 +88,8 @@ static const struct wait *explain(struct thread_reader *reader, struct live_thre
     struct wait wait = {.kind = state == 'T' || state == 't' ? WAIT_STOPPED : WAIT_KERNEL};
     if (snapshot->call.active && snapshot->arch && wait.kind != WAIT_STOPPED)
         wait = wait_explain(process->map, snapshot, thread->trace, &process->finder);
+    if (snapshot->call.active && snapshot->arch && runtime_of(process->map))
+        wait_ask_runtime(&wait, process->map, live_thread_inner_tid(thread), snapshot, &process->finder);
     check_descriptor(&wait, thread, snapshot);
     if (state == 'D')
         wait.kernel_stack = read_kernel_stack(thread->proc.task);

@@ -41,7 +41,8 @@ void read_wait(struct recording_reader *reader, struct cursor *in)
         wait.peers = read_optional_peers(reader, in);
     if (!reader_can_add(reader, in, 0) || in->failed)
         return;
-    if (owner && !wait.owner && (wait.kind == WAIT_MUTEX || wait.kind == WAIT_RWLOCK)) {
+    if (owner && !wait.owner &&
+        (wait.kind == WAIT_MUTEX || wait.kind == WAIT_RWLOCK || wait.kind == WAIT_LOCK)) {
         struct peer peer = {.role = text_intern("owner"),
                             .name = owner->name,
                             .activity = text_intern("is not selected"),
