@@ -73,12 +73,13 @@ static void skip_counts(struct cursor *cursor, uint64_t format)
                  8 * (1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST))));
 }
 
-static void skip_branches(struct cursor *cursor, uint64_t type)
+static void read_branches(struct cursor *cursor, uint64_t type, struct perf_sample *sample)
 {
     enum { BRANCH_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19 }; /* since Linux 5.7 and 6.8 */
-    uint64_t count = cursor_number(cursor, 8);
+    sample->branch_count = cursor_number(cursor, 8);
     take_if(cursor, type & BRANCH_INDEX);
-    cursor_array(cursor, count, type & BRANCH_COUNTERS ? 32 : 24);
+    sample->branches = cursor_array(cursor, sample->branch_count, sizeof *sample->branches);
+    cursor_array(cursor, sample->branch_count, type & BRANCH_COUNTERS ? 8 : 0);
 }
 
 bool perf_sample_parse(const struct perf_event_attr *attributes, const struct perf_event_header *record,
@@ -106,13 +107,17 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, const struct pe
         skip_counts(&cursor, attributes->read_format);
     sample->chain_length = take_if(&cursor, type & PERF_SAMPLE_CALLCHAIN);
     sample->chain = cursor_array(&cursor, sample->chain_length, 8);
+    if (sample->chain && sample->chain_length >= 2 &&
+        sample->chain[sample->chain_length - 2] == CONTEXT_USER_DEFERRED)
+        sample->cookie = sample->chain[sample->chain_length - 1];
     if (type & PERF_SAMPLE_RAW) {
-        uint64_t size = cursor_number(&cursor, 4);
-        cursor_array(&cursor, size, 1);
-        cursor.failed |= (size + 4) % 8 != 0; /* the kernel pads it, and later fields rely on that */
+        sample->raw_size = cursor_number(&cursor, 4);
+        sample->raw = cursor_bytes(&cursor, sample->raw_size);
+        cursor.failed |=
+            (sample->raw_size + 4) % 8 != 0; /* the kernel pads it, and later fields rely on that */
     }
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&cursor, attributes->branch_sample_type);
+        read_branches(&cursor, attributes->branch_sample_type, sample);
     sample->abi = take_if(&cursor, type & PERF_SAMPLE_REGS_USER);
     if (sample->abi)
         sample->registers =
@@ -122,6 +127,7 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, const struct pe
     sample->stack = cursor_array(&cursor, room, 1);
     uint64_t filled = take_if(&cursor, room);
     sample->stack_size = MIN(filled, room);
+    sample->fills_stack_room = room && filled >= room;
     return !cursor.failed;
 }
 

@@ -70,6 +70,11 @@ struct perf_file_event *perf_facts_event_of(const struct perf_facts *facts,
     return event || (id && record->type == PERF_RECORD_SAMPLE) ? event : first;
 }
 
+bool perf_event_is_dummy(const struct perf_file_event *event)
+{
+    return event->attributes.type == PERF_TYPE_SOFTWARE && event->attributes.config == PERF_COUNT_SW_DUMMY;
+}
+
 bool perf_event_reads_group(const struct perf_event_attr *attributes)
 {
     /* An inherited event reports a separate count for each thread under one id, so growth cannot be told. */

@@ -3,6 +3,7 @@
 
 #include "hstack/base/cleanup.h"
 #include "hstack/base/file.h"
+#include "hstack/os/packed_file.h"
 #include "hstack/perf/perf_record.h"
 #include "perf_facts.h"
 #include "perf_order.h"
@@ -12,7 +13,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { PIPE_HEADER_SIZE = 16, SECTION_LIMIT = 64 << 20, LAST_KERNEL_RECORD = 21 };
+enum { PIPE_HEADER_SIZE = 16, SECTION_LIMIT = 64 << 20, LAST_KERNEL_RECORD = RECORD_CALLCHAIN_DEFERRED };
 
 /* perf counts what its BPF filter dropped on purpose as lost, with this misc bit. */
 enum { LOST_BY_FILTER = 1 << 15 };
@@ -41,14 +42,13 @@ struct perf_reader {
 /* The file format needs seeking, so such a file on a pipe is copied to a temporary file first. */
 static struct error *copy_from_pipe(struct perf_reader *reader)
 {
-    const char *folder = getenv("TMPDIR") ?: "/tmp";
-    reader->copy = file_open_temporary(folder);
+    reader->copy = file_open_temporary(temporary_folder());
     loff_t end = PIPE_HEADER_SIZE;
     ssize_t moved = reader->copy < 0 ? -1 : 1;
     while (moved > 0)
         moved = TEMP_FAILURE_RETRY(splice(reader->fd, NULL, reader->copy, &end, 1 << 20, 0));
     if (moved < 0)
-        return error_from_errno("cannot copy it to %s (TMPDIR names another folder)", folder);
+        return error_from_errno("cannot copy it to %s (TMPDIR names another folder)", temporary_folder());
     reader->fd = reader->copy;
     reader->size = (uint64_t)end;
     return NULL;
@@ -203,6 +203,19 @@ static void end_reading(struct perf_reader *reader, struct error *error)
     perf_order_end(&reader->order);
 }
 
+void perf_file_await_first_event(struct perf_file *file)
+{
+    file->reader->order.holds_back = true;
+}
+
+static bool is_first_event(const struct perf_facts *facts, const struct perf_file_event *event)
+{
+    VECTOR_FOR_EACH (other, &facts->events)
+        if (!perf_event_is_dummy(*other))
+            return *other == event;
+    return true;
+}
+
 struct error *perf_file_next(struct perf_file *file, const struct perf_event_header **record,
                              struct perf_file_event **event)
 {
@@ -226,9 +239,13 @@ struct error *perf_file_next(struct perf_file *file, const struct perf_event_hea
             continue;
         /* perf synthesizes records without a time for tasks that already ran. They need no sorting. */
         uint64_t time = perf_record_time(&(*event)->attributes, *record);
-        if (time == 0 || time == UINT64_MAX)
+        bool has_time = time != 0 && time != UINT64_MAX;
+        if (!has_time && !reader->order.holds_back)
             return NULL;
+        time = has_time ? time : reader->order.in_order_until;
         perf_order_add(&reader->order,
                        (struct queued_record){*record, *event, time, perf_stream_retain(reader->stream)});
+        if (reader->order.holds_back && (*event)->samples == 1 && is_first_event(&file->facts, *event))
+            perf_order_stop_holding(&reader->order);
     }
 }

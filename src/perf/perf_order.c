@@ -30,13 +30,22 @@ void perf_order_add(struct perf_order *order, struct queued_record queued)
     if (queued.block->pool->bytes_in_use + 2 * order->queued.count * sizeof queued > BYTE_LIMIT) {
         VECTOR_SORT(&order->queued, compare_records);
         order->ready = (order->queued.count + 1) / 2;
+        order->holds_back = false;
     }
 }
 
 void perf_order_end_round(struct perf_order *order)
 {
-    release_until(order, order->newest_of_last_round);
+    order->in_order_until = order->newest_of_last_round;
     order->newest_of_last_round = order->newest;
+    if (!order->holds_back)
+        release_until(order, order->in_order_until);
+}
+
+void perf_order_stop_holding(struct perf_order *order)
+{
+    order->holds_back = false;
+    release_until(order, order->in_order_until);
 }
 
 void perf_order_end(struct perf_order *order)

@@ -21,11 +21,14 @@ struct perf_order {
     size_t given, ready; /* queued[given..ready) may be handed out */
     uint64_t sequence;
     uint64_t newest, newest_of_last_round;
+    uint64_t in_order_until; /* no record that is still to come is older */
+    bool holds_back;         /* rounds release nothing; it ends when the queue is full */
 };
 
-/* Call these three only once perf_order_take has given NULL. */
+/* Call these four only once perf_order_take has given NULL. */
 void perf_order_add(struct perf_order *order, struct queued_record queued);
 void perf_order_end_round(struct perf_order *order);
+void perf_order_stop_holding(struct perf_order *order);
 void perf_order_end(struct perf_order *order);
 
 /* The next record that is known to be in order, valid until the next call; or NULL. */

@@ -79,6 +79,15 @@ uint64_t perf_record_lost(const struct perf_event_header *record)
     return cursor_number(&body, 8);
 }
 
+struct deferred_chain perf_record_deferred_chain(const struct perf_event_header *record)
+{
+    struct cursor body = record_body(record);
+    struct deferred_chain chain = {.cookie = cursor_number(&body, 8)};
+    chain.count = cursor_number(&body, 8);
+    chain.items = cursor_array(&body, chain.count, 8);
+    return body.failed ? (struct deferred_chain){0} : chain;
+}
+
 static size_t size_of_fields(const struct perf_event_attr *attributes, uint64_t fields)
 {
     return 8 * (size_t)__builtin_popcountll(attributes->sample_type & fields);
@@ -118,4 +127,14 @@ uint64_t perf_record_id(const struct perf_event_attr *attributes, const struct p
     if (!(attributes->sample_type & PERF_SAMPLE_ID))
         return 0;
     return field_of(attributes, record, BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR, AFTER_ID);
+}
+
+struct record_task perf_record_task(const struct perf_event_attr *attributes,
+                                    const struct perf_event_header *record)
+{
+    if (!(attributes->sample_type & PERF_SAMPLE_TID))
+        return (struct record_task){0};
+    uint64_t ids = field_of(attributes, record, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP,
+                            PERF_SAMPLE_TIME | PERF_SAMPLE_ID | AFTER_ID);
+    return (struct record_task){(pid_t)ids, (pid_t)(ids >> 32)};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hstack/model/snapshot.h"
+#include "hstack/perf/perf_record.h"
 
 #include <linux/perf_event.h>
 #include <sys/types.h>
@@ -33,10 +34,17 @@ struct perf_sample {
     bool in_kernel;
     const uint64_t *chain; /* with its PERF_CONTEXT marks */
     size_t chain_length;
+    uint64_t cookie;                /* not 0 if the chain's user frames come in a later record */
+    struct deferred_chain deferred; /* the caller fills this in */
+    const uint8_t *raw;
+    size_t raw_size;
+    const struct perf_branch_entry *branches; /* the latest first */
+    size_t branch_count;
     uint64_t abi;
     const uint64_t *registers;
     const uint8_t *stack;
     size_t stack_size;
+    bool fills_stack_room; /* so the stack may go on beyond the copy */
 };
 
 /* False if the record is shorter than its fields say. */

@@ -45,6 +45,13 @@ void perf_file_close(struct perf_file *file);
 struct error *perf_file_next(struct perf_file *file, const struct perf_event_header **record,
                              struct perf_file_event **event);
 
+/* Makes perf_file_next read ahead until the first event has a sample, for 256 MiB at most. By its first
+ * record, the events' counts then say which is the first with samples. */
+void perf_file_await_first_event(struct perf_file *file);
+
+/* Such an event carries only the records of mappings and forks. */
+bool perf_event_is_dummy(const struct perf_file_event *event);
+
 /* Its size is 0 if the file has none for that path. */
 struct build_id perf_facts_build_id(const struct perf_facts *facts, const char *interned_path);
 

@@ -27,6 +27,7 @@ void replay_free(struct replay *replay)
     task_table_free(&replay->table);
     recorded_machine_close(&replay->machine);
     chain_checker_free(&replay->checker);
+    TABLE_FREE(&replay->cut_traces);
     walk_free(&replay->walk);
     walk_free(&replay->user_walk);
 }
@@ -91,24 +92,50 @@ static bool has_user_side(struct program *program, const struct perf_sample *sam
     return true;
 }
 
-static void add_user_frames(struct replay *replay, struct program *program,
+/* With --call-graph lbr, the CPU keeps the address of each call that has not returned yet, 32 at most. */
+static void add_lbr_frames(struct replay *replay, struct program *program, const struct perf_sample *sample,
+                           uint64_t pc)
+{
+    struct walk *walk = &replay->walk;
+    struct site *site = code_map_site(program->map, pc);
+    VECTOR_PUSH(&walk->frames, (struct frame){pc, site});
+    for (size_t i = 0; i < sample->branch_count && code_map_region(program->map, sample->branches[i].from);
+         i++) {
+        site = code_map_site(program->map, sample->branches[i].from);
+        VECTOR_PUSH(&walk->frames, (struct frame){sample->branches[i].from, site});
+    }
+    walk->end = frame_chain_is_outermost(&replay->checker, site) ? TRACE_COMPLETE : TRACE_NOT_RECORDED;
+}
+
+static struct addresses user_chain(const struct perf_event_attr *attributes, const struct perf_sample *sample)
+{
+    if (sample->deferred.count)
+        return (struct addresses){sample->deferred.items, sample->deferred.count};
+    return chain_part(sample, PERF_CONTEXT_USER,
+                      !sample->in_kernel && attributes->sample_type & PERF_SAMPLE_IP);
+}
+
+/* True if the stack ends because the sample had no room for more. */
+static bool add_user_frames(struct replay *replay, struct program *program,
                             const struct perf_event_attr *attributes, const struct perf_sample *sample)
 {
     struct snapshot snapshot = {0};
     bool copies_stack = attributes->sample_type & PERF_SAMPLE_STACK_USER && !replay->is_foreign;
     if (copies_stack)
         perf_sample_snapshot(attributes, sample, &snapshot);
-    struct addresses chain =
-        chain_part(sample, PERF_CONTEXT_USER, !sample->in_kernel && attributes->sample_type & PERF_SAMPLE_IP);
+    struct addresses chain = user_chain(attributes, sample);
     uint64_t pc = chain.count ? chain.items[0] : 0;
     bool has_registers = snapshot.arch && registers_get(&snapshot.registers, snapshot.arch->pc, &pc);
 
     struct walk *walk = &replay->walk;
     if (!has_registers && !chain.count) {
         bool was_asked = copies_stack || (sample->chain_length && !attributes->exclude_callchain_user);
-        walk->end = was_asked ? TRACE_NO_USER_STACK : TRACE_NOT_RECORDED;
+        walk->end = was_asked && !sample->cookie ? TRACE_NO_USER_STACK : TRACE_NOT_RECORDED;
     } else if (!has_user_side(program, sample, pc)) {
         walk->end = TRACE_NO_USER_STACK;
+    } else if (!has_registers && sample->branch_count &&
+               attributes->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+        add_lbr_frames(replay, program, sample, pc);
     } else if (!has_registers) {
         frame_chain_walk(&replay->checker, program->map, chain.items, chain.count, walk);
     } else {
@@ -116,9 +143,12 @@ static void add_user_frames(struct replay *replay, struct program *program,
         VECTOR_FOR_EACH (frame, &replay->user_walk.frames)
             VECTOR_PUSH(&walk->frames, *frame);
         walk->end = replay->user_walk.end;
-        if (walk->end == TRACE_COPY_ENDED && !recorded_machine_is_live(&replay->machine))
+        if (walk->end == TRACE_COPY_ENDED && !recorded_machine_is_live(&replay->machine)) {
             walk->end = TRACE_NOT_RECORDED;
+            return sample->fills_stack_room;
+        }
     }
+    return false;
 }
 
 static uid_t owner_of(const struct image *image)
@@ -156,9 +186,15 @@ const struct trace *replay_trace(struct replay *replay, struct program *program,
     bool has_clock = attributes->use_clockid && attributes->clockid == CLOCK_MONOTONIC && sample->time;
     if (!recorded_machine_is_live(&replay->machine))
         code_map_set_time(program->map, has_clock ? sample->time : CODE_TIME_UNKNOWN);
-    add_user_frames(replay, program, attributes, sample);
+    bool is_cut = add_user_frames(replay, program, attributes, sample);
     limit_new_modules(replay, program);
-    return profile_trace(replay->profile, walk->frames.items, walk->frames.count, walk->end);
+    const struct trace *trace =
+        profile_trace(replay->profile, walk->frames.items, walk->frames.count, walk->end);
+    if (is_cut) {
+        (void)TABLE_ROW(&replay->cut_traces, trace);
+        replay->cut_size = sample->stack_size;
+    }
+    return trace;
 }
 
 void replay_sample(struct replay *replay, struct task *task, const struct perf_event_attr *attributes,

@@ -5,6 +5,10 @@
 #include "hstack/unwind/frame_chain.h"
 #include "task_table.h"
 
+struct cut_trace {
+    const struct trace *key;
+};
+
 struct replay {
     struct profile *profile;
     struct recorded_machine machine;
@@ -12,6 +16,8 @@ struct replay {
     bool is_foreign;         /* its registers are of an architecture that this build does not know */
     uint64_t start_time;     /* the time of the first sample, unless set before */
     uint64_t samples;
+    TABLE(struct cut_trace) cut_traces; /* of a perf.data: those that end with a full copy of the stack */
+    size_t cut_size;
 
     struct module *kernel, *beyond_kernel;
     size_t modules_seen;
