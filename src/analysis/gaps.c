@@ -26,7 +26,10 @@ static void count_module(struct gaps *gaps, const struct call *call, const struc
         return;
     struct bare_module *row = TABLE_ROW(&gaps->modules, module);
     amount_add(&row->amount, walk->amount);
-    if (filter_admits(ON_CPU, walk->tally))
+    /* Where a packaged tool only calls a library that has names, those say what it is doing. */
+    bool only_calls =
+        text_starts_with(module->path, "/usr/") && walk->calls->list.items->site->module != module;
+    if (filter_admits(ON_CPU, walk->tally) && !only_calls)
         amount_add(&row->on_cpu, walk->amount);
     row->lacks_names |= !is_named;
 }
@@ -69,7 +72,8 @@ static int compare_modules(const void *left, const void *right)
 struct gaps gaps_find(const struct profile *profile, enum state_filter states)
 {
     struct gaps gaps = {0};
-    for (struct tally_walk walk = {profile, states, .merges_threads = true, .omits_kernel = true};
+    for (struct tally_walk walk = {profile, states, .merges_threads = true, .omits_kernel = true,
+                                                    .omits_callers = true};
          walk_next(&walk);)
         count_stack(&gaps, &walk);
     AUTO_FREE bool *has_lines = find_modules_with_lines(profile);

@@ -4,6 +4,7 @@
 #include "frequent_call.h"
 #include "hstack/analysis/label.h"
 #include "hstack/analysis/walk.h"
+#include "hstack/base/cleanup.h"
 
 struct function_total {
     const char *key; /* its name */
@@ -12,10 +13,19 @@ struct function_total {
     const struct tally *counted; /* the last one added, so that recursion counts once */
 };
 
+struct process_part {
+    struct {
+        size_t row;
+        const struct process *process;
+    } key;
+    struct amount amount;
+};
+
 struct line_ranking {
     struct hot_lines lines;
     call_counts callees, leaves, callers, named_callers;
     TABLE(struct function_total) functions;
+    TABLE(struct process_part) process_parts;
 };
 
 static void count_functions(struct line_ranking *ranking, const struct tally_walk *walk)
@@ -64,10 +74,12 @@ static void count_stack(struct line_ranking *ranking, const struct tally_walk *w
     if (walk->is_in_kernel)
         amount_add(&row->in_kernel, walk->amount);
     row->call = *own;
+    size_t group = (size_t)(row - ranking->lines.rows.items);
+    if (walk->profile->processes.count > 1)
+        amount_add(&TABLE_ROW(&ranking->process_parts, {group, process})->amount, walk->amount);
     if (!own->site)
         return;
 
-    size_t group = (size_t)(row - ranking->lines.rows.items);
     const struct place none = {0};
     if (own > first) {
         call_counts_add(&ranking->callees, group, call_function_place(own - 1), none, own - 1, walk->amount);
@@ -87,6 +99,21 @@ static void count_stack(struct line_ranking *ranking, const struct tally_walk *w
         call_counts_add(&ranking->named_callers, group, call_function_place(named), none, named,
                         walk->amount);
     count_functions(ranking, walk);
+}
+
+static void find_sole_processes(struct line_ranking *ranking, const struct profile *profile)
+{
+    enum { NEARLY_ALL = 90, FEWEST_SAMPLES = 5 };
+    AUTO_FREE struct amount *totals = xcalloc(profile->processes.count + 1, sizeof *totals);
+    VECTOR_FOR_EACH (part, &ranking->process_parts)
+        amount_add(&totals[part->key.process->id], part->amount);
+    VECTOR_FOR_EACH (part, &ranking->process_parts) {
+        struct hot_line *row = &ranking->lines.rows.items[part->key.row];
+        if (amount_share(part->amount, row->amount) >= NEARLY_ALL &&
+            (profile->run.single || row->amount.count >= FEWEST_SAMPLES) &&
+            amount_share(totals[part->key.process->id], ranking->lines.total) < NEARLY_ALL)
+            row->sole_process = part->key.process;
+    }
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -115,6 +142,8 @@ struct hot_lines hot_lines_rank(const struct profile *profile, enum state_filter
             keep_most_frequent(&rows[leaf->key.group].leaf, &leaf->weighted);
     }
     ranking.lines.holder = find_holder(&ranking);
+    find_sole_processes(&ranking, profile);
+    TABLE_FREE(&ranking.process_parts);
     TABLE_FREE(&ranking.functions);
     TABLE_FREE(&ranking.named_callers);
     TABLE_FREE(&ranking.callees);
@@ -129,19 +158,38 @@ void hot_lines_free(struct hot_lines *lines)
     TABLE_FREE(&lines->rows);
 }
 
+struct numbered_line {
+    struct place key;
+    struct call call;
+};
+
+struct thread_line {
+    struct {
+        uint32_t thread, line;
+    } key;
+    struct amount amount;
+};
+
+/* Most lines are on many threads, so each is kept once, apart from the small rows that count them. */
 struct weighted_call *threads_hottest_lines(const struct profile *profile)
 {
-    call_counts lines = {0};
-    for (struct tally_walk walk = {profile, ON_CPU, .omits_kernel = true}; walk_next(&walk);) {
-        const struct call *own = walk.own;
-        if (own->site || call_is_unsampled(own))
-            call_counts_add(&lines, walk.tally->key.thread->id, call_place(own), (struct place){0}, own,
-                            walk.amount);
+    TABLE(struct numbered_line) lines = {0};
+    TABLE(struct thread_line) counts = {0};
+    for (struct tally_walk walk = {profile, ON_CPU, .omits_kernel = true, .omits_callers = true};
+         walk_next(&walk);) {
+        if (!walk.own->site && !call_is_unsampled(walk.own))
+            continue;
+        struct numbered_line *line = TABLE_ROW(&lines, call_place(walk.own));
+        line->call = *walk.own;
+        amount_add(&TABLE_ROW(&counts, {walk.tally->key.thread->id, (uint32_t)(line - lines.items)})->amount,
+                   walk.amount);
     }
     struct weighted_call *hottest = xcalloc(profile->threads.count, sizeof *hottest);
-    VECTOR_FOR_EACH (line, &lines)
-        keep_most_frequent(&hottest[line->key.group], &line->weighted);
+    VECTOR_FOR_EACH (count, &counts)
+        keep_most_frequent(&hottest[count->key.thread],
+                           &(struct weighted_call){lines.items[count->key.line].call, count->amount});
     TABLE_FREE(&lines);
+    TABLE_FREE(&counts);
     return hottest;
 }
 

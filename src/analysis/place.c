@@ -2,6 +2,7 @@
 #include "hstack/analysis/place.h"
 
 #include "hstack/analysis/label.h"
+#include "hstack/base/hash_index.h"
 #include "hstack/base/text.h"
 
 static bool has_line(const struct call *call)
@@ -37,21 +38,41 @@ int call_order(const struct call *a, const struct call *b)
     return order || !a->site ? order : strcmp(a->site->module->path, b->site->module->path);
 }
 
-/* What a compiler or its runtime puts into the program's own file. */
-static bool is_toolchain_source(const struct location *location)
+enum source_origin { OWN_SOURCE, TOOLCHAIN_SOURCE, MAYBE_GO_SOURCE };
+
+static enum source_origin origin_of(const char *path)
 {
     static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
                                           "/lib/clang/",   "/rustc/",       "/sysdeps/"};
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (strstr(path, folders[i]))
+            return TOOLCHAIN_SOURCE;
+    return text_ends_with(path, ".go") || text_ends_with(path, ".s") ? MAYBE_GO_SOURCE : OWN_SOURCE;
+}
+
+/* Every view asks this for every stack. Paths are interned, so an address stands for its text. */
+static enum source_origin cached_origin_of(const char *path)
+{
+    enum { SLOT_BITS = 10 };
+    static struct known_origin {
+        const char *path;
+        enum source_origin origin;
+    } slots[1 << SLOT_BITS];
+    struct known_origin *slot = &slots[hash_mix(0, (uintptr_t)path) >> (64 - SLOT_BITS)];
+    if (slot->path != path)
+        *slot = (struct known_origin){path, origin_of(path)};
+    return slot->origin;
+}
+
+/* What a compiler or its runtime puts into the program's own file. */
+static bool is_toolchain_source(const struct location *location)
+{
     static const char *const go_packages[] = {"runtime.",  "runtime/", "syscall.",
                                               "internal/", "sync.",    "time."};
     const char *path = location->path ? location->path : location->file;
-    if (!path)
-        return false;
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        if (strstr(path, folders[i]))
-            return true;
-    if (!location->function || !(text_ends_with(path, ".go") || text_ends_with(path, ".s")))
-        return false;
+    enum source_origin origin = path ? cached_origin_of(path) : OWN_SOURCE;
+    if (origin != MAYBE_GO_SOURCE || !location->function)
+        return origin == TOOLCHAIN_SOURCE;
     for (size_t i = 0; i < ARRAY_SIZE(go_packages); i++)
         if (text_starts_with(location->function, go_packages[i]))
             return true;

@@ -4,7 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
-enum { KEPT_AT_EACH_END = 30 };
+enum { KEPT_AT_EACH_END = 30, LONGEST_BRIEF_LABEL = 28 };
 
 /* Of a live process, the command line is the whole title. */
 static const char *description_of(const struct process *process)
@@ -44,6 +44,21 @@ const char *process_label(const struct profile *profile, const struct process *p
         if ((*other)->name == process->name && description_of(*other) != description)
             return shorten(description);
     return process->name;
+}
+
+const char *process_brief_label(const struct profile *profile, const struct process *process)
+{
+    const char *label = process_label(profile, process);
+    size_t name_length = strlen(process->name);
+    if (text_starts_with(label, process->name) && text_starts_with(label + name_length, ": "))
+        label += name_length + strlen(": ");
+    if (strlen(label) <= LONGEST_BRIEF_LABEL)
+        return text_intern(label);
+    const char *tail = label + strlen(label) - (LONGEST_BRIEF_LABEL - 1);
+    while (continues_character(*tail))
+        tail++;
+    AUTO_FREE char *brief = text_format("…%s", tail);
+    return text_intern(brief);
 }
 
 const char *thread_label(const struct profile *profile, const struct thread *thread)

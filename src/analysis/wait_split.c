@@ -6,23 +6,7 @@
 /* A branch needs this share of one thread's time for a row of its own. */
 enum { LEAST_BRANCH_PERCENT = 5 };
 
-struct known_location {
-    const struct location *key;
-    bool is_known, is_system;
-};
-
-typedef TABLE(struct known_location) location_cache;
-
-/* call_is_system searches the path, which is too slow for every caller of every trace. */
-static bool is_system_cached(location_cache *cache, const struct call *call)
-{
-    struct known_location *known = TABLE_ROW(cache, call->location);
-    if (!known->is_known)
-        *known = (struct known_location){call->location, true, call_is_system(call)};
-    return known->is_system;
-}
-
-static struct wait_stack *wait_stack_new(const struct tally_walk *walk, location_cache *cache)
+static struct wait_stack *wait_stack_new(const struct tally_walk *walk)
 {
     struct wait_stack *stack = NEW(struct wait_stack, .own = *walk->own);
     if (!walk->own->site)
@@ -31,7 +15,7 @@ static struct wait_stack *wait_stack_new(const struct tally_walk *walk, location
     stack->depth = end - walk->own;
     for (const struct call *call = last + 1; call < end && stack->caller_count < MOST_WAIT_CALLERS; call++) {
         bool recurses = call->location->function && call->location->function == last->location->function;
-        if (recurses || is_system_cached(cache, call))
+        if (recurses || call_is_system(call))
             continue;
         stack->callers[stack->caller_count++] = (struct wait_frame){call->pc, call->site, call->location};
         last = call;
@@ -162,19 +146,17 @@ static void order_by_place(struct wait_parts *parts, size_t place_count)
 static void collect(struct wait_parts *parts, const struct profile *profile)
 {
     TABLE(struct numbered_place { struct wait_row_key key; }) places = {0};
-    location_cache cache = {0};
     const struct trace *trace = NULL;
     struct wait_stack *stack = NULL;
     for (struct tally_walk walk = {profile, OFF_CPU, .omits_kernel = true}; walk_next(&walk);) {
         if (walk.tally->key.trace != trace)
-            stack = *VECTOR_PUSH(&parts->stacks, wait_stack_new(&walk, &cache));
+            stack = *VECTOR_PUSH(&parts->stacks, wait_stack_new(&walk));
         trace = walk.tally->key.trace;
         const struct numbered_place *place = TABLE_ROW(&places, wait_row_key(walk.tally, walk.own));
         VECTOR_PUSH(&parts->entries,
                     (struct wait_entry){walk.tally, stack, walk.amount, (size_t)(place - places.items)});
     }
     order_by_place(parts, places.count);
-    TABLE_FREE(&cache);
     TABLE_FREE(&places);
 }
 

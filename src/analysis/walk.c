@@ -27,15 +27,32 @@ static uint32_t kernel_depth(const struct trace *trace)
     return depth;
 }
 
-static struct borrowed_calls borrow_user_side(const struct trace *trace)
+/* The frames up to the first one that is the program's own and has a line, as no later one can be `own`. */
+static uint32_t depth_to_own(const struct trace *trace, uint32_t first)
 {
-    uint32_t skipped = kernel_depth(trace), depth = trace->depth - skipped;
-    if (!skipped || !depth)
+    for (uint32_t i = first; i < trace->depth; i++) {
+        struct site *site = trace->frames[i].site;
+        site_resolve(site);
+        const struct call call = {.site = site, .location = site->locations};
+        if (call.location->file && call.location->line && !call_is_system(&call))
+            return i + 1;
+    }
+    return trace->depth;
+}
+
+static struct borrowed_calls borrow_needed(const struct tally_walk *walk, const struct trace *trace)
+{
+    uint32_t first = walk->omits_kernel ? kernel_depth(trace) : 0;
+    if (first == trace->depth)
         return calls_borrow(trace);
-    AUTO_FREE struct trace *rest = xmalloc(sizeof *rest + depth * sizeof *rest->frames);
-    *rest = (struct trace){.end = trace->end, .depth = depth};
-    memcpy(rest->frames, trace->frames + skipped, depth * sizeof *rest->frames);
-    return calls_borrow(rest);
+    uint32_t end =
+        walk->omits_callers && trace->end == TRACE_COMPLETE ? depth_to_own(trace, first) : trace->depth;
+    if (end - first == trace->depth)
+        return calls_borrow(trace);
+    AUTO_FREE struct trace *part = xmalloc(sizeof *part + (end - first) * sizeof *part->frames);
+    *part = (struct trace){.end = trace->end, .depth = end - first};
+    memcpy(part->frames, trace->frames + first, part->depth * sizeof *part->frames);
+    return calls_borrow(part);
 }
 
 struct traced_tally {
@@ -85,7 +102,7 @@ bool walk_next(struct tally_walk *walk)
     const struct trace *trace = walk->tally->key.trace;
     if (!previous || previous->key.trace != trace) {
         borrowed_calls_free(&walk->borrowed);
-        walk->borrowed = walk->omits_kernel ? borrow_user_side(trace) : calls_borrow(trace);
+        walk->borrowed = borrow_needed(walk, trace);
         walk->is_in_kernel = kernel_depth(trace) > 0;
         walk->calls = walk->borrowed.calls;
         walk->own = call_list_own_call(walk->calls);

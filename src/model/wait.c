@@ -12,6 +12,7 @@ static char *describe_object(const struct wait *wait)
         [WAIT_BARRIER] = "at barrier",
         [WAIT_FUTEX] = "on futex",
         [WAIT_LOCK] = "for",
+        [WAIT_RUNTIME] = "for",
     };
     const char *call = wait->call ? wait->call : "an unknown system call";
     const char *object = wait->object ? wait->object : "??";

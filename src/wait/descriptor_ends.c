@@ -180,6 +180,10 @@ struct other_end watched_end_find(struct end_search *search, const struct sleepe
                                   telling->events & POLLOUT ? O_WRONLY : O_RDONLY);
         end.is_certain = end.is_certain && is_endless && has_one_way;
     }
+    /* An event loop keeps a pipe with which its own process wakes it. */
+    if (info && telling && !(telling->events & POLLOUT) && end.processes.ids.count == 1 &&
+        id_list_has(&end.processes, sleeper->task.pid))
+        other_end_free(&end);
     VECTOR_FOR_EACH (socket, &end.sockets)
         socket->is_polled = true;
     if (watched.count > 1 || (info && watched.count)) {

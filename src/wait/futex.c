@@ -93,6 +93,41 @@ static enum wait_kind runtime_lock_kind(const struct trace *trace)
     return WAIT_FUTEX;
 }
 
+/* A goroutine that waits for a lock or a channel is on no thread. A thread sleeps only for Go's runtime. */
+static bool explain_go_wait(struct wait *wait, const struct trace *trace)
+{
+    enum { RUNTIME_FRAMES = 7 };
+    static const struct {
+        const char *functions, *object;
+        enum wait_kind kind;
+    } waits[] = {
+        {"runtime.lock runtime.lock2", "a mutex of Go's runtime", WAIT_LOCK},
+        {"runtime.gcstopm runtime.stopTheWorldWithSema", "Go's runtime, which is stopping the world",
+         WAIT_RUNTIME},
+        {"runtime.stoplockedm", "the goroutine that is locked to it, which is parked", WAIT_RUNTIME},
+        {"runtime.sysmon", "the next round of Go's monitor", WAIT_RUNTIME},
+        {"runtime.templateThread", "a request for a new thread", WAIT_RUNTIME},
+        {"os/signal.signal_recv", "a signal", WAIT_RUNTIME},
+        {"runtime.stopm", "a goroutine to run", WAIT_RUNTIME},
+    };
+    size_t best = ARRAY_SIZE(waits);
+    for (uint32_t i = 0; i < MIN(trace->depth, RUNTIME_FRAMES); i++) {
+        const struct site *site = trace->frames[i].site;
+        struct symbol symbol;
+        if (!site->module->image || !image_find_function(site->module->image, site->address, &symbol) ||
+            (!i && !text_starts_with(symbol.name, "runtime.futex")))
+            break;
+        for (size_t row = 0; row < best; row++)
+            if (text_lists(waits[row].functions, symbol.name))
+                best = row;
+    }
+    if (best == ARRAY_SIZE(waits))
+        return false;
+    wait->kind = waits[best].kind;
+    wait->object = text_intern(waits[best].object);
+    return true;
+}
+
 /* The address of the pthread object, or 0 if the futex word's offset in it is not known. */
 static uint64_t object_start(enum wait_kind kind, const struct futex_wait *futex, bool is_glibc_mutex)
 {
@@ -147,7 +182,7 @@ void futex_explain(struct wait *wait, struct code_map *map, const struct snapsho
         wait->kind = WAIT_JOIN;
     if (!wait->owner && !is_glibc_mutex && wait->kind != WAIT_CONDITION && trace->depth)
         note_unknown_glibc(code_map_profile(map), trace->frames[0].site->module);
-    if (wait->kind == WAIT_JOIN)
+    if (wait->kind == WAIT_JOIN || (wait->kind == WAIT_FUTEX && explain_go_wait(wait, trace)))
         return;
 
     enum wait_kind runtime_kind = wait->kind == WAIT_FUTEX ? runtime_lock_kind(trace) : WAIT_FUTEX;

@@ -326,3 +326,23 @@ leads_elsewhere() {
     run -0 hstack "$PID"
     shows 'waiting for mutex \(futex 0x[0-9a-f]+\)\)'
 }
+
+go_thread_is_parked() {
+    [[ $(hstack "$PID") == *'waiting for the goroutine that is locked to it, which is parked'* ]]
+}
+
+@test "a Go thread says what the runtime keeps it waiting for, also in a stripped program" {
+    command -v go >/dev/null || skip "needs go"
+    echo 'package main; import ("runtime"; "time"); func main() { runtime.LockOSThread(); time.Sleep(time.Hour) }' >parked.go
+    GOCACHE=$SUITE/go-cache go build -ldflags=-s parked.go
+    spawn ./parked
+    eventually go_thread_is_parked
+}
+
+@test "the label that a report gives to a frame without a name is in the stacks text" {
+    start "$(program deadlock -O2 -s)"
+    local label
+    label=$(hstack -f folded "$PID" | grep -oE 'deadlock\+0x[0-9a-f]+' | tail -1)
+    run -0 hstack "$PID"
+    shows "^    \(unnamed functions: (.*, )?#[0-9]+ ${label/+/\\+}[,)]"
+}

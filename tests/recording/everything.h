@@ -73,7 +73,29 @@ static void add_deadlock(struct profile *profile, const struct trace *trace)
     }
 }
 
-/* Five snapshots in two ticks, which a listening writer writes at once as they are far apart, and two more.
+/* A wait with a chain of other ends, in a deadlock with a process that is not in the profile. */
+static void add_peer_deadlock(struct profile *profile, const struct trace *trace)
+{
+    struct thread *thread =
+        profile_add_thread(profile, profile_add_process(profile, 6000, "job"), 6000, "job");
+    const struct peer chain[] = {
+        {TEXT("the pipe is full"), TEXT("reader"), TEXT("gzip\n"), TEXT("waits in wait4"), .pid = 6001, 6002},
+        {NULL, TEXT("child"), TEXT("job"), TEXT("waits in write"), .depth = 1, 6000, 6000},
+        {TEXT("and 2 more, not shown")},
+    };
+    const struct peer outsider = {NULL, NULL, chain->name, chain->activity, TEXT("reap"), TEXT("gzip.c"), 88,
+                                  0,    6001, 6002};
+    struct wait wait = {TEXT("write"), TEXT("fd 1 (pipe 4711)"),
+                        .peers = profile_peers(profile, chain, ARRAY_SIZE(chain)), WAIT_DESCRIPTOR};
+    profile_add_sample(profile,
+                       (struct tally_key){thread, trace, profile_wait(profile, &wait), STATE_WAITING},
+                       2 * SECOND, 7);
+    struct deadlock *deadlock = VECTOR_PUSH(
+        &profile->deadlocks, (struct deadlock){.outsiders = profile_peers(profile, &outsider, 1)});
+    VECTOR_PUSH(&deadlock->members, thread->latest);
+}
+
+/* Five snapshots in two ticks, which a listening writer writes at once as they are far apart, and three more.
  */
 static void add_everything(struct profile *profile)
 {
@@ -111,4 +133,5 @@ static void add_everything(struct profile *profile)
     VECTOR_PUSH(&detail->list, (struct call){stuck[0].pc, stuck[0].site, stuck[0].site->locations});
     VECTOR_PUSH(&detail->list,
                 (struct call){busy[0].pc, busy[0].site, &busy[0].site->locations[1], .kind = CALL_TAIL});
+    add_peer_deadlock(profile, incomplete);
 }

@@ -123,6 +123,8 @@ static void a_recording_reads_as_its_profile_did_in_every_view(void **state)
     assert_int_equal(profile->samples.items[3].link, LINK_UNKNOWN);
     assert_int_equal(profile->samples.items[4].link, LINK_NO_SLEEP);
     assert_int_equal(profile->run.triggered_at, SECOND);
+    assert_int_equal(profile->deadlocks.items[1].outsiders->items->line, 88);
+    assert_int_equal(profile->deadlocks.items[1].members.items[0]->key.wait->peers->items[1].depth, 1);
 }
 
 static void a_deadlock_and_unsampled_time_are_in_the_file_after_their_tick(void **state)
@@ -260,10 +262,10 @@ static void a_cut_at_any_byte_is_named_and_keeps_the_chunks_before(void **state)
     for (size_t size = MAGIC_SIZE; size < file.count; size++) {
         CLEANUP(loaded_free) struct loaded loaded = load_and_close(new_file(file.items, size));
         assert_says(loaded.error, "is cut short");
-        assert_in_range(loaded.profile->samples.count, samples, 7);
+        assert_in_range(loaded.profile->samples.count, samples, 8);
         samples = loaded.profile->samples.count;
     }
-    assert_int_equal(samples, 7);
+    assert_int_equal(samples, 8);
 }
 
 static void a_flipped_bit_anywhere_is_named(void **state)
@@ -313,7 +315,7 @@ struct part {
     void *object;
 };
 
-enum { PART_COUNT = 8 };
+enum { PART_COUNT = 10 };
 
 static struct part part_of(struct profile *profile, size_t index)
 {
@@ -327,6 +329,8 @@ static struct part part_of(struct profile *profile, size_t index)
         {&event_layout, &profile->events.items[1]},
         {&location_layout, &profile->sites.items[0]->locations[1]},
         {&wait_layout, profile->waits.items[0]},
+        {&peer_layout, (void *)profile->waits.items[profile->waits.count - 1]->peers->items},
+        {&peer_layout, (void *)profile->deadlocks.items[1].outsiders->items},
     };
     return parts[index];
 }

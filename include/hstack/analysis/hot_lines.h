@@ -16,7 +16,8 @@ struct hot_line {
     struct place key;
     struct call call; /* a placeholder in a row of stacks without frames */
     struct amount amount, in_kernel;
-    const struct process *process; /* NULL if processes of several names share the row */
+    const struct process *process;      /* NULL if processes of several names share the row */
+    const struct process *sole_process; /* has nearly all of the row, while others run elsewhere; or NULL */
 
     /* The most frequent of each. */
     struct weighted_call callee; /* the system function that the line calls */

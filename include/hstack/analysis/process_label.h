@@ -8,5 +8,8 @@
  * that name. */
 const char *process_label(const struct profile *profile, const struct process *process);
 
+/* For a column: without the "name: " that begins many titles, and with only the end of a long one. */
+const char *process_brief_label(const struct profile *profile, const struct process *process);
+
 /* Its process's label, unless the thread has a name of its own. */
 const char *thread_label(const struct profile *profile, const struct thread *thread);

@@ -13,7 +13,7 @@ struct borrowed_calls {
 struct borrowed_calls calls_borrow(const struct trace *trace);
 void borrowed_calls_free(struct borrowed_calls *borrowed);
 
-/* Set what you need of the first four, and the rest to zero:
+/* Set what you need of the first five, and the rest to zero:
  *
  *     for (struct tally_walk walk = {profile, ON_CPU}; walk_next(&walk);)
  *
@@ -23,6 +23,7 @@ struct tally_walk {
     enum state_filter states;
     bool merges_threads; /* one step may stand for several tallies of one trace, process and state */
     bool omits_kernel;   /* drops kernel frames above user frames, as kallsyms is slow to read */
+    bool omits_callers;  /* may drop the callers of `own` from a complete stack */
 
     const struct tally *tally;
     struct amount amount;

@@ -20,8 +20,9 @@ enum wait_kind {
     WAIT_BARRIER = 7,
     WAIT_FUTEX = 8,
     WAIT_STOPPED = 9,
-    WAIT_KERNEL = 10, /* outside any system call, as in a page fault */
-    WAIT_LOCK = 11,   /* of a language's runtime; `object` says what it is */
+    WAIT_KERNEL = 10,  /* outside any system call, as in a page fault */
+    WAIT_LOCK = 11,    /* of a language's runtime; `object` says what it is */
+    WAIT_RUNTIME = 12, /* for anything else of a language's runtime, such as work; `object` says what */
     WAIT_KIND_COUNT
 };
 

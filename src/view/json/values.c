@@ -110,7 +110,8 @@ struct json_object *new_wait(const struct wait *wait)
         [WAIT_CALL] = "call",           [WAIT_DESCRIPTOR] = "descriptor", [WAIT_MUTEX] = "mutex",
         [WAIT_RWLOCK] = "rwlock",       [WAIT_CONDITION] = "condition",   [WAIT_JOIN] = "join",
         [WAIT_SEMAPHORE] = "semaphore", [WAIT_BARRIER] = "barrier",       [WAIT_FUTEX] = "futex",
-        [WAIT_STOPPED] = "stopped",     [WAIT_KERNEL] = "kernel",         [WAIT_LOCK] = "lock"};
+        [WAIT_STOPPED] = "stopped",     [WAIT_KERNEL] = "kernel",         [WAIT_LOCK] = "lock",
+        [WAIT_RUNTIME] = "runtime"};
     if (!wait)
         return NULL;
     struct json_object *object = json_object_new_object();

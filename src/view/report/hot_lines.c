@@ -1,6 +1,7 @@
 /* The report's section on hot lines. */
 #include "report.h"
 
+#include "hstack/analysis/process_label.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
@@ -79,7 +80,10 @@ void report_hot_line_cells(const struct report *report, struct grid *grid, const
             grid_cell(grid, share_style(share), "%s", percent_format(share).text);
         grid_cell(grid, STYLE_FAINT, "±%.*f", margin < 0.95 ? 1 : 0, fmax(margin, 0.1));
     }
-    if (has_several_programs(report->profile))
+    const struct process *sole = line->sole_process;
+    if (sole && process_label(report->profile, sole) != sole->name)
+        grid_cell(grid, STYLE_PLAIN, "%d %s", sole->pid, process_brief_label(report->profile, sole));
+    else if (has_several_programs(report->profile))
         grid_cell(grid, STYLE_PLAIN, "%s", line->process ? line->process->name : "(several)");
     else
         grid_skip(grid, 1);

@@ -8,6 +8,7 @@ void stacks_write_one(FILE *out, const struct profile *profile, const struct tal
 {
     stack_text_heading(out, tally->key.thread);
     stack_text_frames(out, tally_calls(tally), true);
+    stack_text_labels(out, tally_calls(tally));
     stack_text_wait(out, tally);
     if (profile->run.single)
         stack_text_findings(out, profile, tally->key.thread);

@@ -126,6 +126,7 @@ static void write_group(FILE *out, const struct profile *profile, struct group *
         stack_text_heading(out, first->key.thread);
     /* Argument values differ between threads, so only a group of one shows them. */
     stack_text_frames(out, tally_calls(first), group->count == 1);
+    stack_text_labels(out, tally_calls(first));
     write_members(out, group, profile->run.single);
     if (for_terminal && profile->processes.count > 1)
         write_titles(out, profile, group);

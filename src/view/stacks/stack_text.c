@@ -1,6 +1,7 @@
 /* Writes one stack in gdb's layout, with its notes. */
 #include "stack_text.h"
 
+#include "hstack/analysis/label.h"
 #include "hstack/analysis/place.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
@@ -70,6 +71,21 @@ void stack_text_frames(FILE *out, const struct call_list *calls, bool with_value
     } else if (reason) {
         write_note(out, "incomplete: ", reason);
     }
+}
+
+/* A frame line gives the offset of its own address, and other views that of its function. */
+void stack_text_labels(FILE *out, const struct call_list *calls)
+{
+    size_t count = 0;
+    VECTOR_FOR_EACH (call, &calls->list) {
+        const struct site *site = call->site;
+        if (call->location->function || site->module->kind != MODULE_FILE || !site->function_start)
+            continue;
+        fprintf(out, "%s#%td ", count++ ? ", " : "    (unnamed functions: ", call - calls->list.items);
+        text_write(out, call_label(call, false));
+    }
+    if (count)
+        fputs(")\n", out);
 }
 
 void stack_text_repeats(FILE *out, uint64_t snapshots)

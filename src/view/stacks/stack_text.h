@@ -11,6 +11,9 @@ void stack_text_heading(FILE *out, const struct thread *thread);
 /* The frames, and the note that says why they end early. */
 void stack_text_frames(FILE *out, const struct call_list *calls, bool with_values);
 
+/* A note with the labels that other views give to the frames without names. */
+void stack_text_labels(FILE *out, const struct call_list *calls);
+
 /* The note on a sample that counts for several snapshots. */
 void stack_text_repeats(FILE *out, uint64_t snapshots);
 

@@ -46,6 +46,7 @@ static const struct cached_text *text_of(struct stacks_stream *stream, const str
     FILE *out = text_stream(&cached->text, &cached->length);
     stack_text_heading(out, tally->key.thread);
     stack_text_frames(out, trace_calls(tally->key.trace), false);
+    stack_text_labels(out, trace_calls(tally->key.trace));
     stack_text_wait(out, tally);
     fclose(out);
     cached->thread_name = tally->key.thread->name;
