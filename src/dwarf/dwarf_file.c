@@ -136,13 +136,13 @@ static bool prepare_sections(struct dwarf_file *file)
 
 struct dwarf_file *dwarf_file_open(const struct image *image, struct module *module)
 {
-    Elf *elf = image->fd < 0 ? NULL : elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    if (!elf)
+    if (image->fd < 0)
         return NULL;
-    libdw_disable_file_search(elf);
-    struct dwarf_file *file = NEW(struct dwarf_file, .module = module, .elf = elf);
-    if (prepare_sections(file))
-        file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    struct dwarf_file *file = NEW(struct dwarf_file, .module = module);
+    file->elf = elf_begin_at(image->fd, image->offset, &file->view);
+    libdw_disable_file_search(file->elf);
+    if (file->elf && prepare_sections(file))
+        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (file->dwarf)
         return file;
     dwarf_file_close(file);
@@ -158,6 +158,7 @@ void dwarf_file_close(struct dwarf_file *file)
         if (section->compressed)
             munmap(section->data->d_buf, buffer_size(section->data->d_size));
     elf_end(file->elf);
+    elf_view_free(&file->view);
     free(file);
 }
 

@@ -4,6 +4,8 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/elf/build_id.h"
 
+#include <sys/mman.h>
+
 enum { LARGEST_COPY = 1 << 30, HEADERS_SIZE = 4096 };
 
 struct image_cache {
@@ -52,10 +54,44 @@ static struct image *image_from(Elf *elf, int fd, void *copy)
     return image;
 }
 
+Elf *elf_begin_at(int fd, uint64_t offset, struct elf_view *view)
+{
+    struct stat status;
+    elf_version(EV_CURRENT);
+    if (offset == 0)
+        return elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    if (fstat(fd, &status) || offset >= (uint64_t)status.st_size)
+        return NULL;
+    size_t size = status.st_size - offset;
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, (off_t)offset);
+    if (bytes == MAP_FAILED)
+        return NULL;
+    *view = (struct elf_view){bytes, size};
+    return elf_memory(bytes, size);
+}
+
+void elf_view_free(struct elf_view *view)
+{
+    if (view->bytes)
+        munmap(TAKE(view->bytes), view->size);
+}
+
+struct image *image_open_at(int fd, uint64_t offset)
+{
+    struct elf_view view = {0};
+    struct image *image = image_from(elf_begin_at(fd, offset, &view), fd, NULL);
+    if (!image) {
+        elf_view_free(&view);
+        return NULL;
+    }
+    image->offset = offset;
+    image->view = view;
+    return image;
+}
+
 struct image *image_open(int fd)
 {
-    elf_version(EV_CURRENT);
-    return image_from(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), fd, NULL);
+    return image_open_at(fd, 0);
 }
 
 static struct image *image_in_memory(void *bytes, size_t size)
@@ -81,6 +117,18 @@ static struct image *copy_headers(struct address_space *space, uint64_t base)
         return NULL;
     drop_section_headers(bytes);
     return image_in_memory(TAKE(bytes), HEADERS_SIZE);
+}
+
+struct image *image_read_headers(int fd, uint64_t offset)
+{
+    AUTO_FREE uint8_t *bytes = xcalloc(HEADERS_SIZE, 1);
+    if (pread(fd, bytes, HEADERS_SIZE, (off_t)offset) <= 0)
+        return NULL;
+    drop_section_headers(bytes);
+    struct image *image = image_in_memory(TAKE(bytes), HEADERS_SIZE);
+    if (image)
+        image->offset = offset;
+    return image;
 }
 
 static struct image *copy_segments(struct address_space *space, const struct image *headers, uint64_t bias)
@@ -141,6 +189,7 @@ void image_close(struct image *image)
     }
     VECTOR_FREE(&image->caches);
     elf_end(image->elf);
+    elf_view_free(&image->view);
     guard_close(&image->fd);
     VECTOR_FREE(&image->segments);
     free(image->copy);
@@ -191,4 +240,15 @@ const GElf_Phdr *image_segment(const struct image *image, uint32_t type)
         if (segment->p_type == type)
             return segment;
     return NULL;
+}
+
+bool image_segment_is_mapped(const struct image *image, const GElf_Phdr *segment,
+                             const struct mapping *mapping, uint64_t *bias)
+{
+    uint64_t start = image->offset + segment->p_offset;
+    if (segment->p_type != PT_LOAD || start >= mapping->offset + (mapping->end - mapping->start) ||
+        mapping->offset >= start + segment->p_filesz)
+        return false;
+    *bias = mapping->start - mapping->offset + start - segment->p_vaddr;
+    return true;
 }

@@ -67,6 +67,11 @@ static int open_mapping(struct address_space *space, const struct mapping *mappi
     return fd;
 }
 
+static bool is_unchanged(struct address_space *space, const struct mapping *mapping)
+{
+    return mapped_file_is_unchanged(space, live(space)->reader, mapping);
+}
+
 static const struct mapping *next_code(const struct maps *maps, size_t *index)
 {
     while (maps->list.items && *index < maps->list.count)
@@ -150,7 +155,7 @@ static struct target_root read_root(struct task_id task, const struct task_statu
 struct error *live_space_open(struct profile *profile, pid_t pid, struct address_space **out)
 {
     static const struct address_space_operations operations = {read_memory, open_mapping, refresh,
-                                                               describe_descriptor};
+                                                               describe_descriptor, is_unchanged};
     struct task_id leader = {pid, pid};
     struct task_stat stat;
     struct task_status status;

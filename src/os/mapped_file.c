@@ -54,14 +54,17 @@ static int open_among_descriptors(struct address_space *space, struct task_id ta
     return fd;
 }
 
+static char *link_of(struct task_id task, const struct mapping *mapping)
+{
+    return text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task.tid, mapping->start, mapping->end);
+}
+
 int mapped_file_open(struct address_space *space, struct task_id task, const struct mapping *mapping)
 {
     if (!mapping->inode)
         return -1;
     /* Only /proc/TID has map_files, and only for the privileged. The range may hold another file by now. */
-    char path[96];
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task.tid, mapping->start,
-             mapping->end);
+    AUTO_FREE char *path = link_of(task, mapping);
     int fd = file_open_regular(AT_FDCWD, path);
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0 &&
@@ -76,4 +79,19 @@ int mapped_file_open(struct address_space *space, struct task_id task, const str
     if (fd < 0)
         fd = if_mapped(space, mapping, open_program(task));
     return fd < 0 && mapping->deleted ? open_among_descriptors(space, task, mapping) : fd;
+}
+
+bool mapped_file_is_unchanged(struct address_space *space, struct task_id task, const struct mapping *mapping)
+{
+    AUTO_FREE char *link = link_of(task, mapping);
+    struct stat status;
+    if (stat(link, &status) == 0)
+        return status.st_ino == mapping->inode;
+
+    /* An ordinary user may read the link, but not follow it. It gains " (deleted)" if the path is reused. */
+    char path[PATH_MAX] = "";
+    if (mapping->deleted || readlink(link, path, sizeof path - 1) < 0 || strcmp(path, mapping->path))
+        return false;
+    AUTO_CLOSE int fd = target_root_open(space->root, path);
+    return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode;
 }

@@ -186,9 +186,8 @@ void recorded_space_catch_up(struct address_space *space)
         return;
     live->operations->refresh(live);
     VECTOR_FOR_EACH (mapping, &live->maps.list) {
-        /* A deleted file is read from memory, beginning with its header. */
-        bool is_header = mapping->offset == 0 && mapping->deleted;
-        if ((mapping->executable || is_header) && !is_taken(&space->maps, mapping)) {
+        /* A file's other segments have its header, and tell whose code a nameless mapping holds. */
+        if ((mapping->executable || mapping->inode) && !is_taken(&space->maps, mapping)) {
             maps_insert(&space->maps, mapping);
             space->generation++;
         }

@@ -3,11 +3,14 @@
 
 #include "hstack/base/clock.h"
 #include "hstack/base/search.h"
-#include "hstack/base/text.h"
 #include "hstack/symbolize/generated_code.h"
+#include "moved_text.h"
 
 /* Enough of a file's start to hold its build id. */
 enum { FINGERPRINT_SIZE = 1024 };
+
+/* Of thousands of libraries, only those of the latest snapshots are checked before the next. */
+enum { RECENT_REGIONS = 64 };
 
 struct cached_region {
     struct code_region region;
@@ -86,30 +89,19 @@ static struct module *anonymous_module(struct code_map *map)
     return map->anonymous;
 }
 
-static bool has_file(const struct mapping *mapping)
-{
-    static const char *const not_files[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
-    for (size_t i = 0; i < ARRAY_SIZE(not_files); i++)
-        if (text_starts_with(mapping->path, not_files[i]))
-            return false;
-    return mapping->path[0] == '/' || strcmp(mapping->path, "[vdso]") == 0;
-}
-
 /* Segments may share a page of the file, so an executable mapping prefers an executable segment. */
 static bool mapping_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias)
 {
-    const GElf_Phdr *best = NULL;
-    uint64_t mapped_end = mapping->offset + (mapping->end - mapping->start);
+    bool found = false;
     VECTOR_FOR_EACH (segment, &image->segments) {
-        bool overlaps = segment->p_type == PT_LOAD && segment->p_offset < mapped_end &&
-                        mapping->offset < segment->p_offset + segment->p_filesz;
-        if (overlaps &&
-            (!best || (mapping->executable && (segment->p_flags & PF_X) && !(best->p_flags & PF_X))))
-            best = segment;
+        bool is_code = mapping->executable && segment->p_flags & PF_X;
+        if ((found && !is_code) || !image_segment_is_mapped(image, segment, mapping, bias))
+            continue;
+        found = true;
+        if (is_code)
+            break;
     }
-    if (best)
-        *bias = mapping->start - mapping->offset + best->p_offset - best->p_vaddr;
-    return best;
+    return found;
 }
 
 static const GElf_Phdr *loaded_segment(const struct image *image, uint64_t address)
@@ -147,7 +139,7 @@ struct module *code_map_data_module(struct code_map *map, uint64_t address, uint
     /* .bss and remapped code have no file, so look back for the start of one. */
     for (size_t back = 0; back <= MIN((size_t)(at - first), MOST_MAPPINGS_OF_A_FILE); back++) {
         const struct mapping *mapping = at - back;
-        if (mapping->offset != 0 || !has_file(mapping))
+        if (mapping->offset != 0 || !mapping_has_file(mapping))
             continue;
         /* lld's small files map their first page several times: only the first gives the bias. */
         if (mapping > first && mapping[-1].path == mapping->path && mapping[-1].offset == 0)
@@ -177,7 +169,16 @@ static bool memory_equals_file(struct code_map *map, const struct image *image, 
 static struct code_region region_of_mapping(struct code_map *map, const struct mapping *mapping)
 {
     struct code_region region = {mapping->start, mapping->end, mapping->start - mapping->offset};
-    if (has_file(mapping)) {
+    bool has_file = mapping_has_file(mapping);
+    bool may_be_moved =
+        !has_file || (mapping->path[0] == '/' && (mapping->deleted || map->space->operations->read) &&
+                      !mapping_has_siblings(&map->space->maps, mapping));
+    uint64_t bias;
+    const struct mapping *owner = may_be_moved ? moved_text_find_owner(map->space, mapping, &bias) : NULL;
+    if (owner)
+        return (struct code_region){mapping->start, mapping->end, bias,
+                                    image_store_module(map->store, map->space, owner)};
+    if (has_file) {
         region.module = image_store_module(map->store, map->space, mapping);
         const struct image *image = region.module->image;
         /* A JIT may keep its code in a memfd. */
@@ -185,7 +186,7 @@ static struct code_region region_of_mapping(struct code_map *map, const struct m
             return region;
     }
 
-    /* Some servers move their code to anonymous huge pages. */
+    /* The owner of moved text may have been deleted, and be known only from memory. */
     region.module = code_map_data_module(map, mapping->start, &region.bias);
     if (!region.module ||
         !memory_equals_file(map, region.module->image, region.bias, mapping->start - region.bias))
@@ -259,6 +260,12 @@ void code_map_set_time(struct code_map *map, uint64_t time)
     map->time = time;
 }
 
+static bool has_same_file(struct address_space *space, uint64_t address)
+{
+    const struct mapping *mapping = maps_find(&space->maps, address);
+    return mapping && space->operations->is_unchanged && space->operations->is_unchanged(space, mapping);
+}
+
 /* Reading a file's first bytes costs a thousandth of reading a large process's maps. */
 static bool is_still_mapped(struct code_map *map, struct cached_region *cached)
 {
@@ -268,7 +275,8 @@ static bool is_still_mapped(struct code_map *map, struct cached_region *cached)
         return true;
     bool matches = memory_equals_file(map, image, cached->region.bias, first->p_vaddr);
     bool is_library = first->p_vaddr == 0 && !image_segment(image, PT_INTERP);
-    if (matches && (image->build_id.size || !is_library)) {
+    /* Without a build id, two libraries may begin with the same bytes. */
+    if (matches && (image->build_id.size || !is_library || has_same_file(map->space, cached->region.start))) {
         cached->header = HEADER_MATCHED;
         return true;
     }
@@ -292,7 +300,9 @@ void code_map_catch_up(struct code_map *map)
     for (size_t i = 0;
          map->has_seen_change && map->generation == map->space->generation && i < map->regions.count; i++) {
         struct cached_region *cached = &map->regions.items[i];
-        if (cached->region.module->image && !cached->region.module->is_system &&
+        bool is_likely = map->regions.count <= RECENT_REGIONS ||
+                         map->confirmations - cached->confirmed_in < RECENT_REGIONS;
+        if (is_likely && cached->region.module->image && !cached->region.module->is_system &&
             !is_still_mapped(map, cached))
             return;
     }

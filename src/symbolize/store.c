@@ -4,14 +4,17 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
+#include "hstack/elf/member.h"
 #include "hstack/symbolize/generated_code.h"
 #include "hstack/symbolize/kallsyms.h"
+
+#include <inttypes.h>
 
 /* An open file is identified by fstat, and any other by its mapping or by its copy's build id. */
 struct file_key {
     uint64_t device, inode;
     int64_t size;
-    uint64_t modified_at;
+    uint64_t modified_at, member_offset;
     const char *path; /* interned */
     struct build_id build_id;
 };
@@ -74,7 +77,7 @@ static uint64_t hash_key(const struct file_key *key)
 static bool keys_equal(const struct file_key *a, const struct file_key *b)
 {
     return a->device == b->device && a->inode == b->inode && a->size == b->size &&
-           a->modified_at == b->modified_at && a->path == b->path &&
+           a->modified_at == b->modified_at && a->member_offset == b->member_offset && a->path == b->path &&
            build_id_equal(&a->build_id, &b->build_id);
 }
 
@@ -88,7 +91,9 @@ static struct module *find(struct image_store *store, const struct file_key *key
 static struct module *add(struct image_store *store, const struct file_key *key, struct address_space *space,
                           const struct mapping *mapping, struct image *image)
 {
-    struct module *module = profile_add_module(store->profile, MODULE_FILE, mapping->path);
+    AUTO_FREE char *member =
+        key->member_offset ? text_format("%s!%#" PRIx64, mapping->path, key->member_offset) : NULL;
+    struct module *module = profile_add_module(store->profile, MODULE_FILE, member ?: mapping->path);
     module->root = space->root;
     module->build_id = mapping->build_id;
     if (image) {
@@ -107,9 +112,10 @@ static struct module *module_of_file(struct image_store *store, struct address_s
     AUTO_CLOSE int fd = file;
     struct stat status = {0};
     fstat(fd, &status);
-    struct file_key key = {status.st_dev, status.st_ino, status.st_size, clock_nanoseconds(status.st_mtim)};
+    struct file_key key = {status.st_dev, status.st_ino, status.st_size, clock_nanoseconds(status.st_mtim),
+                           elf_member_offset(fd, &space->maps, mapping)};
     struct module *module = find(store, &key);
-    return module ? module : add(store, &key, space, mapping, image_open(take_fd(&fd)));
+    return module ? module : add(store, &key, space, mapping, image_open_at(take_fd(&fd), key.member_offset));
 }
 
 static const struct mapping *first_mapping_of(const struct address_space *space,

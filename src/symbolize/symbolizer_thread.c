@@ -63,7 +63,7 @@ static struct module *copy_module(const struct module *module)
     /* Two threads would each download the same debug file. */
     if (!image || image->fd < 0 || (image->search && image->search->debuginfod))
         return NULL;
-    struct image *own = image_open(fcntl(image->fd, F_DUPFD_CLOEXEC, 0));
+    struct image *own = image_open_at(fcntl(image->fd, F_DUPFD_CLOEXEC, 0), image->offset);
     if (!own || !image_is_intact(image)) {
         image_close(own);
         return NULL;

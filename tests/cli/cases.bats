@@ -94,6 +94,14 @@ passes() {
     passes swapped_lib.c
 }
 
+@test "a library is read from inside an archive" {
+    passes archive_member.c
+}
+
+@test "code that was moved to a nameless mapping keeps its file" {
+    passes moved_text.c
+}
+
 @test "odd thread names and paths do not break the output" {
     passes odd_names.c
 }

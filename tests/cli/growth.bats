@@ -15,3 +15,17 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)' hstack -o 
     grep -qE 'descend \(depth=(depth@entry=)?500000\)' all.stacks
     rm all.stacks
 }
+
+@test "libraries without build ids do not make each tick read the maps" {
+    local rights
+    skip_if_sanitized
+    # shellcheck disable=SC2046 # a word for each file
+    tee $(seq -f %g.so 0 99) <"$(program many_libraries -g -DLIBRARY -shared -fPIC -Wl,--build-id=none)" >/dev/null
+    for rights in "${ALL_RIGHTS[0]}" ptrace; do
+        start_as "$rights" "$(program many_libraries)" 99
+        run -0 strace -o calls -e trace=open,openat "${AS_PROFILER[@]}" hstack -q -f folded -n 50 "$PID"
+        shows 'main;work;'
+        within "$(grep -c '/maps"' calls)" 8 7
+        kill "$PID"
+    done
+}

@@ -39,6 +39,7 @@ struct debug_section {
 struct dwarf_file {
     struct module *module; /* damage is reported to it; may be NULL */
     Elf *elf;
+    struct elf_view view;
     Dwarf *dwarf;
     struct debug_section sections[SECTION_COUNT];
     bool is_damaged;

@@ -19,6 +19,9 @@ struct address_space_operations {
 
     /* What is behind a descriptor, in a new string such as "pipe 4711"; or NULL. */
     char *(*describe_descriptor)(struct address_space *space, int fd);
+
+    /* True if the same file is certain to be mapped there still. It is far quicker than `refresh`. */
+    bool (*is_unchanged)(struct address_space *space, const struct mapping *mapping);
 };
 
 struct address_space {
