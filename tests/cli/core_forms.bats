@@ -107,10 +107,8 @@ has_every_name() {
     has_every_name core
     mkdir other
     cp "$(program crash)" other/app
-    cd other
-    has_every_name ../core
-    mv ../core .
-    cd ..
+    (cd other && has_every_name ../core)
+    mv core other
     has_every_name other/core
 }
 

@@ -15,7 +15,7 @@ char *event_list_others(const struct perf_facts *facts)
     size_t count = 0;
     for (size_t i = 0; i < facts->events.count && count <= EVENTS_LISTED; i++) {
         const struct perf_file_event *event = facts->events.items[i];
-        if (event->chosen || perf_event_is_dummy(event))
+        if (perf_event_is_dummy(event) || event->chosen)
             continue;
         AUTO_FREE char *before = list;
         list = text_format("%s%s%s", before ? before : "", before ? ", " : "",
@@ -69,22 +69,22 @@ static void choose_on_all_cores(const struct perf_facts *facts, const struct per
                             replay_short_name((*event)->name) == replay_short_name(first->name);
 }
 
-struct error *event_choose(const struct perf_facts *facts, const char *name,
-                           const struct perf_file_event **out)
+const struct perf_file_event *event_choose(const struct perf_facts *facts, const char *name)
 {
-    struct perf_file_event *first = name ? NULL : first_with_samples(facts);
+    struct perf_file_event *first = (name ? NULL : first_with_samples(facts)) ?: find_event(facts, name);
     if (!first)
-        first = find_event(facts, name);
-    if (!first) {
-        AUTO_FREE char *all = event_list_others(facts);
-        return all ? error_new(EINVAL, "it has no event \"%s\". Choose one of its own with -e: %s", name, all)
-                   : error_new(EINVAL, "it describes no event that takes samples");
-    }
+        return NULL;
     first->chosen = true;
     if (!name || strcmp(name, first->name) != 0)
         choose_on_all_cores(facts, first);
-    *out = first;
-    return NULL;
+    return first;
+}
+
+struct error *event_explain_absence(const struct perf_facts *facts, const char *name)
+{
+    AUTO_FREE char *all = event_list_others(facts);
+    return all ? error_new(EINVAL, "it has no event \"%s\". Choose one of its own with -e: %s", name, all)
+               : error_new(EINVAL, "it describes no event that takes samples");
 }
 
 bool event_follows_cpu_time(const struct perf_file_event *event)

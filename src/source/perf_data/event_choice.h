@@ -3,9 +3,9 @@
 
 #include "hstack/perf/perf_file.h"
 
-/* Marks the chosen events, and gives the first of them. Without a name, that is the first with samples. */
-struct error *event_choose(const struct perf_facts *facts, const char *name,
-                           const struct perf_file_event **out);
+/* Marks the chosen events, and gives the first of them, or NULL. Without a name: the first with samples. */
+const struct perf_file_event *event_choose(const struct perf_facts *facts, const char *name);
+struct error *event_explain_absence(const struct perf_facts *facts, const char *name);
 
 /* The name of the first event whose samples stand for time on a CPU; or NULL. */
 const char *event_of_cpu_time(const struct perf_facts *facts);

@@ -51,12 +51,12 @@ static struct error *choose_event(struct perf_data_loader *loader)
     const char *name = options->event, *of_cpu_time = event_of_cpu_time(facts);
     bool completes_time_axis = options->has_time_axis && !name && of_cpu_time;
     loader->shows_waits = (options->wants_waits || completes_time_axis) && switches_give_waits(facts);
-    struct error *error =
-        event_choose(facts, loader->shows_waits && !name ? of_cpu_time : name, &loader->first_chosen);
-    if (error)
-        return error;
+    const struct perf_file_event *first =
+        event_choose(facts, loader->shows_waits && !name ? of_cpu_time : name);
+    if (!first)
+        return event_explain_absence(facts, name);
 
-    const struct perf_file_event *first = loader->first_chosen;
+    loader->first_chosen = first;
     loader->replay.is_foreign = facts->machine && !is_native(facts->machine);
     loader->switches = (struct switches){&loader->replay, switches_have_records(facts)};
     run->sampled_event = loader->shows_waits ? text_intern(WALL_CLOCK_EVENT)

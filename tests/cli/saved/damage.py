@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""damage.py FILE COUNT [OPTION...]: has hstack read COUNT seeded corruptions of FILE, and fails if it ever crashes."""
+"""damage.py FILE COUNT [OPTION...]: has hstack read seeded corruptions of FILE, and fails on a crash."""
 import random
 import subprocess
 import sys

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""edit_core.py FILE OLD NEW: replaces text in the notes of a 64-bit core, as other dumpers would write them."""
+"""edit_core.py FILE OLD NEW: replaces text in the notes of a 64-bit core."""
 import struct
 import sys
 from pathlib import Path
