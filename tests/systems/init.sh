@@ -35,6 +35,16 @@ record() {
     "$@" >"$name" 2>&1 || echo "exit status $?" >>"$name"
 }
 
+# adopt PROGRAM COMMAND...: an ordinary user starts the program, and its parent then becomes COMMAND PID.
+adopt() {
+    local status=0
+    # shellcheck disable=SC2016,SC2086 # the inner shell expands these, and $AS_USER is several words
+    $AS_USER sh -c 'rm -f /tmp/adopted; "$0" >/tmp/adopted & echo $! >/tmp/adopted.pid
+        until grep -qs ^ready /tmp/adopted; do usleep 10000; done; exec "$@" $!' "$@" || status=$?
+    kill "$(cat /tmp/adopted.pid)"
+    return $status
+}
+
 (. /script)
 tar -cz . | base64 | sed 's/^/result: /'
 poweroff -f

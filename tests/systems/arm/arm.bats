@@ -6,8 +6,8 @@ load ../../cli/helpers
 
 setup_file() {
     local here=$BATS_TEST_DIRNAME
-    "$here/boot" "$ARM" "$ARM/root" "$here/counters.sh" "$BATS_FILE_TMPDIR/counters" -cpu cortex-a57 -icount shift=0,sleep=off
-    "$here/boot" "$ARM" "$ARM/root" "$here/stacks.sh" "$BATS_FILE_TMPDIR/stacks" -cpu max,pauth-impdef=on,sve=off,sme=off -smp 2
+    "$here/boot" "$ARM_ROOT" "$here/counters.sh" "$BATS_FILE_TMPDIR/counters" -cpu cortex-a57 -icount shift=0,sleep=off
+    "$here/boot" "$ARM_ROOT" "$here/stacks.sh" "$BATS_FILE_TMPDIR/stacks" -cpu max,pauth-impdef=on,sve=off,sme=off -smp 2
 }
 
 setup() {
@@ -52,7 +52,7 @@ count() {
 
 @test "arm: frames traced from libc's code are those that its compiler describes" {
     local libc agreed differed unknown
-    libc=$(find "$ARM/root" -name libc.so.6)
+    libc=$(find "$ARM_ROOT" -name libc.so.6)
     readelf --debug-dump=frames-interp "$libc" | "$ARM/frames" "$libc" >frames.out
     read -r agreed _ differed _ unknown _ < <(tail -n 1 frames.out)
     ((agreed > 10000 && differed == 0 && unknown < agreed / 50)) || fail "$(<frames.out)"
@@ -73,6 +73,10 @@ count() {
 
 @test "arm: a deadlock is found" {
     shows '[Dd]eadlock' "$(<stacks/deadlock.stacks)"
+}
+
+@test "arm: the static build gives the same stacks" {
+    diff stacks/deadlock.stacks stacks/static.stacks
 }
 
 @test "arm: the timer and ptrace both sample every thread in its place" {

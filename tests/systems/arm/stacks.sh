@@ -33,6 +33,7 @@ record core.stacks hstack /core
 start deadlock
 settle 0
 record deadlock.stacks hstack "$PID"
+record static.stacks hstack-static "$PID"
 kill "$PID"
 
 for program in big_frames big_frames-signed; do

@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
-# Stacks, owners and deadlocks of programs that use other versions of glibc. `run` fetches those.
+# Stacks, owners and deadlocks of programs that use other versions of glibc. Start this with `make test-libcs`.
 
 load ../../cli/helpers
 load ../../cli/libc_helpers
 
 # check_version NAME: builds against the sysroot of that name, and looks in one snapshot and in samples.
 check_version() {
-    local sysroot=$SYSROOTS/$1 libraries objects
+    local sysroot=$DOWNLOADS/glibc-$1/sysroot libraries objects
     libraries=$(dirname "$(find "$sysroot/" -name libc.so.6 -print -quit)")
     objects=$(dirname "$(find "$sysroot/" -name crt1.o -print -quit)")
     gcc -D_GNU_SOURCE -O2 -g -pthread --sysroot="$sysroot" -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu \
