@@ -7,6 +7,7 @@
 
 #include <errno.h>
 
+#if __has_include(<perfmon/pfmlib_perf_event.h>)
 /* Keeps out libpfm4's copy of the kernel's header, which would clash with the original. */
 #define __PERFMON_PERF_EVENT_H__
 #include <perfmon/pfmlib_perf_event.h>
@@ -104,3 +105,16 @@ struct error *cpu_event_list(struct event_names *names)
                ? NULL
                : error_new(ENOENT, "libpfm4 knows no events of this CPU. Use raw codes, such as r01c2.");
 }
+#else
+struct error *cpu_event_list(struct event_names *names)
+{
+    (void)names;
+    return error_new(ENOENT, "hstack was built without libpfm4. Use raw codes, such as r01c2.");
+}
+
+struct error *cpu_event_find(const char *name, struct perf_event_attr *attributes)
+{
+    (void)name, (void)attributes;
+    return cpu_event_list(NULL);
+}
+#endif

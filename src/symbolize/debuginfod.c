@@ -2,6 +2,7 @@
 #include "debug_file.h"
 #include "hstack/base/library.h"
 
+#if __has_include(<elfutils/debuginfod.h>)
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 
@@ -33,3 +34,11 @@ int debuginfod_fetch(struct module *module, const struct build_id *id)
         module_report(module, "cannot fetch its debug file from debuginfod: %s", strerror(-fd));
     return MAX(fd, -1);
 }
+#else
+int debuginfod_fetch(struct module *module, const struct build_id *id)
+{
+    (void)id;
+    module_report(module, "--debuginfod: hstack was built without libdebuginfod.");
+    return -1;
+}
+#endif

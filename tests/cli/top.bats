@@ -112,3 +112,23 @@ see() {
     eventually eval 'terminal send-keys Enter && screen_shows "^Callers of [a-z_]+, which has no lines"'
     see "^> +[0-9]+% .*main"
 }
+
+@test "Ctrl-Z gives the terminal back, and fg draws the screen again" {
+    start "$(program deadlock)"
+    local target=$PID
+    spawn tmux -u -S "$PWD/tmux.socket" -f /dev/null -D
+    eventually test -S tmux.socket
+    terminal new-session -d -x 100 -y 30 dash -i
+    terminal send-keys "hstack --top $target" Enter
+    see "listener"
+    terminal send-keys C-z
+    see "Stopped"
+    screen_lacks "q quit"
+    # This shell leaves the terminal's mode alone, so it shows what is typed only if hstack has restored that.
+    terminal send-keys fg
+    see '[#$] fg$'
+    terminal send-keys Enter
+    see "listener"
+    terminal send-keys q
+    eventually screen_lacks "q quit"
+}

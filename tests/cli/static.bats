@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# The static build, in a root that holds only itself and /proc, and with an empty environment.
+# shellcheck disable=SC2154 # bats sets $stderr
+
+load helpers
+
+setup_file() {
+    skip_if_sanitized
+    needs_root
+    make -s -C "$ROOT" BUILD="$(realpath --relative-to "$ROOT" "$BUILD")" static
+    export EMPTY=$SUITE/empty
+    mkdir -p "$EMPTY/proc"
+    cp "$BUILD/hstack-static" "$EMPTY/hstack"
+    # A program, so that tmux can start it. It takes an option for chroot in AS_USER, and one VARIABLE.
+    cat >"$SUITE/bin/alone" <<END
+#!/bin/sh
+exec unshare --mount sh -c 'mount --rbind /proc $EMPTY/proc &&
+    exec env -i \$VARIABLE $(command -v chroot) \$AS_USER $EMPTY /hstack "\$@"' sh "\$@"
+END
+    chmod +x "$SUITE/bin/alone"
+}
+
+@test "it is one file of under 12 MB, and the licence of each library is listed" {
+    (($(stat -c %s "$BUILD/hstack-static") < 12000000))
+    lacks 'INTERP|DYNAMIC' "$(readelf --program-headers "$BUILD/hstack-static")"
+    output=$(<"$BUILD/hstack-static.licenses")
+    for package in libc6 libdw libunwind libiberty libcapstone libpfm4 libunistring libzstd zlib1g; do
+        shows "^    $package-dev [0-9]"
+        shows "^=+ $package-dev =+$"
+    done
+    shows 'GNU LESSER GENERAL PUBLIC LICENSE'
+}
+
+@test "it gives the stacks, values and deadlock that the ordinary build gives" {
+    start "$(program deadlock -O2 -g -fno-omit-frame-pointer)"
+    eventually all_asleep "$PID"
+    run -0 alone "$PID"
+    shows 'deadlock of 2 threads'
+    lacks incomplete
+    diff <(hstack "$PID") - <<<"$output"
+}
+
+@test "it samples, and shows source and instructions" {
+    start "$(program split)"
+    annotates() { output=$(alone -n 20 -i 2ms --annotate main "$PID") && grep -q 'x = heavy(x' <<<"$output"; }
+    eventually annotates
+    shows '\b(call|bl)q? '
+}
+
+@test "--top draws wide letters in line, with no terminfo or locale" {
+    cp "$(program deadlock)" 漢字
+    start ./漢字
+    target=$PID
+    terminal() { tmux -u -S "$PWD/socket" "$@"; }
+    screen_shows() { output=$(terminal capture-pane -p) && grep -qE -- "$1" <<<"$output"; }
+    spawn tmux -u -S "$PWD/socket" -f /dev/null -D
+    eventually test -S socket
+    terminal new-session -d -x 100 -y 30 "alone --top $target; echo status \$?; read -r _"
+    eventually screen_shows '^ +[0-9]+ +left +S '
+    # Two such letters take the columns of four.
+    gap=$(sed -nE 's/^ +[0-9]+ +left( +)S .*/\1/p' <<<"$output")
+    shows "$target +漢字${gap}S "
+    terminal send-keys q
+    eventually screen_shows '^status 0'
+}
+
+@test "it knows the CPU's own event names" {
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    start "$(program deadlock)"
+    VARIABLE=LIBPFM_FORCE_PMU=skl run -0 alone --threads -d 10ms -e skl::INST_RETIRED:ANY_P "$PID"
+    VARIABLE=LIBPFM_FORCE_PMU=skl run ! alone --threads -d 10ms -e skl::INST_RETIRED:NO_SUCH_MASK "$PID"
+    shows 'unknown event'
+}
+
+@test "it names a user by number, or from /etc/passwd whatever NSS is told to load" {
+    start "$(program deadlock)"
+    AS_USER=--userspec=+65534:+65534 run -1 alone "$PID"
+    shows 'it belongs to user 0\.'
+    mkdir "$EMPTY/etc"
+    echo 'passwd: ldap systemd' >"$EMPTY/etc/nsswitch.conf"
+    printf '+::::::\nkeeper:x:0:0::/:/bin/sh\n' >"$EMPTY/etc/passwd"
+    AS_USER=--userspec=+65534:+65534 run -1 alone "$PID"
+    rm -r "${EMPTY:?}/etc"
+    shows 'it belongs to keeper\.'
+}
+
+@test "it reads compressed debug sections, and a source in UTF-16" {
+    cp "$ROOT/tests/programs/deadlock.c" .
+    gcc -D_GNU_SOURCE -O2 -g -pthread deadlock.c -o deadlock
+    objcopy --compress-debug-sections=zstd deadlock || skip "this objcopy has no zstd"
+    iconv -t UTF-16 "$ROOT/tests/programs/deadlock.c" >deadlock.c
+    start ./deadlock
+    run -0 alone -n 2 --annotate left "$PID"
+    shows 'pthread_mutex_lock\(&ledger_lock\); /\* @LEFT'
+}
+
+@test "it refuses --debuginfod, and gives the way out" {
+    run -2 alone --debuginfod 1
+    shows 'static build has no --debuginfod.*--debug-dir'
+}
