@@ -37,7 +37,7 @@ END
     run -0 alone "$PID"
     shows 'deadlock of 2 threads'
     lacks incomplete
-    diff <(hstack "$PID") - <<<"$output"
+    [[ $output == "$(hstack "$PID")" ]]
 }
 
 @test "it samples, and shows source and instructions" {
@@ -95,6 +95,7 @@ END
 }
 
 @test "it refuses --debuginfod, and gives the way out" {
-    run -2 alone --debuginfod 1
+    start "$(program deadlock)"
+    run -2 alone --debuginfod "$PID"
     shows 'static build has no --debuginfod.*--debug-dir'
 }
