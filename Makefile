@@ -7,15 +7,18 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DHSTACK_VERSION='"$(VERSION)"' -Iinclude -I$(BUILD)/generated \
-	-include hstack/base/portable.h $(WARNINGS) $(CPPFLAGS)
+	-include hstack/base/portable.h -idirafter $(SYSROOT)/usr/include/libiberty $(WARNINGS) $(CPPFLAGS)
 
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 # Stacks need Capstone, whose shared library takes a millisecond to load. Its archive takes no time without the
-# instruction sets that hstack never asks for. Where there is no archive, use `make CAPSTONE=-lcapstone`.
+# instruction sets that hstack never asks for. Some distributions have no archive.
 UNUSED_INSTRUCTION_SETS := ARM BPF EVM M680X M68K MOS65XX Mips PPC RISCV SH Sparc SystemZ TMS320C64x TRICORE WASM XCore
-CAPSTONE ?= $(foreach set,$(UNUSED_INSTRUCTION_SETS),-Wl,--defsym=$(set)_global_init=0,--defsym=$(set)_option=0) \
+CAPSTONE := -lcapstone
+ifneq ($(wildcard $(shell $(CC) -print-file-name=libcapstone.a)),)
+CAPSTONE := $(foreach set,$(UNUSED_INSTRUCTION_SETS),-Wl,--defsym=$(set)_global_init=0,--defsym=$(set)_option=0) \
 	-l:libcapstone.a
+endif
 
 # By file name, as LLVM's libunwind answers to -lunwind too.
 LIBRARIES := -l:libunwind-ptrace.so -l:libunwind-$(MACHINE).so -ldw -lelf -liberty -ldeflate -lz -llzma -ljson-c \

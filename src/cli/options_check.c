@@ -1,6 +1,8 @@
 /* Rejects options that contradict each other, and fills in the defaults. */
 #include "options.h"
 
+#include "hstack/base/library.h"
+
 #include <errno.h>
 
 #define USUAL_INTERVAL (10 * MILLISECOND)
@@ -50,6 +52,8 @@ static struct error *check_target(const struct options *options)
          "--method is for snapshots by time, not for --sample-on"},
         {options->repeat && (!options->command || options_select_processes(options)),
          "-r repeats a command: hstack --threads -r 10 -- COMMAND"},
+        {options->debug.debuginfod && build_is_static,
+         "the static build has no --debuginfod. Fetch the file with debuginfod-find, and use --debug-dir."},
         {options->top && options->command,
          "--top cannot share the terminal with a command. Start the command first, and give its PID."},
     };

@@ -7,7 +7,7 @@
 #include "hstack/base/text.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #include <setjmp.h>
 
 #define DIGITS "0123456789"

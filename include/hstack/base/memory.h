@@ -8,7 +8,7 @@
 #include <sys/param.h> /* MIN and MAX */
 
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/libiberty.h>
+#include <libiberty.h>
 #pragma GCC poison xasprintf xvasprintf
 
 /* A heap copy of a struct with the given initializers: NEW(struct point, .x = 1). */
