@@ -67,11 +67,11 @@ completions_of() {
 
 @test "a missing optional library costs only its feature, and the message names its package" {
     needs_root
-    start "$(program split)"
+    start "$(program deadlock)"
     hidden=$(/sbin/ldconfig -p | awk '/lib(capstone|pfm|debuginfod)\.so\./ { print "mount --bind /dev/null", $NF ";" }')
     without() { unshare --mount sh -c "$hidden"' exec "$@"' sh "$@"; }
-    run -0 without hstack -n 20 -i 2ms --annotate heavy "$PID"
-    shows 'imul'
+    run -0 without hstack -n 2 --annotate left "$PID"
+    shows '\b(call|bl)q? '
     run ! without hstack --threads -e INST_RETIRED "$PID"
     shows 'Install the package libpfm4'
 
@@ -82,6 +82,28 @@ completions_of() {
     [[ $output == "$whole" ]]
     run -0 without hstack --debuginfod "$PID"
     shows 'Install the package libdebuginfod1'
+}
+
+# shellcheck disable=SC2016 # the mocks expand these
+@test "dnf and apk are asked for the build's packages that are missing" {
+    skip_if_sanitized
+    mkdir bin
+    for tool in dirname env sed sort; do
+        ln -s "$(command -v "$tool")" bin/
+    done
+    mock() { printf '#!/bin/sh\n%s\n' "$2" | install /dev/stdin "bin/$1"; }
+    mock id 'echo 0'
+    run -1 env PATH="$PWD/bin" "$ROOT/scripts/install-packages" build
+    shows 'Install the equivalents of those in scripts/packages.txt'
+    mock apk 'case $* in "info -e "*) test "$3" = gcc ;; *) echo apk "$@" ;; esac'
+    run -0 env PATH="$PWD/bin" "$ROOT/scripts/install-packages" build
+    shows '^apk add .* elfutils-dev '
+    lacks ' gcc '
+    mock rpm 'test "$3" = gcc'
+    mock dnf 'echo dnf "$@"'
+    run -0 env PATH="$PWD/bin" "$ROOT/scripts/install-packages" build
+    shows '^dnf install .* elfutils-devel '
+    lacks ' gcc '
 }
 
 @test "the README's first command shows a hot line" {

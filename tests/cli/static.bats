@@ -41,9 +41,9 @@ END
 }
 
 @test "it samples, and shows source and instructions" {
-    start "$(program split)"
-    annotates() { output=$(alone -n 20 -i 2ms --annotate main "$PID") && grep -q 'x = heavy(x' <<<"$output"; }
-    eventually annotates
+    start "$(program deadlock)"
+    run -0 alone -n 5 -i 2ms --annotate listener "$PID"
+    shows 'pthread_cond_wait\(&news'
     shows '\b(call|bl)q? '
 }
 
@@ -92,6 +92,19 @@ END
     start ./deadlock
     run -0 alone -n 2 --annotate left "$PID"
     shows 'pthread_mutex_lock\(&ledger_lock\); /\* @LEFT'
+}
+
+@test "it reads packed core files, with C++ and Rust names" {
+    g++ -O2 -x c++ - -o crash <<<'extern "C" __attribute__((noipa)) void _RNvC4shop4boom() { __builtin_trap(); }
+        namespace shop { __attribute__((noipa)) int pay(int) { _RNvC4shop4boom(); return 0; } }
+        int main() { return shop::pay(0) + 1; }'
+    gdb -q -nx -batch -ex run -ex 'gcore core' ./crash >/dev/null
+    cp crash "$EMPTY/"
+    for packer in zstd gzip 'xz -0' lz4; do
+        $packer -c core >"$EMPTY/packed"
+        VARIABLE=TMPDIR=/ run -0 alone --exe /crash -f folded /packed
+        shows 'main;shop::pay;shop::boom'
+    done
 }
 
 @test "it refuses --debuginfod, and gives the way out" {

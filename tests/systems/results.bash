@@ -4,7 +4,7 @@ load ../../cli/helpers
 
 setup() {
     cd "$BATS_FILE_TMPDIR" || return
-    ROOT=$BATS_TEST_DIRNAME/../../..
+    export ROOT=$BATS_TEST_DIRNAME/../../..
 }
 
 has_whole_stacks() {
