@@ -1,6 +1,7 @@
 /* Compares calls by place, and finds the program's own call in a stack. */
 #include "hstack/analysis/place.h"
 
+#include "go_library.h"
 #include "hstack/analysis/label.h"
 #include "hstack/base/hash_index.h"
 #include "hstack/base/text.h"
@@ -67,16 +68,11 @@ static enum source_origin cached_origin_of(const char *path)
 /* What a compiler or its runtime puts into the program's own file. */
 static bool is_toolchain_source(const struct location *location)
 {
-    static const char *const go_packages[] = {"runtime.",  "runtime/", "syscall.",
-                                              "internal/", "sync.",    "time."};
     const char *path = location->path ? location->path : location->file;
     enum source_origin origin = path ? cached_origin_of(path) : OWN_SOURCE;
     if (origin != MAYBE_GO_SOURCE || !location->function)
         return origin == TOOLCHAIN_SOURCE;
-    for (size_t i = 0; i < ARRAY_SIZE(go_packages); i++)
-        if (text_starts_with(location->function, go_packages[i]))
-            return true;
-    return false;
+    return is_go_library(location->function, path);
 }
 
 bool call_is_system(const struct call *call)
