@@ -44,7 +44,8 @@ static enum wait_rank effective_rank(const struct wait_row *row, const struct ru
 static int compare_rows(const void *left, const void *right, void *run)
 {
     const struct wait_row *a = left, *b = right;
-    return COMPARE(effective_rank(a, run), effective_rank(b, run)) ?: wait_row_order(a, b);
+    enum wait_rank rank = effective_rank(a, run);
+    return COMPARE(rank, effective_rank(b, run)) ?: (rank == WAIT_IS_DEEP ? COMPARE(b->depth, a->depth) : 0) ?: wait_row_order(a, b);
 }
 
 void wait_rows_put_unusual_first(struct wait_rows *waits, const struct run_facts *run)

@@ -27,7 +27,7 @@ struct owner_entry {
 
 struct wait_ranking {
     struct wait_rows waits;
-    member_table threads, objects, owners, distinct_waits;
+    member_table threads, objects, owners, peer_lists, distinct_waits;
     call_counts places;
     TABLE(struct owner_entry) owner_places;
 };
@@ -75,6 +75,7 @@ static void count_entry(struct wait_ranking *ranking, size_t number, const struc
     add_member(&ranking->distinct_waits, number, wait, amount);
     const void *object = wait->kind == WAIT_JOIN ? (const void *)wait->owner : wait->object;
     row->object_count += object && add_member(&ranking->objects, number, object, amount);
+    row->peer_list_count += wait->peers && add_member(&ranking->peer_lists, number, wait->peers, amount);
     row->owner_count += wait->owner && add_member(&ranking->owners, number, wait->owner, amount);
     if (wait_row_is_lock(&(struct wait_row){.wait = wait}) && wait->owner_trace)
         count_owner(ranking, number, wait->owner_trace, amount);
@@ -166,6 +167,7 @@ struct wait_rows wait_rows_rank(const struct profile *profile)
     TABLE_FREE(&ranking.threads);
     TABLE_FREE(&ranking.objects);
     TABLE_FREE(&ranking.owners);
+    TABLE_FREE(&ranking.peer_lists);
     TABLE_FREE(&ranking.distinct_waits);
     TABLE_FREE(&ranking.places);
     TABLE_FREE(&ranking.owner_places);

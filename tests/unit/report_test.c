@@ -48,7 +48,7 @@ static void long_names_lose_their_template_arguments_and_keep_their_operators(vo
     add_running(profile, 2, "ns::Table<std::basic_string<char>,std::vector<int>>::operator<<");
     add_running(profile, 1, "ns::Pointer<std::basic_string<char>,Deleter>::operator->");
     SHOWN(text, &report_format, profile, ALL_STATES);
-    assert_shows(text, " ns::Table<…>::operator<< .*\n.* ns::Pointer<…>::operator-> ");
+    assert_shows(text, " ns::Table<…>::operator<<\n.* ns::Pointer<…>::operator->$");
     SHOWN(sorted, &report_format, profile, .sort = {SORT_SYMBOL}, .sort_count = 1);
     assert_shows(sorted, "Deleter");
 }

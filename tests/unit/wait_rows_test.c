@@ -52,6 +52,58 @@ static void rare_callers_share_a_row(void **state)
     assert_shows(text, "400 ms +20 threads +wait .*\n +from several other callers$");
 }
 
+static struct thread *add_session(struct profile *profile, const char *state)
+{
+    pid_t pid = 200 + (pid_t)profile->processes.count;
+    struct process *process = profile_add_process(profile, pid, "app");
+    AUTO_FREE char *title = text_format("app: port %d %s", pid * 7, state);
+    process->title = text_intern(title);
+    return profile_add_thread(profile, process, pid, "app");
+}
+
+static void an_event_loop_takes_one_line_and_the_odd_title_of_a_row_comes_first(void **state)
+{
+    PROFILE(profile);
+    const struct peer count = {text_intern("it watches 1 pipe")};
+    struct wait wait = {text_intern("epoll_wait"), text_intern("fd 4 (eventpoll)"),
+                        .peers = profile_peers(profile, &count, 1), WAIT_DESCRIPTOR};
+    for (int i = 0; i < 6; i++)
+        add_waiting(profile, 10, add_session(profile, i == 4 ? "in transaction" : "idle"), "serve main",
+                    wait);
+    add_waiting(profile, 10, add_session(profile, "writer"), "flush main", wait);
+    SHOWN(text, &report_format, profile, ALL_STATES);
+    assert_shows(text, "6 processes +serve +in epoll_wait: it watches 1 pipe\n"
+                       " +205 app: port 1435 in transaction\n +5 like app: port 1407 idle\n"
+                       " +100 ms +207 port 1449 writer +flush +in epoll_wait: it watches 1 pipe$");
+}
+
+static void a_hot_line_of_one_process_among_several_has_its_title(void **state)
+{
+    PROFILE(profile);
+    struct thread *reader = add_session(profile, "SELECT"), *writer = add_session(profile, "COPY");
+    const struct trace *shared = made_trace(profile, "hash main", TRACE_COMPLETE);
+    add_samples(profile, 30, (struct tally_key){reader, made_trace(profile, "scan main", TRACE_COMPLETE)});
+    add_samples(profile, 10, (struct tally_key){reader, shared});
+    add_samples(profile, 10, (struct tally_key){writer, shared});
+    SHOWN(text, &report_format, profile, ALL_STATES);
+    assert_shows(text, "60% +±[0-9]+ +201 port 1407 SELECT +scan$");
+    assert_shows(text, "40% +±[0-9]+ +hash$");
+}
+
+static void one_snapshot_on_a_terminal_ends_with_the_deepest_wait(void **state)
+{
+    PROFILE(profile);
+    profile->run.single = true;
+    add_sleepers(profile, 5, 1, "read_client main");
+    add_sleepers(profile, 1, 1, "checkpoint main");
+    add_sleepers(profile, 1, 1, "sleep_on_lock lock_row update run query serve main");
+    SHOWN(text, &stacks_format, profile, .width = 80);
+    assert_shows(text, "^Waits that stand out:\n.* sleep_on_lock .*\n +from lock_row, update");
+    assert_null(strstr(strstr(text, "Waits that stand out"), "read_client"));
+    SHOWN(piped, &stacks_format, profile, ALL_STATES);
+    assert_lacks(piped, "stand out");
+}
+
 static void assert_has_callers(const struct trace *trace, const struct wait_row *row)
 {
     assert_in_range(row->callers.count, 0, trace->depth - 1);
@@ -103,6 +155,9 @@ int main(void)
         cmocka_unit_test(a_row_splits_where_the_callers_part_and_the_unusual_comes_first),
         cmocka_unit_test(rows_that_part_far_from_the_wait_name_that_caller),
         cmocka_unit_test(rare_callers_share_a_row),
+        cmocka_unit_test(an_event_loop_takes_one_line_and_the_odd_title_of_a_row_comes_first),
+        cmocka_unit_test(a_hot_line_of_one_process_among_several_has_its_title),
+        cmocka_unit_test(one_snapshot_on_a_terminal_ends_with_the_deepest_wait),
         cmocka_unit_test(every_wait_is_in_one_row_whose_callers_are_its_own),
         cmocka_unit_test(a_stopped_process_is_said_to_be_so_once),
     };

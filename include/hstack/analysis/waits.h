@@ -55,7 +55,7 @@ struct wait_row {
     enum wait_rank rank;                /* set by wait_rows_put_unusual_first */
 
     const struct wait *wait; /* the longest one; NULL if runnable or unknown */
-    size_t object_count, owner_count;
+    size_t object_count, owner_count, peer_list_count;
     VECTOR(struct owner_place) owner_places; /* longest first */
 };
 
@@ -70,7 +70,7 @@ void wait_rows_free(struct wait_rows *waits);
 /* For sorting: the longer one first. */
 int wait_row_order(const struct wait_row *a, const struct wait_row *b);
 
-/* Sorts by rank, and then by time. */
+/* Sorts by rank, the deep ones by depth, and then by time. */
 void wait_rows_put_unusual_first(struct wait_rows *waits, const struct run_facts *run);
 
 /* The call that best tells the row from the others: its last telling caller that is near, or else `where`. */

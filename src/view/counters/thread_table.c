@@ -42,6 +42,7 @@ static const struct figure_column {
 struct table_layout {
     const struct profile *profile;
     bool full, has_usage, verdicts_below;
+    bool omits_tids; /* as each is its process's id */
     struct thread_row total;
     struct grid grid;
     enum text_style style; /* of the row being added */
@@ -157,7 +158,7 @@ static void add_row(struct table_layout *layout, const struct thread_row *row)
     if (thread && layout->full)
         state[0] = thread->ended ? 'X' : thread->state_letter;
     add_id(layout, thread && layout->profile->processes.count > 1, thread ? thread->process->pid : 0);
-    add_id(layout, thread, thread ? thread->tid : 0);
+    add_id(layout, thread && !layout->omits_tids, thread ? thread->tid : 0);
     add_words(layout, thread ? thread_label(layout->profile, thread) : "total", state);
     add_id(layout, !layout->has_usage, row->snapshots);
     add_measures(layout, row);
@@ -300,6 +301,9 @@ void thread_table_write(FILE *out, const struct profile *profile, const struct v
     struct table_layout layout = {
         .profile = profile, .full = options->threads, .total = total_row(profile), .grid.has_titles = true};
     layout.has_usage = profile_has_usage(profile);
+    layout.omits_tids = !layout.full && options->width && profile->processes.count > 1;
+    VECTOR_FOR_EACH (thread, &profile->threads)
+        layout.omits_tids &= (*thread)->tid == (*thread)->process->pid || thread_is_ended_tasks(*thread);
     CLEANUP(thread_rows_free) struct thread_rows rows = thread_rows_make(profile);
     AUTO_FREE char *columns = add_heading(&layout);
     layout.grid.columns = columns;

@@ -87,7 +87,7 @@ void report_hot_line_cells(const struct report *report, struct grid *grid, const
         grid_cell(grid, STYLE_PLAIN, "%s", line->process ? line->process->name : "(several)");
     else
         grid_skip(grid, 1);
-    report_place_cells(grid, &line->call);
+    report_own_place_cells(grid, &line->call, line->process ? line->process->name : "");
 }
 
 static void add_unsampled_causes(const struct report *report, struct grid *grid)
@@ -118,10 +118,17 @@ static void write_absence(const struct report *report)
                          profile->run.single ? "" : " in any snapshot");
 }
 
-static size_t count_shown(const struct hot_lines *lines)
+/* A line that had one or two samples is no hotter than those that had none. */
+static bool is_minor(const struct hot_line *line, const struct hot_lines *lines, const struct run_facts *run)
+{
+    return amount_share(line->amount, lines->total) < 0.5 ||
+           (!run->single && line->amount.count <= STRAY_SAMPLES);
+}
+
+static size_t count_shown(const struct hot_lines *lines, const struct run_facts *run)
 {
     size_t shown = MIN(lines->rows.count, MOST_ROWS);
-    while (shown > FEWEST_ROWS && amount_share(lines->rows.items[shown - 1].amount, lines->total) < 0.5)
+    while (shown > FEWEST_ROWS && is_minor(&lines->rows.items[shown - 1], lines, run))
         shown--;
     return shown;
 }
@@ -130,7 +137,7 @@ static size_t count_shown(const struct hot_lines *lines)
 static struct hot_lines rank_lines(const struct profile *profile)
 {
     struct hot_lines lines = hot_lines_rank(profile, ON_CPU, false);
-    for (size_t i = 0, shown = count_shown(&lines); i < shown; i++) {
+    for (size_t i = 0, shown = count_shown(&lines, &profile->run); i < shown; i++) {
         const struct hot_line *line = &lines.rows.items[i];
         if (line->in_kernel.count > STRAY_SAMPLES &&
             amount_share(line->in_kernel, line->amount) >= LEAST_CALLEE) {
@@ -169,7 +176,7 @@ void report_hot_lines(const struct report *report)
 
     struct grid grid = {HOT_LINE_COLUMNS};
     struct amount rest = {0};
-    size_t shown = count_shown(&lines), more = 0;
+    size_t shown = count_shown(&lines, &report->profile->run), more = 0;
     for (size_t i = 0; i < lines.rows.count; i++) {
         const struct hot_line *line = &lines.rows.items[i];
         if (i >= shown && !call_is_unsampled(&line->call)) {

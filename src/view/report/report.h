@@ -6,6 +6,7 @@
 #include "hstack/analysis/annotation.h"
 #include "hstack/analysis/gaps.h"
 #include "hstack/analysis/hot_lines.h"
+#include "hstack/analysis/waits.h"
 #include "hstack/base/text.h"
 
 struct report {
@@ -33,6 +34,14 @@ void report_trigger(const struct report *report);
 /* Notes on where the owner of a lock was. */
 struct wait_row;
 void report_owner_places(struct grid *grid, const struct wait_row *row);
+
+/* The first few waits for locks or the kernel, or far deeper than the rest. It has no empty line. */
+void report_unusual_waits(const struct report *report);
+
+/* A cell that says who waits in the row, and notes with the titles that the cell leaves out. */
+void report_waiters_cell(struct grid *grid, const struct profile *profile, const struct wait_row *row);
+void report_waiter_titles(struct grid *grid, const struct profile *profile, const struct wait_row *row,
+                          bool is_unusual);
 
 /* "2 threads wait for each other", in a new string. */
 char *describe_deadlock(const struct deadlock *deadlock);
@@ -66,6 +75,10 @@ bool has_several_programs(const struct profile *profile);
 
 /* Two cells: the function, and its line or else its module. The call may be a placeholder. */
 void report_place_cells(struct grid *grid, const struct call *call);
+
+/* The same without the name of the program's own file, which says nothing. */
+void report_own_place_cells(struct grid *grid, const struct call *call, const char *program);
+
 void report_source_cell(const struct report *report, struct grid *grid, const struct call *call);
 
 /* What to say after the name of a file; "" if all is well. */

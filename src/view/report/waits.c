@@ -2,13 +2,12 @@
 #include "report.h"
 
 #include "hstack/analysis/label.h"
-#include "hstack/analysis/process_label.h"
 #include "hstack/analysis/waits.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/symbolize/resolve.h"
 
-enum { MOST_ROWS = 10, MOST_OWNER_PLACES = 3, CALLERS_OF_UNUSUAL_WAIT = 4 };
+enum { MOST_ROWS = 10, MOST_OWNER_PLACES = 3, CALLERS_OF_UNUSUAL_WAIT = 4, MOST_ROWS_AFTER_STACKS = 3 };
 
 static void add_thread(struct grid *grid, const struct thread *thread)
 {
@@ -95,42 +94,6 @@ static void add_callers(struct grid *grid, const struct wait_row *row, size_t wa
                   row->is_remainder ? "several other callers" : "");
 }
 
-/* Only if all the row's processes have the same one. */
-static void add_title(struct grid *grid, const struct profile *profile, const struct wait_row *row)
-{
-    const struct process *first = row->threads.items[0]->process;
-    const char *label = process_label(profile, first);
-    if (label == first->name)
-        return;
-    VECTOR_FOR_EACH (thread, &row->threads)
-        if (process_label(profile, (*thread)->process) != label)
-            return;
-    grid_note(grid, STYLE_FAINT, "%s", label);
-}
-
-static void add_waiters(struct grid *grid, const struct wait_row *row)
-{
-    bool are_processes = true;
-    VECTOR_FOR_EACH (thread, &row->threads)
-        are_processes &= (*thread)->process->thread_count == 1;
-    if (row->threads.count == 1)
-        add_thread(grid, row->threads.items[0]);
-    else
-        grid_cell(grid, STYLE_PLAIN, "%zu %s", row->threads.count, are_processes ? "processes" : "threads");
-}
-
-/* The name of the program's own file says nothing, and would push the description off a narrow terminal. */
-static void add_place(struct grid *grid, const struct wait_row *row, const struct call *lead)
-{
-    if (lead->site && !call_line_label(lead) &&
-        strcmp(module_name(lead->site->module), row->key.process) == 0) {
-        grid_cell(grid, STYLE_BOLD, "%s", brief_name(call_label(lead, false)));
-        grid_skip(grid, 1);
-    } else {
-        report_place_cells(grid, lead);
-    }
-}
-
 /* What the rows of the section have in common. */
 struct wait_layout {
     bool names_programs;
@@ -148,6 +111,25 @@ static void add_peers(struct grid *grid, const struct wait_row *row)
     }
 }
 
+/* The count of descriptors, if that is all that is known of the other ends and is the same for all. */
+static const char *watched_count(const struct wait_row *row)
+{
+    const struct peer_list *peers = row->wait ? row->wait->peers : NULL;
+    const char *text = peers && peers->count == 1 && !peers->items->pid ? peers->items->situation : NULL;
+    return row->peer_list_count == 1 && text && text_starts_with(text, "it watches") && !strchr(text, ';')
+               ? text
+               : NULL;
+}
+
+/* The address of a word within an unnamed condition variable tells the reader nothing. */
+static char *describe_briefly(const struct wait_row *row)
+{
+    char *text = wait_row_describe(row), *word = strstr(text, " (futex 0x");
+    if (word && !wait_row_is_lock(row))
+        *word = '\0';
+    return text;
+}
+
 static void add_row(const struct report *report, struct grid *grid, const struct wait_row *row,
                     struct wait_layout layout)
 {
@@ -155,22 +137,27 @@ static void add_row(const struct report *report, struct grid *grid, const struct
     const struct call *lead = wait_row_lead(row);
     grid_cell(grid, STYLE_PLAIN, "%s", profile->run.single ? "" : duration_format(row->amount.weight).text);
     grid_cell(grid, STYLE_PLAIN, "%s", layout.names_programs ? row->key.process : "");
-    add_waiters(grid, row);
+    report_waiters_cell(grid, profile, row);
 
     /* Runnable threads share a row, so it names a place only if most of them were there. */
     if (row->key.state != STATE_RUNNABLE ||
         (row->where.call.site && 2 * row->where.amount.count > row->amount.count))
-        add_place(grid, row, lead);
+        report_own_place_cells(grid, lead, row->key.process);
     else
         grid_skip(grid, 2);
-    AUTO_FREE char *description = wait_row_describe(row);
+    bool is_unusual = row->rank <= WAIT_IS_DEEP || layout.has_one_wait;
+    const char *count = watched_count(row);
+    bool shows_count =
+        count && row->wait->call && (!is_unusual || text_starts_with(row->wait->call, "epoll_"));
+    AUTO_FREE char *description =
+        shows_count ? text_format("in %s: %s", row->wait->call, count) : describe_briefly(row);
     grid_cell(grid, wait_row_is_lock(row) ? STYLE_YELLOW : STYLE_PLAIN, "%s",
               layout.all_stopped ? "" : description);
-    bool is_unusual = row->rank <= WAIT_IS_DEEP || layout.has_one_wait;
-    add_title(grid, profile, row);
+    if (row->key.state != STATE_RUNNABLE)
+        report_waiter_titles(grid, profile, row, is_unusual);
     add_callers(grid, row, is_unusual ? CALLERS_OF_UNUSUAL_WAIT : !lead->location->function);
     report_owner_places(grid, row);
-    if (row->wait)
+    if (row->wait && !shows_count)
         add_peers(grid, row);
     if (row->wait && row->wait->kernel_stack)
         grid_note(grid, STYLE_FAINT, "in the kernel: %s", row->wait->kernel_stack);
@@ -213,6 +200,29 @@ static struct wait_layout choose_layout(const struct profile *profile, const str
     return layout;
 }
 
+/* One sample of a long run, beside longer waits. */
+static bool is_stray(const struct report *report, const struct wait_rows *waits, const struct wait_row *row)
+{
+    return row != waits->rows.items && row->amount.count == 1 && !report->profile->run.single &&
+           row->amount.weight <= report->profile->run.duration / 50;
+}
+
+void report_unusual_waits(const struct report *report)
+{
+    CLEANUP(wait_rows_free) struct wait_rows waits = wait_rows_rank(report->profile);
+    struct grid grid = {"rllllw"};
+    struct wait_layout layout = choose_layout(report->profile, &waits);
+    wait_rows_put_unusual_first(&waits, &report->profile->run);
+    size_t count = 0;
+    VECTOR_FOR_EACH (row, &waits.rows)
+        if (row->key.state == STATE_WAITING && row->rank <= WAIT_IS_DEEP && count++ < MOST_ROWS_AFTER_STACKS)
+            add_row(report, &grid, row, layout);
+    if (count)
+        text_output_line(&report->output, 0, STYLE_PLAIN, "Waits that stand out%s:",
+                         count > MOST_ROWS_AFTER_STACKS ? " (-f report lists more)" : "");
+    grid_write(&grid, &report->output);
+}
+
 void report_waits(const struct report *report)
 {
     CLEANUP(wait_rows_free) struct wait_rows waits = wait_rows_rank(report->profile);
@@ -238,7 +248,8 @@ void report_waits(const struct report *report)
     /* Each rank has its own limit, so that idle pools cannot crowd out a lock. */
     size_t shown[WAIT_RANK_COUNT] = {0}, more = 0;
     VECTOR_FOR_EACH (row, &waits.rows) {
-        if (report->options->states == OFF_CPU || shown[row->rank]++ < MOST_ROWS)
+        if (report->options->states == OFF_CPU ||
+            (!is_stray(report, &waits, row) && shown[row->rank]++ < MOST_ROWS))
             add_row(report, &grid, row, layout);
         else
             more++;

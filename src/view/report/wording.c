@@ -108,6 +108,16 @@ void report_place_cells(struct grid *grid, const struct call *call)
         grid_skip(grid, 1);
 }
 
+void report_own_place_cells(struct grid *grid, const struct call *call, const char *program)
+{
+    if (call->site && !call_line_label(call) && strcmp(module_name(call->site->module), program) == 0) {
+        grid_cell(grid, STYLE_BOLD, "%s", brief_name(call_label(call, false)));
+        grid_skip(grid, 1);
+    } else {
+        report_place_cells(grid, call);
+    }
+}
+
 void report_source_cell(const struct report *report, struct grid *grid, const struct call *call)
 {
     if (!call->site || !call->location->line || report->options->source.disabled) {

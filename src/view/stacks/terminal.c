@@ -6,7 +6,7 @@
 #include "stacks.h"
 
 /* A pair is worth its argument values, which a group leaves out. */
-enum { SMALLEST_GROUP = 3, MOST_RUNNING_ROWS = 10 };
+enum { SMALLEST_GROUP = 3, MOST_RUNNING_ROWS = 10, MOST_ON_SCREEN = 2 };
 
 static bool is_shown(const struct tally *tally, const struct view_options *options)
 {
@@ -50,7 +50,7 @@ static void add_thread(struct grid *grid, const struct profile *profile, const s
 {
     grid_cell(grid, STYLE_PLAIN, "%d", tally->key.thread->tid);
     grid_cell(grid, STYLE_PLAIN, "%s", thread_label(profile, tally->key.thread));
-    report_place_cells(grid, call_list_own_call(tally_calls(tally)));
+    report_own_place_cells(grid, call_list_own_call(tally_calls(tally)), tally->key.thread->process->name);
 }
 
 static void write_running(const struct report *report)
@@ -93,6 +93,9 @@ void stacks_write_findings(FILE *out, const struct profile *profile, const struc
     report_headlines(&report);
     if (!report_stopped(&report))
         write_running(&report);
+    /* A few stacks are still on the screen, and a deadlock says more. */
+    if (profile->threads.count > MOST_ON_SCREEN && !profile->deadlocks.count && options->states != ON_CPU)
+        report_unusual_waits(&report);
     write_signals(&report);
     report_deadlocks(&report);
     source_cache_free(report.sources);
