@@ -12,6 +12,7 @@ _hstack() {
     case $previous in
     -f | --format) choices='stacks report folded json html svg pprof speedscope perf-script recording' ;;
     --method) choices='auto ptrace timer' ;;
+    --when) choices='stall:200ms cpu:80 deadlock' ;;
     --sort) choices='comm pid thread dso symbol line' ;;
     -e | --event | --sample-on)
         choices='cycles instructions cache-misses branch-misses page-faults context-switches cpu-migrations'
@@ -22,7 +23,8 @@ _hstack() {
         mapfile -t COMPREPLY < <(compgen -d -- "$word")
         return
         ;;
-    -[niFdcIrGt] | --count | --interval | --freq | --duration | --period | --every | --repeat | --cgroup | --tid | --annotate)
+    -[niFdcIrGt] | --count | --interval | --freq | --duration | --period | --every | --repeat | --cgroup | --tid | --annotate | \
+        --from | --to | --before | --after | --captures)
         compopt +o default 2>/dev/null
         return
         ;;
@@ -31,6 +33,7 @@ _hstack() {
         -*) choices='--pid --tid --children --all --cgroup --count --interval --freq --duration --method --stop
             --sample-on --period --format --output --threads --every --top --event --list-events --repeat
             --on-cpu --off-cpu --group --lines --sort --tree --callers --annotate --diff --no-args --strings
+            --stalls --from --to --when --before --after --captures
             --native --source-dir --no-source --exe --sysroot --debug-dir --debuginfod --quiet --help --version' ;;
         [0-9]*) choices=$(cd /proc && echo [0-9]*) ;;
         */* | '') ;;

@@ -67,17 +67,20 @@ static struct module *copy_module(struct part_copier *copier, const struct modul
 /* Names are looked up in the whole, which keeps the tables that this opens. */
 static struct site *copy_site(struct part_copier *copier, struct site *site)
 {
+    struct site *copy = known_copy(copier, site);
+    if (copy)
+        return copy;
     site_resolve(site);
     struct module *module = copy_module(copier, site->module);
-    struct site *copy = profile_site(copier->part, module, site->address);
-    if (!copy->location_count) {
-        size_t size = site->location_count * sizeof *site->locations;
-        copy->locations = xmemdup(site->locations, size, size);
-        copy->location_count = site->location_count;
-        copy->function_start = site->function_start;
-        module->problem = site->module->problem;
-    }
-    return copy;
+    module->problem = site->module->problem;
+    copy = profile_site(copier->part, module, site->address);
+    if (copy->location_count)
+        copy = site_replace(copier->part, copy);
+    size_t size = site->location_count * sizeof *site->locations;
+    copy->locations = xmemdup(site->locations, size, size);
+    copy->location_count = site->location_count;
+    copy->function_start = site->function_start;
+    return keep_copy(copier, site, copy);
 }
 
 static const struct trace *copy_trace(struct part_copier *copier, const struct trace *trace)

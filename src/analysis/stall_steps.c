@@ -14,11 +14,32 @@ static enum step_place place_of(const struct sample_run *run, const struct idle_
                                                                                         : STEP_AWAY;
 }
 
+/* A slot without a sample is booked as a sleep, even if its tick found the thread awake. Between two samples
+ * on a CPU, that does not show that the thread was idle. */
+static bool is_guessed_sleep(const sample_runs *runs, const struct sample_run *run)
+{
+    return run->tally->key.state == STATE_WAITING && run->count == 1 &&
+           (run->link == LINK_NO_SLEEP || run->link == LINK_UNKNOWN) && run > runs->items &&
+           run + 1 < runs->items + runs->count && run[-1].tally->key.state == STATE_RUNNING &&
+           run[1].tally->key.state == STATE_RUNNING;
+}
+
+/* A runnable thread only repeats its latest stack. */
+static bool has_own_stack(const struct step *step)
+{
+    return !step->is_guess && step->run.tally->key.state != STATE_RUNNABLE &&
+           step->run.tally->key.trace->depth;
+}
+
 step_list steps_make(const struct thread *thread, const struct idle_waits *idle)
 {
     step_list steps = {0};
     VECTOR_FOR_EACH (run, &thread->timeline) {
         struct step step = {*run, place_of(run, idle)};
+        if (is_guessed_sleep(&thread->timeline, run)) {
+            step = (struct step){*run, STEP_AWAY, .is_guess = true};
+            step.run.link = run->link ?: LINK_UNSEEN_SLEEP;
+        }
         if (steps.count && sample_run_end(run - 1) != run->time)
             step.place = STEP_UNKNOWN;
         bool splits = step.place == STEP_AWAY && run->link == LINK_UNSEEN_SLEEP;
@@ -71,9 +92,8 @@ uint64_t steps_classify(step_list *steps, const struct idle_waits *idle, uint64_
     for (struct step_range absence = {0}; stretch_next(steps, &absence, step_stays_away);) {
         if (stretch_length(absence) >= least_length)
             continue;
-        /* A runnable thread only repeats its latest stack. */
         for (const struct step *step = absence.first; step < absence.end; step++)
-            if (step->place == STEP_AWAY && step->run.tally->key.state != STATE_RUNNABLE)
+            if (step->place == STEP_AWAY && has_own_stack(step))
                 call_paths_add_usual(&paths, step->run.tally->key.trace, step->run.count);
     }
 
@@ -90,9 +110,9 @@ uint64_t steps_classify(step_list *steps, const struct idle_waits *idle, uint64_
         if (known.count > count)
             trace->facts = call_paths_classify(&paths, trace->key);
         /* A sample without a stack of its own says nothing against the path before it. */
-        if (trace->key->depth && step->run.tally->key.state != STATE_RUNNABLE)
+        if (has_own_stack(step))
             step->path = trace->facts;
-        else if (step > steps->items && step_follows_no_sleep(step))
+        else if (step > steps->items && (step->is_guess || step_follows_no_sleep(step)))
             step->path = step[-1].path;
     }
     TABLE_FREE(&known);

@@ -16,6 +16,7 @@ struct step {
     struct sample_run run;
     enum step_place place;
     struct path_facts path; /* set by steps_classify */
+    bool is_guess;          /* no sample fell in its slot, and its stack is that of another sleep */
     bool follows_turn;      /* the thread has begun another job without a sleep */
     bool is_in_stall, continues_stall;
 };

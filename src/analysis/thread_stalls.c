@@ -13,7 +13,7 @@ enum {
     FEWEST_RETURNS = 3,
     TIMES_USUAL = 4,           /* a stall is this many times as long as three jobs in four */
     FEWEST_USUAL_SAMPLES = 16, /* to know which paths short jobs take */
-    TURN_MARGIN = 2,           /* a sample and its link can be this many steps apart */
+    LINK_OFFSET = 2,           /* a sample and its link can be this many steps apart */
 };
 
 /* The expected number of false stalls in a thread that works through short jobs without a sleep. */
@@ -106,9 +106,9 @@ static struct time_range time_between_jobs(struct step_range awake)
     struct time_range range = {UINT64_MAX, 0};
     for (const struct step *step = awake.first; step < awake.end; step++)
         if (step->place == STEP_AWAY && step->run.tally->key.state == STATE_RUNNING) {
-            range.from = MIN(range.from, step->run.time + TURN_MARGIN * step->run.weight);
+            range.from = MIN(range.from, step->run.time + LINK_OFFSET * step->run.weight);
             range.to =
-                sample_run_end(&step->run) - MIN(sample_run_end(&step->run), TURN_MARGIN * step->run.weight);
+                sample_run_end(&step->run) - MIN(sample_run_end(&step->run), LINK_OFFSET * step->run.weight);
         }
     return range;
 }
@@ -211,7 +211,7 @@ static void mark_rare_paths(struct stall_search *search)
                  waiting = count_samples(stretch, STATE_WAITING);
         if (running + waiting < FEWEST_STALL_SAMPLES)
             continue;
-        bool has_few_sleeps = count_unseen_sleeps(stretch) <= 2 + (running + waiting) / 4;
+        bool has_few_sleeps = count_unseen_sleeps(stretch) <= (running + waiting) / 2;
         if (has_few_sleeps && holds_long_job(search, stretch)) {
             /* A sleep that no tick saw is booked to the one before it, which may be this stall's. */
             while (stretch.end - 1 > stretch.first && stretch.end[-1].run.tally->key.state == STATE_WAITING &&
@@ -229,20 +229,53 @@ static bool continues_stall(const struct step *step)
     return step->continues_stall;
 }
 
-static struct stall stall_of(const struct thread *thread, const step_list *steps, struct step_range stretch)
+static bool is_long_gap(const struct step *step)
 {
-    const struct step *last = stretch.end - 1;
+    return step->run.link == LINK_UNKNOWN && step->run.count > LINK_OFFSET;
+}
+
+/* Without the steps at each end that its links do not join to the rest. */
+static struct step_range by_links(struct step_range range)
+{
+    for (int i = 0; i < LINK_OFFSET; i++) {
+        const struct step *first = range.first, *last = range.end - 1;
+        range.first += first < last && first->run.count == 1 && !step_follows_no_sleep(first + 1);
+        range.end -= range.first < last && !step_follows_no_sleep(last);
+    }
+    return range;
+}
+
+static bool is_usual_beside_rare(const struct step *step, const struct step *neighbour)
+{
+    return step->run.count == 1 && is_usual_branch(step) && neighbour->path.rare_path;
+}
+
+/* Without a sample at either end that is of the job before or after. */
+static struct step_range by_stacks(struct step_range range)
+{
+    range.first += range.first + 1 < range.end && is_usual_beside_rare(range.first, range.first + 1);
+    range.end -= range.first + 1 < range.end && is_usual_beside_rare(range.end - 1, range.end - 2);
+    return range;
+}
+
+/* The timer's samples and the ticks' links each place an end within an interval or two, and independently. */
+static struct stall stall_of(const struct thread *thread, const step_list *steps, struct step_range range)
+{
+    struct step_range linked = by_links(range), sampled = by_stacks(range);
+    const struct sample_run *last = &range.end[-1].run;
+    uint64_t length = count_samples(range, STATE_WAITING) > count_samples(range, STATE_RUNNING)
+                          ? stretch_length(sampled)
+                          : (stretch_length(sampled) + stretch_length(linked)) / 2;
     /* The tick of such a slot found the thread awake again. */
-    bool has_woken = last->run.tally->key.state == STATE_WAITING && last->run.link == LINK_NO_SLEEP;
-    struct step_range inner = {stretch.first + 1, last};
+    bool has_woken = last->tally->key.state == STATE_WAITING && last->link == LINK_NO_SLEEP;
     return (struct stall){
         .thread = thread,
-        .start = stretch.first->run.time,
-        .length = stretch_length(stretch) - (has_woken ? last->run.weight : 0),
-        .is_cut = stretch.first <= steps->items + (steps->items->place == STEP_UNKNOWN) ||
-                  stretch.end == steps->items + steps->count,
-        /* A link at either end may cover time outside the stall. */
-        .unseen_sleeps = inner.first < inner.end ? count_unseen_sleeps(inner) : 0,
+        .start = sampled.first->run.time,
+        .length = length - MIN(length, has_woken ? last->weight : 0),
+        .is_cut = range.first <= steps->items + (steps->items->place == STEP_UNKNOWN) ||
+                  range.end == steps->items + steps->count || is_long_gap(range.first - 1) ||
+                  is_long_gap(range.end),
+        .unseen_sleeps = count_unseen_sleeps(linked),
     };
 }
 

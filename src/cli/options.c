@@ -38,6 +38,13 @@ enum {
     SYSROOT,
     DEBUG_DIR,
     DEBUGINFOD,
+    STALLS,
+    FROM,
+    TO,
+    WHEN,
+    BEFORE,
+    AFTER,
+    CAPTURES,
 };
 
 static const char short_options[] = "-:p:t:aG:n:i:F:d:c:f:o:I:e:r:gqhV";
@@ -73,6 +80,13 @@ static const struct option long_options[] = {
     {"callers", 0, NULL, CALLERS},
     {"annotate", 1, NULL, ANNOTATE},
     {"diff", 1, NULL, DIFF},
+    {"stalls", 0, NULL, STALLS},
+    {"from", 1, NULL, FROM},
+    {"to", 1, NULL, TO},
+    {"when", 1, NULL, WHEN},
+    {"before", 1, NULL, BEFORE},
+    {"after", 1, NULL, AFTER},
+    {"captures", 1, NULL, CAPTURES},
     {"no-args", 0, NULL, NO_ARGS},
     {"strings", 0, NULL, STRINGS},
     {"native", 0, NULL, NATIVE},
@@ -179,6 +193,19 @@ static struct error *take_value(struct options *options, int key, const char *va
         return parse_time(value, false, &options->every);
     case 'r':
         return parse_count(value, &options->repeat);
+    case FROM:
+    case TO:
+        return parse_moment(value, key == FROM ? &options->from : &options->to);
+    case WHEN:
+        return condition_add(&options->watch, value);
+    case BEFORE:
+    case AFTER:
+        options->watch.other_option = key == BEFORE ? "--before" : "--after";
+        return parse_time_or_zero(value, key == BEFORE ? &options->watch.before : &options->watch.after);
+    case CAPTURES:
+        options->watch.other_option = "--captures";
+        options->watch.captures = 0;
+        return strcmp(value, "0") == 0 ? NULL : parse_count(value, &options->watch.captures);
     case METHOD:
         return set_method(options, value);
     case SORT:
@@ -217,6 +244,7 @@ static struct error *take_flag(struct options *options, int key)
         {TOP, &options->top},
         {GROUP, &options->view.group},
         {LINES, &options->view.lines},
+        {STALLS, &options->view.stalls},
         {TREE, &options->view.tree},
         {CALLERS, &options->view.callers},
         {STRINGS, &options->sampler.detail.strings},
@@ -292,6 +320,7 @@ static struct error *complete_list_events(struct options *options)
 struct error *options_parse(int count, char **arguments, struct options *options)
 {
     *options = (struct options){.sampler.detail.arguments = true,
+                                .watch = {.before = 5 * SECOND, .after = 2 * SECOND, .captures = 1},
                                 .view.as_gstack = text_lists("gstack pstack", basename(arguments[0]))};
     options->debug.native_only = options->view.as_gstack;
     optind = 0;

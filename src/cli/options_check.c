@@ -5,8 +5,8 @@
 
 #include <errno.h>
 
-#define USUAL_INTERVAL (10 * MILLISECOND)
 #define THREADS_DURATION SECOND
+#define STALLS_DURATION (10 * SECOND)
 
 struct conflict {
     bool arises;
@@ -30,17 +30,19 @@ bool options_select_processes(const struct options *options)
 static struct error *check_target(const struct options *options)
 {
     const struct selection *selection = &options->selection;
-    bool says_how_long =
-        options->sampler.count || options->sampler.interval || options->duration || options->sample_on;
+    bool says_how_long = (options->sampler.count && !options->every) || options->sampler.interval ||
+                         options->duration || options->sample_on;
     const struct conflict conflicts[] = {
         {options->command && !options->command[0], "a command must follow --"},
         {!options->file && !options->command && !options_select_processes(options),
          "no target: give a PID, a NAME, a FILE, -a or -- COMMAND (see hstack --help)"},
         {options->file && (options->command || selection->all || selection->cgroup),
          "a file cannot be shown together with -a, -G or a command"},
-        {options->file && (says_how_long || options->every || options->top),
-         "a file holds a run that is over: -n, -i, -F, -d, -I, --sample-on and --top need a live target, "
+        {options->file && (says_how_long || options->top),
+         "a file holds a run that is over: -n, -i, -F, -d, --sample-on and --top need a live target, "
          "given by its id or name"},
+        {!options->file && (options->from.text || options->to.text),
+         "--from and --to choose a part of a FILE. Record first: hstack -d 10 -o run.hstack PID"},
         {!options->file && (options->exe || options->sysroot),
          "--exe and --sysroot are for a FILE; a live process's own files are always used"},
         {selection->all && selection->cgroup, "-a and -G exclude each other"},
@@ -83,7 +85,8 @@ static struct error *check_view(const struct options *options, bool has_sections
     };
     struct error *error = first_conflict(conflicts, ARRAY_SIZE(conflicts));
     if (!error && has_sections)
-        error = require_trait(options, FORMAT_SHOWS_SECTIONS, "--tree, --callers, --sort or --annotate");
+        error = require_trait(options, FORMAT_SHOWS_SECTIONS,
+                              view->stalls ? "--stalls" : "--tree, --callers, --sort or --annotate");
     if (!error && view->threads)
         error = require_trait(options, FORMAT_SHOWS_THREADS, "--threads");
     if (!error && options->diff)
@@ -97,18 +100,21 @@ static void choose_length(struct options *options)
 {
     struct sampler_options *sampler = &options->sampler;
     bool has_end = sampler->count || options->duration || options->command;
-    bool is_endless = options->every || options->top;
-    if (options->file)
-        return;
+    bool is_endless = options->every || options->top || options->watch.is_wanted;
     if (options->every) {
         options->table_count = sampler->count;
+        options->view.threads = true;
         sampler->count = 0;
     }
+    if (options->file)
+        return;
+    if (options->view.stalls && !has_end && !sampler->interval && !options->sample_on)
+        options->duration = STALLS_DURATION;
     /* -e alone asks for the table of threads, and counters need time to count. */
     bool has_table = !options->format || options->format->write_interval;
     bool only_counts =
         options->events && !has_end && !sampler->interval && !options->sample_on && !options->top;
-    options->view.threads |= options->every || options->repeat || (only_counts && has_table);
+    options->view.threads |= options->repeat || (only_counts && has_table);
     if ((options->view.threads || options->events) && !has_end && !is_endless &&
         (options->view.threads || !sampler->interval))
         options->duration = THREADS_DURATION;
@@ -120,7 +126,7 @@ static void choose_length(struct options *options)
 struct error *options_check(struct options *options)
 {
     const struct view_options *view = &options->view;
-    bool has_sections = view->tree || view->callers || view->annotate || view->sort_count;
+    bool has_sections = view->tree || view->callers || view->annotate || view->sort_count || view->stalls;
     if (options->output && strcmp(options->output, "-") == 0)
         options->output = NULL;
     if (!options->format && options->output)
@@ -129,7 +135,7 @@ struct error *options_check(struct options *options)
     struct error *error =
         options->output && !options->format ? format_check_extension(options->output) : NULL;
     if (!error)
-        error = check_target(options);
+        error = watch_options_check(options) ?: check_target(options);
     if (!error)
         error = check_view(options, has_sections);
     if (error)

@@ -1,6 +1,7 @@
 /* Fills a profile from the target, and writes it in the chosen format. */
 #include "show.h"
 
+#include "file_part.h"
 #include "file_target.h"
 #include "hstack/base/cleanup.h"
 #include "message.h"
@@ -20,6 +21,9 @@ struct showing {
     struct options *options;
     struct output output;
     struct loaded target, baseline;
+    struct loaded file;          /* the whole of one that is cut */
+    const struct profile *whole; /* if set, the target is its `range` */
+    struct time_range range;
     struct view_stream *stream;
     bool has_result;
     bool output_failed; /* the error has been printed */
@@ -69,7 +73,7 @@ static bool is_same_file(const char *a, const char *b)
            x.st_ino == y.st_ino;
 }
 
-static struct error *check_destination(const struct options *options)
+struct error *show_check_destination(const struct options *options)
 {
     const struct format *format = options->format;
     if (format_has(format, FORMAT_IS_BINARY) && !options->output && isatty(STDOUT_FILENO))
@@ -94,6 +98,10 @@ static struct error *prepare_view(struct showing *showing)
     struct profile *profile = showing->target.profile;
     bool streams = format && format->open_stream && (options->sampling || !format->write);
     profile->keeps_samples = !streams && format_has(format, FORMAT_NEEDS_SAMPLES);
+    bool shows_sections = !format || options->adds_report || format_has(format, FORMAT_SHOWS_SECTIONS);
+    bool shows_stalls = options->view.stalls || request_has_overview(&options->view) ||
+                        format_has(format, FORMAT_NEEDS_SAMPLES);
+    profile->keeps_timelines = shows_sections && shows_stalls && !options->top && !showing->whole;
 
     struct error *error =
         streams || options->every || options->repeat ? output_begin(&showing->output) : NULL;
@@ -106,6 +114,29 @@ static bool load_file(struct showing *showing, struct loaded *loaded, const char
 {
     return !fail(showing, file_target_load(loaded->profile, loaded->store, path, showing->options)) ||
            loaded->profile->tallies.count;
+}
+
+static bool load_whole(struct showing *showing)
+{
+    showing->file = loaded_new(showing->options);
+    showing->file.profile->keeps_timelines = true;
+    if (!load_file(showing, &showing->file, showing->options->file))
+        return false;
+    showing->whole = showing->file.profile;
+    if (!message_error(file_part_range(showing->options, showing->whole, &showing->range)))
+        return true;
+    showing->status = EXIT_USAGE;
+    return false;
+}
+
+static void fill_from_whole(struct showing *showing)
+{
+    struct view_options view = view_for(showing, showing->output.stream);
+    if (showing->options->every)
+        file_part_write_intervals(showing->output.stream, showing->options, &view, showing->whole,
+                                  showing->range);
+    else
+        part_fill(showing->target.profile, showing->whole, showing->range);
 }
 
 static struct run_observer *new_observer(struct showing *showing, const struct view_options *view)
@@ -178,8 +209,12 @@ static bool fill_profile(struct showing *showing)
         if (!load_file(showing, &showing->baseline, options->diff))
             return false;
     }
-    if (fail(showing, prepare_view(showing)))
+    if ((file_part_is_wanted(options) && !load_whole(showing)) || fail(showing, prepare_view(showing)))
         return false;
+    if (showing->whole) {
+        fill_from_whole(showing);
+        return true;
+    }
     if (options->repeat) {
         struct view_options view = view_for(showing, showing->output.stream);
         showing->status = repeat_command(options, showing->output.stream, &view);
@@ -190,11 +225,16 @@ static bool fill_profile(struct showing *showing)
 
 int show(struct options *options)
 {
+    return show_part(options, NULL, (struct time_range){0});
+}
+
+int show_part(struct options *options, const struct profile *whole, struct time_range range)
+{
     /* The profiles live until the exit, which frees a million objects faster than we could. */
     static struct showing showing;
-    showing.options = options;
+    showing = (struct showing){options, .whole = whole, .range = range};
     choose_live_format(&showing);
-    if (message_error(check_destination(options)))
+    if (message_error(show_check_destination(options)))
         return EXIT_USAGE;
     showing.target = loaded_new(options);
     if (!fail(&showing, output_open(&showing.output, options->output, options->command ? stderr : stdout)))

@@ -11,7 +11,11 @@ static bool is_listed(const pid_t *ids, size_t count, pid_t id)
 
 bool selection_takes_process(const struct selection *selection, pid_t pid)
 {
-    return !selection || selection->pids.count == 0 || selection->all || selection->cgroup ||
+    if (!selection)
+        return true;
+    /* The processes of a watch may all have ended. */
+    bool names_none = !selection->pids.count && (selection->tids.count || !selection->supervisor);
+    return names_none || selection->all || selection->cgroup ||
            is_listed(selection->pids.items, selection->pids.count, pid);
 }
 

@@ -132,13 +132,16 @@ static void scan_processes(struct process_list *list)
 
     VECTOR(struct new_process) fresh = {0};
     size_t seen = 0;
+    pid_t supervisor = list->selection->supervisor;
     VECTOR_FOR_EACH (pid, &present.ids) {
         struct task_stat stat;
         bool is_new = !id_list_has(&state->seen, *pid) && !id_list_has(&state->members, *pid) &&
                       procfs_stat((struct task_id){*pid, *pid}, &stat) && !stat.is_kernel_thread &&
-                      *pid != getpid();
-        /* A child of ours that has not execed is the ptrace helper, or a command that has yet to start. */
-        if (is_new && stat.parent == getpid() && stat.forked_without_exec)
+                      *pid != getpid() && *pid != supervisor;
+        /* A child of ours that has not execed is a ptrace helper, a watcher, or a command that has yet to
+         * start. */
+        if (is_new && (stat.parent == getpid() || (supervisor && stat.parent == supervisor)) &&
+            stat.forked_without_exec)
             continue;
         if (is_new)
             VECTOR_PUSH(&fresh, (struct new_process){*pid, stat.parent});

@@ -42,5 +42,6 @@ has_deadlocked() {
     start "$(program other_ends)" pipe
     eventually has_deadlocked
     hstack -n 20 -i 10ms -o outsider.html "$PID"
+    hstack -o stalls.html "$ROOT/tests/recording/stalls.hstack"
     in_chromium live
 }

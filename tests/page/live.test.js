@@ -60,3 +60,14 @@ test('a deadlock counts and names a member that was not sampled, to the end of t
     assert.match((await textsOf('.alarm header'))[0], /2 threads in a cycle/);
     assert.match((await rowsOf('Deadlock'))[1], /"child" in fill at other_ends\.c:\d+ waits in write/);
 });
+
+test('the timeline marks each stall, and a click selects its time and its thread', async () => {
+    const page = await open('stalls.html');
+    const marks = await page.$$('.stall-mark');
+    assert.equal(marks.length, 3);
+    assert.match(await marks[1].evaluate((mark) => mark.title), /^Stall of 290 ms: .* in look_up /);
+    await marks[1].click();
+    const rows = await rowsOf('Waiting');
+    assert.equal(rows.length, 1);
+    assert.match(rows[0], /look_up/);
+});

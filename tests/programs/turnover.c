@@ -1,18 +1,15 @@
 /* Starts threads and processes without end. Each has a new name and a stack of its own, and lives for 30 ms.
- * On SIGUSR1, the main thread computes for a second. */
+ */
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { AT_ONCE = 8 };
 
 static volatile long sink;
-static volatile sig_atomic_t should_compute;
 
 /* The bits of `path` choose between two call sites at each level. */
 __attribute__((noipa)) static void descend(unsigned long path, int levels)
@@ -37,14 +34,8 @@ static void *live(void *number)
     return NULL;
 }
 
-static void on_signal(int number)
-{
-    should_compute = number;
-}
-
 int main(void)
 {
-    signal(SIGUSR1, on_signal);
     dprintf(1, "ready\n");
     for (unsigned long number = 0;;) {
         pid_t child = fork();
@@ -57,8 +48,5 @@ int main(void)
         for (int i = 0; i < AT_ONCE; i++)
             pthread_join(threads[i], NULL);
         waitpid(child, NULL, 0);
-        for (clock_t end = clock() + CLOCKS_PER_SEC; should_compute && clock() < end;)
-            sink++;
-        should_compute = 0;
     }
 }

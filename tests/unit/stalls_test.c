@@ -21,6 +21,7 @@ static const struct slot_kind {
 } kinds[] = {
     {'i', IDLE, STATE_WAITING, LINK_FELL_ASLEEP},
     {'z', IDLE, STATE_WAITING, LINK_UNMOVED},
+    {'g', IDLE, STATE_WAITING, LINK_UNKNOWN},
     {'e', IDLE, STATE_RUNNING, LINK_NO_SLEEP},
     {'q', IDLE, STATE_RUNNABLE, LINK_UNMOVED},
     {'t', IDLE, STATE_WAITING, LINK_UNMOVED, WAIT_STOPPED},
@@ -106,6 +107,8 @@ static const struct {
     {"a loop that is seldom seen idle", "20JJJJJJJJJi 10JJi 10r 20JJJJJJJJJi", "stall 230+10 rehash running"},
     {"a few brief sleeps within a stall", "20iiiij i 10r R 9r R 9r 20iiiij",
      "stall 101+30 rehash running unseen"},
+    {"a collector that often waits for its helpers", "20iiiij i rrRRRRrrrrR g R 9r Rrrr 20iiiij",
+     "stall 101+26 rehash running unseen"},
     {"many brief sleeps in one rare call", "20iiiij i 30B 20iiiij", "stall 101+30 resolve waiting unseen"},
     {"a rare call in a saturated loop", "20ijki 20jjkjke j 12y 20jkjjke 9i", "stall 201+12 match running"},
 

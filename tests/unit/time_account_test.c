@@ -245,6 +245,8 @@ static void a_link_claims_only_what_the_polls_and_samples_prove(void **state)
     assert_int_equal(link_of_slot(1, 1, LINK_FELL_ASLEEP, false), LINK_FELL_ASLEEP);
     /* The timer's sample took the slot of the poll that saw the sleep. */
     assert_int_equal(link_of_slot(1, 1, LINK_FELL_ASLEEP, true), LINK_UNSEEN_SLEEP);
+    /* No poll saw where it slept. */
+    assert_int_equal(link_of_slot(1, 1, LINK_UNSEEN_SLEEP, false), LINK_UNKNOWN);
     /* hstack was late. */
     assert_int_equal(link_of_slot(9, 30, LINK_NO_SLEEP, true), LINK_NO_SLEEP);
     assert_int_equal(link_of_slot(9, 30, LINK_NO_SLEEP, false), LINK_UNKNOWN);

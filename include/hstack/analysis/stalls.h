@@ -12,7 +12,7 @@ struct stall {
     enum stall_kind kind;
     const struct thread *thread; /* of a spike: the one that used the most CPU */
     uint64_t start, length;      /* in the time of the timelines */
-    bool is_cut;                 /* they begin or end within it, so it may have been longer */
+    bool is_cut;                 /* they begin, end or have a gap beside it: it may be longer */
     uint32_t unseen_sleeps;      /* in this many of its samples, it may have slept in an unknown place */
     double cpu_percent, usual_cpu_percent; /* of a spike, over all threads */
 };

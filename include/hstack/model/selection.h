@@ -14,6 +14,7 @@ struct selection {
     const char *cgroup;
     bool starts_at_exec;        /* pids[0] is hstack's child, and is measured from its exec */
     VECTOR(const char *) names; /* processes that come to have one of these are selected too */
+    pid_t supervisor;           /* of a watch, or 0: it and its watchers are hstack's own */
     bool is_inherited;          /* the ids come from an earlier run, so it is no error if they have ended */
 };
 

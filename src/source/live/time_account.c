@@ -203,6 +203,8 @@ static enum sample_link link_of(const struct time_account *account, const struct
     bool is_own = poll->slot == entry->slot, is_sampled = entry->state == STATE_RUNNING && entry->trace;
     if (poll->link == LINK_FELL_ASLEEP && is_own)
         return entry->state == STATE_WAITING ? LINK_FELL_ASLEEP : LINK_UNSEEN_SLEEP;
+    if (poll->link == LINK_UNSEEN_SLEEP && entry->state == STATE_WAITING && !poll->trace)
+        return LINK_UNKNOWN;
     if (poll->link != LINK_FELL_ASLEEP && poll->link != LINK_NO_SLEEP)
         return is_own || is_sampled ? poll->link : LINK_UNKNOWN;
     bool was_queued = entry->state == STATE_RUNNABLE && poll->queued >= poll->elapsed / 2;

@@ -29,6 +29,8 @@ static void put_run(struct json_object *facts, const struct profile *profile)
     put_number(run, "longestHold", profile->run.longest_hold);
     put_number(run, "lostSamples", profile->run.lost_samples);
     put_number(run, "unreadableProcesses", profile->run.unreadable_processes);
+    put_text(run, "trigger", profile->run.trigger);
+    put_number(run, "triggeredAt", profile->run.triggered_at);
 }
 
 static void put_options(struct json_object *facts, const struct view_options *options)
@@ -121,6 +123,7 @@ struct json_object *page_facts(const struct profile *profile, const struct view_
     put_threads(facts, profile);
     put_threads(put_object(facts, "baseline"), options->baseline ? options->baseline : &(struct profile){0});
     put_outsiders(facts, profile);
+    page_put_stalls(facts, profile);
     put(facts, "counters", thread_table_json(profile));
     put(facts, "total", thread_table_total_json(profile));
     put(facts, "events", thread_table_events_json(profile));

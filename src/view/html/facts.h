@@ -10,6 +10,8 @@ struct json_object;
 struct json_object *page_facts(const struct profile *profile, const struct view_options *options,
                                const struct page_stacks *stacks, const struct page_source *source);
 
+void page_put_stalls(struct json_object *facts, const struct profile *profile);
+
 /* The frame's place in the facts' list of modules, or PAGE_NONE. */
 long page_module_number(const struct profile *profile, const struct page_frame *frame);
 

@@ -17,6 +17,8 @@
  * @property {number} longestHold
  * @property {number} lostSamples
  * @property {number} unreadableProcesses
+ * @property {string | null} trigger What set off a capture.
+ * @property {number} triggeredAt
  */
 /**
  * @typedef {object} SourceFile
@@ -40,6 +42,7 @@
  * @property {Tasks} baseline Empty without one.
  * @property {string[][]} outsiders For each deadlock, its members that are not among the threads.
  * @property {{ name: string, system: boolean, problem: string | null }[]} modules
+ * @property {{ kind: string, thread: number | null, start: number, length: number, text: string }[]} stalls
  * @property {SourceFile[]} files
  * @property {string[]} texts
  * @property {string[]} notes

@@ -4,6 +4,7 @@ import { arrowKeys, button, byId, fill, make, paged, styled } from './dom.js';
 import { threadText } from './figures.js';
 import { facts, hasWaiting, RUNNING, samples, tallies, wholeRun } from './profile.js';
 import { rangeInRun, runEnd } from './sample_index.js';
+import { placeStallMarks, startStallMarks } from './stall_marks.js';
 import { admitsProgramOf, admitsThread, change, onChange, pickThread, state } from './state.js';
 import { ALL_THREADS, drawTrack } from './track.js';
 
@@ -158,6 +159,7 @@ function connectRangeInputs() {
 function showSpan() {
     shownSpan = state.span ?? [0, runEnd];
     drawAxis();
+    placeStallMarks(spanFraction);
     drawTracks();
     showSelection();
 }
@@ -211,6 +213,7 @@ export function startTimeline() {
     byId('zoom-in').addEventListener('click', () => zoomTimeline(state.range));
     byId('zoom-out').addEventListener('click', () => zoomTimeline(null));
     connectRangeInputs();
+    startStallMarks();
     onChange(listTracks);
     onChange((changes) => ('span' in changes ? showSpan() : showSelection()));
     new ResizeObserver(showSpan).observe(byId('axis'));
