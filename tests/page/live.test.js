@@ -63,7 +63,7 @@ test('a deadlock counts and names a member that was not sampled, to the end of t
 
 test('the timeline marks each stall, and a click selects its time and its thread', async () => {
     const page = await open('stalls.html');
-    const marks = await page.$$('.stall-mark');
+    const marks = await page.locator('.stall-mark').all();
     assert.equal(marks.length, 3);
     assert.match(await marks[1].evaluate((mark) => mark.title), /^Stall of 290 ms: .* in look_up /);
     await marks[1].click();
