@@ -14,7 +14,7 @@ static const char help[] =
 static int act(struct options *options)
 {
     if (options->action == ACTION_SHOW)
-        return options->watch.is_wanted ? watch(options) : show(options);
+        return options->watch.is_wanted ? watch_run(options) : show(options);
     if (options->action == ACTION_LIST_EVENTS && message_error(list_events(stdout, options)))
         return EXIT_UNREAD;
     if (options->action != ACTION_LIST_EVENTS)

@@ -114,7 +114,7 @@ static struct error *begin(struct supervisor *supervisor, struct options *option
     return error ?: start_watcher(supervisor, 0);
 }
 
-int watch(struct options *options)
+int watch_run(struct options *options)
 {
     options->format = options->format ?: format_default(true);
     if (message_error(show_check_destination(options)))

@@ -7,4 +7,4 @@
 #include "../options.h"
 
 /* Returns the exit status. */
-int watch(struct options *options);
+int watch_run(struct options *options);
