@@ -29,6 +29,7 @@ static const char *const section_names[SECTION_COUNT] = {
     [SECTION_LINE_STR] = "line_str", [SECTION_STR_OFFSETS] = "str_offsets",
     [SECTION_ADDR] = "addr",         [SECTION_RANGES] = "ranges",
     [SECTION_RNGLISTS] = "rnglists", [SECTION_TYPES] = "types",
+    [SECTION_CU_INDEX] = "cu_index",
 };
 
 static bool report_damage(struct dwarf_file *file)
@@ -62,14 +63,20 @@ static void advise(const void *bytes, size_t size, int advice)
         madvise((void *)start, end - start, advice);
 }
 
+static void free_buffer(struct debug_section *section)
+{
+    if (section->has_own_buffer)
+        munmap(section->data->d_buf, buffer_size(section->data->d_size));
+}
+
 static bool allocate_buffer(struct debug_section *section, size_t size)
 {
     void *buffer = mmap(NULL, buffer_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffer == MAP_FAILED)
         return false;
     madvise(buffer, buffer_size(size), MADV_NOHUGEPAGE);
-    section->compressed =
-        (const uint8_t *)section->raw->d_buf + section->raw->d_size - section->compressed_size;
+    free_buffer(section);
+    section->has_own_buffer = true;
     libdw_set_section_bytes(section, buffer, size);
     section->loaded = 0;
     return true;
@@ -109,8 +116,10 @@ static bool prepare_section(Elf *elf, struct debug_section *section, Elf_Scn *sc
     if (!is_zdebug && !(header->sh_flags & SHF_COMPRESSED))
         return true;
     uint64_t size = is_zdebug ? read_zdebug_header(section) : read_chdr(elf, scn, header, section);
-    return size && !elf_is_decompression_bomb(section->compressed_size, size) &&
-           allocate_buffer(section, size);
+    if (!size || elf_is_decompression_bomb(section->compressed_size, size))
+        return false;
+    section->compressed = (const uint8_t *)raw->d_buf + raw->d_size - section->compressed_size;
+    return allocate_buffer(section, size);
 }
 
 static bool prepare_sections(struct dwarf_file *file)
@@ -126,10 +135,10 @@ static bool prepare_sections(struct dwarf_file *file)
         bool is_zdebug = text_starts_with(name, ".zdebug_");
         bool is_dwarf = is_zdebug || text_starts_with(name, ".debug_");
         struct debug_section *section = is_dwarf ? section_named(file, strchr(name, '_') + 1) : NULL;
-        if (!section)
-            libdw_hide_section(scn, &header);
-        else if (!prepare_section(file->elf, section, scn, &header, is_zdebug))
+        if (section && !prepare_section(file->elf, section, scn, &header, is_zdebug))
             return report_damage(file);
+        if (!section || section == &file->sections[SECTION_CU_INDEX])
+            libdw_hide_section(scn, &header);
     }
     return true;
 }
@@ -155,8 +164,7 @@ void dwarf_file_close(struct dwarf_file *file)
         return;
     dwarf_end(file->dwarf);
     for (struct debug_section *section = file->sections; section < file->sections + SECTION_COUNT; section++)
-        if (section->compressed)
-            munmap(section->data->d_buf, buffer_size(section->data->d_size));
+        free_buffer(section);
     elf_end(file->elf);
     elf_view_free(&file->view);
     free(file);
@@ -287,6 +295,22 @@ bool dwarf_file_load_through(struct dwarf_file *file, enum dwarf_section index, 
             return dwarf_file_load(file, index);
     }
     return load(file, index, end);
+}
+
+void dwarf_file_replace(struct dwarf_file *file, enum dwarf_section index, const void *bytes, size_t size)
+{
+    struct debug_section *section = &file->sections[index];
+    if (!size || !allocate_buffer(section, size)) {
+        report_damage(file);
+        return;
+    }
+    memcpy(section->data->d_buf, bytes, size);
+    section->loaded = size;
+}
+
+const char *dwarf_section_name(enum dwarf_section section)
+{
+    return section_names[section];
 }
 
 size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section)

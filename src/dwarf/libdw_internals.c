@@ -23,6 +23,7 @@ void libdw_set_section_bytes(struct debug_section *section, void *bytes, size_t 
 void libdw_hide_section(Elf_Scn *section, GElf_Shdr *header)
 {
     header->sh_type = SHT_NOBITS;
+    header->sh_name = 0;
     gelf_update_shdr(section, header);
 }
 

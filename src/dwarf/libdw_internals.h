@@ -11,7 +11,8 @@ void libdw_mark_uncompressed(Elf_Scn *section, GElf_Shdr *header);
 void libdw_set_section_bytes(struct debug_section *section, void *bytes, size_t size);
 
 /* Why: libdw must not decompress a section that is not needed, nor follow .gnu_debugaltlink by itself.
- * Assumes: it skips a section of type SHT_NOBITS. */
+ * The name of a package's index makes version 0.188 take the file for one without DWARF.
+ * Assumes: it skips a section that has type SHT_NOBITS and no name. */
 void libdw_hide_section(Elf_Scn *section, GElf_Shdr *header);
 
 /* Why: libdw opens .dwo and .dwp files by paths that the target chose, and outside the target's root.

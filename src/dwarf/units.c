@@ -1,6 +1,7 @@
 /* Maps addresses to units, by .debug_aranges where it can, and indexes the functions of each unit. */
 #include "hstack/dwarf/units.h"
 
+#include "abbrev_repair.h"
 #include "die.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/table.h"
@@ -26,6 +27,7 @@ struct unit_index {
     bool is_prepared;
     struct image *supplementary_image;
     struct dwarf_file *supplementary;
+    struct split_package package;
 
     struct range_table by_address;
     VECTOR(uint64_t) listed; /* the units that .debug_aranges has ranges for */
@@ -118,6 +120,7 @@ void unit_index_free(struct unit_index *units)
     TABLE_FREE(&units->loaded);
     dwarf_file_close(units->supplementary);
     image_close(units->supplementary_image);
+    split_package_close(&units->package);
     range_table_clear(&units->by_address);
     VECTOR_FREE(&units->listed);
     free(units);
@@ -140,6 +143,9 @@ static bool prepare(struct unit_index *units, uint64_t wanted_offset)
         units->is_prepared = true;
         if (!dwarf_file_is_loaded(units->file, SECTION_INFO))
             dwarf_file_preload(units->file, expected_fraction(units, wanted_offset));
+        if (elf_find_section(units->owner->elf, ".debug_sup", &(GElf_Shdr){0}))
+            abbrev_replace_sup_forms(units->file);
+        abbrev_empty_skeletons(units->file);
         units->supplementary_image = units->finder->find_supplementary(units->image, units->owner);
         if (units->supplementary_image)
             units->supplementary = dwarf_file_open(units->supplementary_image, units->image->module);
@@ -228,7 +234,7 @@ static bool load(struct unit_index *units, struct dwarf_unit *unit, uint64_t off
         !find_root(units, unit, offset))
         return false;
     unit->tree = unit->root;
-    unit_link_split(unit, units->image, units->finder);
+    unit_link_split(unit, units->image, units->finder, &units->package);
     index_functions(units, unit, &unit->tree, 0);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "debug_file.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/cursor.h"
 #include "hstack/base/file.h"
 #include "hstack/base/text.h"
 #include "hstack/os/target_root.h"
@@ -184,11 +185,43 @@ int debug_file_open_for_module(struct module *module, const struct debug_search 
 }
 
 /* Where the file really is, as we see it. A link from a build-id folder has been followed. */
-static char *real_folder_of(const struct image *image)
+static char *real_path_of(const struct image *image)
 {
     AUTO_FREE char *link = text_format("/proc/self/fd/%d", image->fd);
     AUTO_FREE char *path = xcalloc(PATH_MAX + 1, 1);
-    return readlink(link, path, PATH_MAX) > 0 ? folder_of(path) : xstrdup("");
+    return readlink(link, path, PATH_MAX) > 0 ? TAKE(path) : xstrdup("");
+}
+
+static bool set_id(struct build_id *id, const uint8_t *bytes, size_t size)
+{
+    return size <= sizeof id->bytes && memcpy(id->bytes, bytes, id->size = size);
+}
+
+/* DWARF 5's .debug_sup has a checksum in both files. Returns the name in it, which is "" in the supplementary
+ * file itself; or NULL. */
+static const char *read_sup(Elf *elf, struct build_id *checksum)
+{
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    Elf_Scn *section = elf_find_section(elf, ".debug_sup", &header);
+    if (gelf_getchdr(section, &compression) && compression.ch_size <= 2 * (size_t)PATH_MAX)
+        elf_compress(section, 0, 0);
+    Elf_Data *data = elf_getdata(section, NULL);
+    struct cursor in = {data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0};
+    cursor_require(&in, cursor_number(&in, 2) == 5);
+    cursor_bytes(&in, 1); /* is_supplementary */
+    const char *name = cursor_text(&in);
+    struct cursor bytes = cursor_block(&in);
+    return !in.failed && set_id(checksum, bytes.at, bytes.left) ? name : NULL;
+}
+
+static bool is_supplementary_file(struct image *candidate, void *context)
+{
+    struct build_id checksum;
+    const char *name = read_sup(candidate->elf, &checksum);
+    const struct debug_file_identity *wanted = context;
+    return (name && !name[0] && checksum.size && build_id_equal(&checksum, &wanted->build_id)) ||
+           has_identity(candidate, context);
 }
 
 struct image *debug_file_find_supplementary(const struct image *image, const struct image *owner)
@@ -197,12 +230,12 @@ struct image *debug_file_find_supplementary(const struct image *image, const str
     size_t id_size;
     struct debug_file_identity identity = {0};
     const char *link = read_link(owner->elf, ".gnu_debugaltlink", &id, &id_size);
-    if (!link || id_size > sizeof identity.build_id.bytes)
+    if (link ? !set_id(&identity.build_id, id, id_size) : !(link = read_sup(owner->elf, &identity.build_id)))
         return NULL;
-    memcpy(identity.build_id.bytes, id, identity.build_id.size = id_size);
 
-    struct file_search search = {image, has_identity, &identity};
-    AUTO_FREE char *folder = link[0] == '/' ? xstrdup("") : real_folder_of(owner);
+    struct file_search search = {image, is_supplementary_file, &identity};
+    AUTO_FREE char *real_path = real_path_of(owner);
+    AUTO_FREE char *folder = link[0] == '/' ? xstrdup("") : folder_of(real_path);
     try_in_both_roots(&search, "%s%s%s", folder, link[0] == '/' ? "" : "/", link);
     try_build_id(&search, &identity.build_id);
     bool in_system = text_starts_with(link, SYSTEM_FOLDER "/");
@@ -230,6 +263,29 @@ struct image *debug_file_find_split(const struct image *image, const char *name,
         module_report(image->module, "its split debug file %s is missing; name its folder with --debug-dir",
                       name);
     return search.found;
+}
+
+struct image *debug_file_find_package(const struct image *image,
+                                      bool (*matches)(struct image *candidate, void *context), void *context)
+{
+    struct file_search search = {image, matches, context};
+    AUTO_FREE char *folder = folder_of(path_of(image));
+    const uint8_t *rest;
+    size_t rest_size;
+    const char *names[] = {basename(path_of(image)),
+                           read_link(image->elf, ".gnu_debuglink", &rest, &rest_size)};
+    for (size_t i = 0; i < ARRAY_SIZE(names) && names[i]; i++) {
+        AUTO_FREE char *name = text_format("%s.dwp", names[i]);
+        try_in_both_roots(&search, "%s/%s", folder, name);
+        try_name_in_folders(&search, folder, name);
+        try_in_both_roots(&search, "%s/.debug/%s", folder, name);
+        try_in_both_roots(&search, SYSTEM_FOLDER "%s/%s", folder, name);
+    }
+    /* A saved target's file may have been found somewhere else, as by --exe. */
+    AUTO_FREE char *real_path = real_path_of(image);
+    if (real_path[0] == '/')
+        try_in_our_root(&search, "%s.dwp", real_path);
+    return finish_search(&search);
 }
 
 Elf *debug_file_embedded(const struct image *image, char **bytes)

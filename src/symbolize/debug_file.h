@@ -15,6 +15,10 @@ struct image *debug_file_find_supplementary(const struct image *image, const str
 struct image *debug_file_find_split(const struct image *image, const char *name, const char *build_folder,
                                     bool (*matches)(struct image *candidate, void *context), void *context);
 
+/* The .dwp file that holds a split unit. Its absence is not reported. */
+struct image *debug_file_find_package(const struct image *image,
+                                      bool (*matches)(struct image *candidate, void *context), void *context);
+
 /* Asks the servers of DEBUGINFOD_URLS. Gives a descriptor, or -1. */
 int debuginfod_fetch(struct module *module, const struct build_id *id);
 

@@ -129,7 +129,8 @@ static struct debug_info *with_dwarf(struct image *image)
 
 struct dwarf_unit *image_find_unit(struct image *image, uint64_t address)
 {
-    static const struct dwarf_file_finder finder = {debug_file_find_supplementary, debug_file_find_split};
+    static const struct dwarf_file_finder finder = {debug_file_find_supplementary, debug_file_find_split,
+                                                    debug_file_find_package};
     struct debug_info *info = with_dwarf(image);
     if (!info)
         return NULL;

@@ -30,15 +30,19 @@
  * Stack otherid,othercrc,cut,fifo,device,badmini: [?][?] < [?][?] < ... < __libc_start_main*
  * Shows otherid,othercrc,cut: it\.debug does not match
  * Shows badmini: gnu_debugdata section is damaged
- * Lacks otherid,othercrc,cut,fifo,device,badmini,otherdwo,dwofifo,dwzfifo,badzlib,badunit: decoy|incomplete
+ * Lacks otherid,othercrc,cut,fifo,device,badmini,otherdwo,otherdwp,othersup,dwofifo,dwzfifo,badzlib,badunit: decoy|incomplete
  *
  * Build otherdwo: gcc -O2 -g -gsplit-dwarf -c $SRC -o it.o && gcc it.o -o $OUT && gcc -O2 -g -gsplit-dwarf -Dhidden_work=decoy -c $SRC -o it.o
+ * Build otherdwp: gcc -O2 -gdwarf-4 -gsplit-dwarf -c $SRC -o it.o && gcc it.o -o $OUT && gcc -O2 -gdwarf-4 -gsplit-dwarf -Dhidden_work=decoy -c $SRC -o it.o && dwp -o $OUT.dwp it.dwo && rm it.dwo
+ * Build othersup: gcc -O2 -g $SRC -o $OUT && cp $OUT twin && dwz -5 -m $PWD/common.debug $OUT twin && gcc -O2 -g -Dhidden_work=decoy $SRC -o twin && cp twin third && dwz -5 -m $PWD/common.debug twin third
  * Build dwofifo: gcc -O2 -g -gsplit-dwarf -c $SRC -o it.o && gcc it.o -o $OUT && rm it.dwo && mkfifo it.dwo
  * Build dwzfifo: gcc -O2 -g $SRC -o $OUT && cp $OUT twin && dwz -m $PWD/common.debug $OUT twin && rm common.debug && mkfifo common.debug
  * Build badzlib: gcc -O2 -g -gz $SRC -o $OUT && printf garbage | dd of=$OUT bs=1 conv=notrunc seek=$((0x$(objdump -h $OUT | awk '/debug_info/ { print $6 }') + 60))
  * Build badunit: gcc -O2 -g $SRC -o $OUT && printf garbage | dd of=$OUT bs=1 conv=notrunc seek=$((0x$(objdump -h $OUT | awk '/debug_info/ { print $6 }') + 4))
- * Stack otherdwo,dwofifo,dwzfifo,badzlib,badunit: ... < hidden_work < main
+ * Stack otherdwo,otherdwp,othersup,dwofifo,dwzfifo,badzlib,badunit: ... < hidden_work < main
  * Shows otherdwo: it\.dwo does not match
+ * Shows otherdwp: \.dwp does not match
+ * Shows othersup: common\.debug does not match
  * Shows dwofifo: it\.dwo is missing
  * Shows dwzfifo: common\.debug is missing
  * Shows badzlib,badunit: debug information is damaged

@@ -26,6 +26,8 @@
  * Build dwarf2: gcc -O2 -gdwarf-2 $SRC -o $OUT
  * Build dwarf64: gcc -O2 -g -gdwarf64 -gz $SRC -o $OUT
  * Build split4: gcc -O2 -gdwarf-4 -gsplit-dwarf $SRC -o $OUT
+ * Build dwp4: gcc -O2 -gdwarf-4 -gsplit-dwarf -c $SRC -o part.o && echo 'int other;' | gcc -gdwarf-4 -gsplit-dwarf -xc -c - -o other.o && gcc part.o other.o -o $OUT && dwp -o $OUT.dwp other.dwo part.dwo && rm *.dwo
+ * Build skeletoncalls: clang -O2 -gdwarf-4 -gsplit-dwarf -fsplit-dwarf-inlining -c $SRC -o part.o && clang part.o -o $OUT && dwp -o $OUT.dwp part.dwo && rm part.dwo
  * Build clangsplit: clang -O2 -g -gsplit-dwarf -c $SRC -o part.o && clang part.o -o $OUT
  * Build zdebug: gcc -O2 -g $SRC -o $OUT && objcopy --compress-debug-sections=zlib-gnu $OUT
  * Build zstd: gcc -O2 -g $SRC -o $OUT && objcopy --compress-debug-sections=zstd $OUT

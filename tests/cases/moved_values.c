@@ -3,6 +3,8 @@
  *
  * Build gcc: gcc -O2 -g $SRC -o $OUT
  * Build dwarf4: gcc -O2 -gdwarf-4 -gz $SRC -o $OUT
+ * Build dwp: gcc -O2 -g -gsplit-dwarf -c $SRC -o part.o && echo 'int other(int a) { return a; }' | gcc -O2 -g -gsplit-dwarf -xc -c - -o other.o && gcc part.o other.o -o $OUT && llvm-dwp -o $OUT.dwp other.dwo part.dwo && rm *.dwo
+ * Build sup: gcc -O2 -g $SRC -o $OUT && cp $OUT twin && dwz -5 -r -m common.debug $OUT twin
  * Build split: gcc -O2 -g -gsplit-dwarf $SRC -o $OUT
  * Stack: spin(ratio=0.75, pieces=-36893488147419103232)@SPIN < folded(constant=-3) < changed < relayed < ping < main@MAIN
  * Shows: changed \(count=6, count@entry=5\)

@@ -123,6 +123,56 @@ static void damaged_compressed_sections(void **state)
     survives(&(struct sample){"gcc -O2 -g -gz tests/cases/tail_calls.c -o $OUT", NULL, 500});
 }
 
+static void damaged_supplementary_references(void **state)
+{
+    (void)state;
+    survives(&(struct sample){"gcc -O2 -g tests/cases/moved_values.c -o $OUT && cp $OUT $OUT.twin &&"
+                              "dwz -5 -m $OUT.sup $OUT $OUT.twin && rm $OUT.twin $OUT.sup",
+                              NULL, 300});
+}
+
+/* The program is whole, and its package is damaged. */
+static void damaged_package(void **state)
+{
+    char folder[] = "/tmp/hstack-package-XXXXXX";
+    size_t size, package_size;
+    (void)state;
+    setenv("FOLDER", mkdtemp(folder), 1);
+    AUTO_FREE char *program =
+        build("gcc -O2 -gdwarf-4 -gsplit-dwarf -c tests/cases/moved_values.c -o $FOLDER/a.o &&"
+              "gcc $FOLDER/a.o -o $OUT",
+              &size);
+    AUTO_FREE char *package = build("dwp -o $OUT $FOLDER/a.dwo && rm $FOLDER/a.*", &package_size);
+    AUTO_FREE char *path = text_format("%s/sample", folder);
+    AUTO_FREE char *package_path = text_format("%s.dwp", path);
+    struct image *intact = image_of(package, package_size);
+    size_t with_values = 0;
+    const char *rounds = getenv("HSTACK_ROUNDS");
+    for (long round = rounds ? strtol(rounds, NULL, 10) : 300; round >= 0; round--) {
+        srandom(round);
+        AUTO_FREE char *bytes = xmemdup(package, package_size, package_size);
+        GElf_Shdr part;
+        assert_non_null(
+            elf_find_section(intact->elf, round % 2 ? ".debug_cu_index" : ".debug_str_offsets.dwo", &part));
+        for (long changes = round ? 1 + random() % 4 : 0; changes; changes--)
+            bytes[round % 4 ? part.sh_offset + random() % part.sh_size : random() % package_size] =
+                (char)random();
+        AUTO_CLOSE int fd = creat(package_path, 0600);
+        assert_int_equal(write(fd, bytes, package_size), package_size);
+
+        struct module module = {.path = path, .image = image_of(program, size)};
+        uint64_t address;
+        module.image->module = &module;
+        assert_int_equal(image_function_address(module.image, "main", &address), NAME_FOUND);
+        inspect(&module, address);
+        with_values += image_pc_info(module.image, address) != NULL;
+        image_close(module.image);
+    }
+    image_close(intact);
+    assert_true(with_values > 0);
+    assert_int_equal(unlink(package_path) || rmdir(folder), 0);
+}
+
 static void damaged_dynamic_symbols_without_sections(void **state)
 {
     (void)state;
@@ -160,6 +210,8 @@ int main(void)
         cmocka_unit_test(damaged_dwarf_5),
         cmocka_unit_test(damaged_cxx_without_an_index),
         cmocka_unit_test(damaged_compressed_sections),
+        cmocka_unit_test(damaged_supplementary_references),
+        cmocka_unit_test(damaged_package),
         cmocka_unit_test(damaged_dynamic_symbols_without_sections),
         cmocka_unit_test(damaged_go_table),
         cmocka_unit_test(a_file_that_was_emptied_is_read_no_further),

@@ -14,6 +14,7 @@ enum dwarf_section {
     SECTION_LOC,
     SECTION_ARANGES,
     SECTION_FRAME,
+    SECTION_CU_INDEX,
 
     /* Reading any unit needs these. */
     SECTION_ABBREV,
@@ -34,6 +35,7 @@ struct debug_section {
     const uint8_t *compressed; /* NULL if it is not compressed */
     size_t compressed_size;
     uint32_t method; /* ELFCOMPRESS_ZLIB or ELFCOMPRESS_ZSTD */
+    bool has_own_buffer;
 };
 
 struct dwarf_file {
@@ -59,6 +61,12 @@ bool dwarf_file_load_from(struct dwarf_file *file, enum dwarf_section first);
 
 /* Loads a section of units at least to the end of the unit that holds `offset`. */
 bool dwarf_file_load_through(struct dwarf_file *file, enum dwarf_section section, uint64_t offset);
+
+/* Gives a section that the file has a copy of these bytes as its content. */
+void dwarf_file_replace(struct dwarf_file *file, enum dwarf_section section, const void *bytes, size_t size);
+
+/* Without ".debug_". */
+const char *dwarf_section_name(enum dwarf_section section);
 
 size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section);
 bool dwarf_file_is_loaded(const struct dwarf_file *file, enum dwarf_section section);

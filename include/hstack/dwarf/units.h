@@ -15,11 +15,14 @@ struct dwarf_unit {
 
 /* How to find the other files that DWARF names. Each function gives a new image, or NULL. */
 struct dwarf_file_finder {
-    /* The file that the .gnu_debugaltlink of `owner` names, as dwz writes it. */
+    /* The file that the .gnu_debugaltlink or .debug_sup of `owner` names, as dwz writes it. */
     struct image *(*find_supplementary)(const struct image *image, const struct image *owner);
     /* A .dwo file for which `matches` is true. */
     struct image *(*find_split)(const struct image *image, const char *name, const char *build_folder,
                                 bool (*matches)(struct image *candidate, void *context), void *context);
+    /* The same for a .dwp file. */
+    struct image *(*find_package)(const struct image *image,
+                                  bool (*matches)(struct image *candidate, void *context), void *context);
 };
 
 struct unit_index;
