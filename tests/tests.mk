@@ -1,5 +1,5 @@
 # The rules that test, lint, fuzz and benchmark hstack on this machine. Other systems are in systems/systems.mk.
-.PHONY: test-build sanitized check test differential soak bench lint page-tools lint-page format-page \
+.PHONY: test-build sanitized check test differential test-runtimes soak bench lint page-tools lint-page format-page \
 	fuzz-build fuzz-saved fuzz-recording
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -7,7 +7,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_
 
 # Tests
 
-test-build: $(BUILD)/hstack $(UNIT_TESTS) $(BUILD)/scene
+test-build: $(BUILD)/hstack $(UNIT_TESTS) $(BUILD)/scene $(BUILD)/every-instruction
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libhstack.a
 	@mkdir -p $(@D)
@@ -16,6 +16,9 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libhstack.a
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/objects/tests/unit/%.o)
 
 $(BUILD)/scene: $(BUILD)/objects/tests/page/scene.o $(BUILD)/libhstack.a
+	$(LINK)
+
+$(BUILD)/every-instruction: $(BUILD)/objects/tests/runtimes/every_instruction.o $(BUILD)/libhstack.a
 	$(LINK)
 
 sanitized:
@@ -34,6 +37,9 @@ MOMENTS ?= 100
 
 differential: all
 	PATH=$(abspath $(BUILD)):$$PATH tests/differential/run $(MOMENTS)
+
+test-runtimes: test-build
+	tests/runtimes/run $(BUILD) $(RUNTIMES)
 
 soak: all
 	tests/soak/run $(BUILD)/hstack 1000000 1000

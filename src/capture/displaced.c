@@ -39,9 +39,10 @@ static bool move_to(int cpu)
     return sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
-static bool was_displaced(struct proc_files *proc, uint64_t switched_at, uint64_t tolerance, int cpu)
+static bool was_displaced(struct displaced_finder *finder, struct proc_files *proc, uint64_t switched_at,
+                          uint64_t tolerance, int cpu)
 {
-    uint64_t last_ran = proc_files_last_ran(proc);
+    uint64_t last_ran = finder->last_ran = proc_files_last_ran(proc);
     struct task_stat stat;
     return last_ran <= switched_at && switched_at - last_ran <= tolerance && proc_files_stat(proc, &stat) &&
            stat.cpu == cpu && stat.state == 'R' && !stat.is_exiting;
@@ -76,7 +77,8 @@ const struct stop_candidate *displaced_find(struct displaced_finder *finder,
         struct proc_files *proc = files_of(finder, candidate->task);
         enum proc_state state = proc_files_registers(proc, NULL, &(struct snapshot){0});
         if (state == PROC_RUNNING &&
-            was_displaced(proc, switched_at, candidate->may_be_late ? own_run : SAME_SWITCH, request->cpu))
+            was_displaced(finder, proc, switched_at, candidate->may_be_late ? own_run : SAME_SWITCH,
+                          request->cpu))
             return candidate;
         if (state == PROC_REFUSED)
             *why_not = STOP_REFUSED;
@@ -84,6 +86,19 @@ const struct stop_candidate *displaced_find(struct displaced_finder *finder,
             proc_files_close(proc), proc->task.tid = 0;
     }
     return NULL;
+}
+
+/* The scheduler stamps a thread anew when it gets a CPU, and when it is moved to another. */
+void displaced_copy_heap(struct displaced_finder *finder, const struct stop_candidate *candidate,
+                         void *buffer, struct stop_result *result)
+{
+    candidate->heap->copy(candidate->heap, (struct heap_source){candidate->task.tid}, buffer);
+    if (proc_files_last_ran(files_of(finder, candidate->task)) != finder->last_ran)
+        return;
+    result->status = STOP_HEAP_COPIED;
+    result->task = candidate->task;
+    result->generation = candidate->generation;
+    result->snapshot.heap_copy = buffer;
 }
 
 void displaced_finder_free(struct displaced_finder *finder)

@@ -14,6 +14,7 @@ struct watched_files {
 /* All zeros is ready. It belongs to one thread. */
 struct displaced_finder {
     struct proc_files own;
+    uint64_t last_ran; /* of the thread that was looked at last */
     TABLE(struct watched_files) candidates;
 };
 
@@ -21,5 +22,10 @@ struct displaced_finder {
  * With NULL, `why_not` is set. */
 const struct stop_candidate *displaced_find(struct displaced_finder *finder,
                                             const struct stop_request *request, enum stop_status *why_not);
+
+/* Carries out the heap plan of the candidate that was just found, with no stop. The copy counts only if the
+ * thread has not run meanwhile. */
+void displaced_copy_heap(struct displaced_finder *finder, const struct stop_candidate *candidate,
+                         void *buffer, struct stop_result *result);
 
 void displaced_finder_free(struct displaced_finder *finder);

@@ -28,6 +28,8 @@ struct exchange {
     struct stop_request request;
     struct stop_candidate candidates[MOST_CANDIDATES];
     struct mapping_spans mappings[MOST_CANDIDATES];
+    struct heap_plan heap_plans[MOST_CANDIDATES];
+    uint64_t heap_copy[HEAP_COPY_SIZE / sizeof(uint64_t)];
     struct stop_result result;
     bool wants_answer, is_thread;
     atomic_bool is_done, has_exited;
@@ -62,13 +64,17 @@ static bool carry_out(struct exchange *exchange, struct displaced_finder *finder
     *result = (struct stop_result){.cpu = request->cpu, .moment = request->moment};
     const struct stop_candidate *candidate =
         request->cpu == ANY_CPU ? request->candidates : displaced_find(finder, request, &result->status);
+    if (candidate && candidate->is_not_stopped) {
+        displaced_copy_heap(finder, candidate, exchange->heap_copy, result);
+        return true;
+    }
     if (!candidate ||
         (request->cpu != ANY_CPU && candidate->task.tid == *exchange->cut_tid && !request->may_harm))
         return true;
     if (!exchange->is_thread)
         alarm(LONGEST_STOP);
     struct stop_target target = {candidate, exchange->mappings[candidate - request->candidates],
-                                 (uint8_t *)(exchange + 1)};
+                                 (uint8_t *)(exchange + 1), exchange->heap_copy};
     bool is_released = ptrace_stop(request, &target, result);
     if (!exchange->is_thread)
         alarm(0);
@@ -213,6 +219,8 @@ static void share_candidates(struct ptrace_helper *helper, const struct stop_req
     for (size_t i = 0; i < request->count; i++) {
         struct stop_candidate *candidate = &exchange->candidates[i];
         *candidate = request->candidates[i];
+        if (candidate->heap)
+            candidate->heap = memcpy(&exchange->heap_plans[i], candidate->heap, sizeof *candidate->heap);
         size_t count = mappings_needed(candidate);
         spans -= count;
         for (size_t at = 0; at < count; at++)

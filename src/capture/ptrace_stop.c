@@ -76,6 +76,11 @@ static bool copy_stopped(const struct stop_request *request, const struct stop_t
     if (may_mend)
         result->repair = stopped_call_mend(result->task, &registers, snapshot, was_running);
     stack_copy_held(tid, &target->candidate->plan, target->mappings, target->buffer, snapshot);
+    const struct heap_plan *heap = target->candidate->heap;
+    if (heap) {
+        heap->copy(heap, (struct heap_source){tid}, target->heap_buffer);
+        snapshot->heap_copy = target->heap_buffer;
+    }
     registers.iov_len = sizeof regset;
     if (request->wants_vectors && arch->read_vectors &&
         ptrace(PTRACE_GETREGSET, tid, NT_PRFPREG, &registers) == 0)
@@ -169,7 +174,8 @@ void ptrace_stop_prepare(uint8_t *buffer)
     stack_copy(gettid(), &(struct stack_plan){0},
                (struct address_span){(uintptr_t)&news, (uintptr_t)(&news + 1)}, buffer, snapshot);
     await_stop(result.task, &news, 0);
-    copy_stopped(&(struct stop_request){0}, &(struct stop_target){0}, false, &result);
+    copy_stopped(&(struct stop_request){0}, &(struct stop_target){&(struct stop_candidate){.heap = NULL}},
+                 false, &result);
     snapshot->arch->read_regset(buffer, snapshot);
     stopped_call_repair(result.task, snapshot, true);
 }

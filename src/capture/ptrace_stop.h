@@ -7,6 +7,7 @@ struct stop_target {
     const struct stop_candidate *candidate;
     struct mapping_spans mappings;
     uint8_t *buffer; /* has room for the candidate's plan */
+    void *heap_buffer;
 };
 
 /* False if the thread is still seized: then only the caller's exit releases it. */

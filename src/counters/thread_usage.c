@@ -80,7 +80,8 @@ static void publish(struct thread_usage *entry, const struct task_reading *readi
     thread->usage = usage_since(&reading->lifetime, &entry->baseline);
     thread->usage.wall_ns = reading->time - entry->since;
     thread->usage.throttled_ns = throttled_ns;
-    thread->name = text_intern(reading->stat.name);
+    if (!thread->has_runtime_name)
+        thread->name = text_intern(reading->stat.name);
     thread->state_letter = reading->stat.state;
     entry->last_seen = reading->schedstat;
     entry->lifetime = (struct task_lifetime){reading->stat.start_ticks, reading->time, reading->lifetime};

@@ -65,6 +65,7 @@ struct snapshot *snapshot_clone(const struct snapshot *snapshot)
     struct snapshot *clone = append(&next, snapshot, sizeof *snapshot);
     struct memory_range *pieces = append(&next, clone->pieces, clone->piece_count * sizeof *pieces);
     clone->pieces = pieces;
+    clone->heap_copy = NULL;
     for (size_t i = 0; i < clone->piece_count; i++)
         pieces[i].bytes = append(&next, pieces[i].bytes, pieces[i].size);
     for (unsigned i = 0; i < clone->range_count; i++)

@@ -6,7 +6,7 @@
 #include "unsupported.h"
 
 /* The first that opens is the runtime of the process. */
-#define RUNTIME_TABLE(ROW) ROW(hotspot_runtime)
+#define RUNTIME_TABLE(ROW) ROW(cpython_runtime) ROW(hotspot_runtime)
 
 #define DECLARE(type) extern const struct runtime_type type;
 #define ADDRESS(type) &(type),

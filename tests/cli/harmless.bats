@@ -234,8 +234,8 @@ for turn in range(10**9):
     turn or print("ready")
     sum(range(10**6))
     os.waitpid(child, 0)'
-    run -0 hstack -q -n 50 -i 2ms --method ptrace "$PID"
+    run -0 hstack -q --native -n 50 -i 2ms --method ptrace "$PID"
     shows 'unsampled: a stop could cut'
-    run -0 hstack -q -n 50 -i 2ms --method ptrace --stop "$PID"
+    run -0 hstack -q --native -n 50 -i 2ms --method ptrace --stop "$PID"
     lacks 'unsampled: a stop could cut'
 }

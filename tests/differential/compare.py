@@ -64,7 +64,7 @@ def parse_frame(text: str) -> Frame:
 
 
 def our_stacks(pid: int) -> dict[int, list[Frame]]:
-    text = subprocess.run(["hstack", str(pid)], stdout=subprocess.PIPE, check=True,
+    text = subprocess.run(["hstack", "--native", str(pid)], stdout=subprocess.PIPE, check=True,
                           errors="replace").stdout
     stacks = {}
     for line in text.splitlines():

@@ -14,6 +14,7 @@ enum {
     KERNEL = 32,
     HIGH_RATE = 64,
     ALL_FLAGS = 127,
+    HEAP = 128,
 };
 
 static struct method_choice choose(enum method asked, enum timer_reach timer, unsigned flags)
@@ -24,6 +25,7 @@ static struct method_choice choose(enum method asked, enum timer_reach timer, un
         .is_stop_safe = !(flags & UNSAFE),
         .is_traced = flags & TRACED,
         .is_deep = flags & DEEP,
+        .has_heap_frames = flags & HEAP,
         .is_steady = flags & STEADY,
         .can_displace = !(flags & REALTIME),
         .uses_kernel = flags & KERNEL,
@@ -54,12 +56,17 @@ static void each_case_gets_its_method(void **state)
         {TIMER_NONE, REALTIME, {false, STOPS_NONE, TRACE_UNSAMPLED_BRIEF}},
         {TIMER_NONE, UNSAFE, {false, STOPS_NONE, TRACE_UNSAMPLED_HARM}},
         {TIMER_NONE, TRACED, {false, STOPS_NONE, TRACE_UNSAMPLED_TRACED}},
+        {TIMER_ALL_CODE, HEAP, {false, STOPS_DISPLACED, TRACE_UNSAMPLED_HEAP}},
+        {TIMER_ALL_CODE, HEAP | UNSAFE, {false, STOPS_DISPLACED, TRACE_UNSAMPLED_HEAP, true}},
+        {TIMER_NONE, HEAP | TRACED, {false, STOPS_DISPLACED, TRACE_UNSAMPLED_HEAP, true}},
+        {TIMER_ALL_CODE, HEAP | REALTIME | STEADY, {false, STOPS_REMOTE, TRACE_UNSAMPLED_HEAP}},
+        {TIMER_ALL_CODE, HEAP | REALTIME | UNSAFE, {true, STOPS_NONE, TRACE_UNSAMPLED}},
     };
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         struct method_choice choice = choose(METHOD_AUTO, rows[i].timer, rows[i].flags),
                              wanted = rows[i].wanted;
         if (choice.uses_timer != wanted.uses_timer || choice.stops != wanted.stops ||
-            choice.cause != wanted.cause)
+            choice.cause != wanted.cause || choice.copies_only_heap != wanted.copies_only_heap)
             fail_msg("row %zu", i);
     }
 }
@@ -72,6 +79,10 @@ static void no_case_stops_a_thread_that_must_not_be_stopped(void **state)
             assert_int_equal(choose(METHOD_TIMER, timer, flags).stops, STOPS_NONE);
             assert_int_equal(choose(METHOD_AUTO, timer, flags | UNSAFE).stops, STOPS_NONE);
             assert_int_equal(choose(METHOD_PTRACE, timer, flags | TRACED).stops, STOPS_NONE);
+            assert_int_equal(choose(METHOD_TIMER, timer, flags | HEAP).stops, STOPS_NONE);
+            struct method_choice unsafe = choose(METHOD_AUTO, timer, flags | HEAP | UNSAFE);
+            assert_true(unsafe.stops == STOPS_NONE ||
+                        (unsafe.stops == STOPS_DISPLACED && unsafe.copies_only_heap));
         }
 }
 

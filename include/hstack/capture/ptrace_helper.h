@@ -7,16 +7,19 @@
 
 #include "hstack/capture/call_effects.h"
 #include "hstack/capture/stack_copy.h"
+#include "hstack/model/heap_copy.h"
 
 enum { MOST_CANDIDATES = 256, ANY_CPU = -1 };
 
 struct stop_candidate {
     struct task_id task;
     struct stack_plan plan;
-    struct address_span stack; /* the mapping that its sp lay in last time, or empty */
-    const struct maps *maps;   /* only read where the plan asks for more than the usual copy */
-    bool may_be_late;          /* it may be stopped even if the helper did not get the CPU on time */
-    unsigned generation;       /* of the maps; it comes back in the result */
+    struct address_span stack;    /* the mapping that its sp lay in last time, or empty */
+    const struct maps *maps;      /* only read where the plan asks for more than the usual copy */
+    bool may_be_late;             /* it may be stopped even if the helper did not get the CPU on time */
+    unsigned generation;          /* of the maps; it comes back in the result */
+    const struct heap_plan *heap; /* for an interpreter's frames; or NULL */
+    bool is_not_stopped;          /* only those are copied, while the helper has its CPU */
 };
 
 struct stop_request {
@@ -35,6 +38,7 @@ struct stop_request {
 
 enum stop_status {
     STOP_COPIED,
+    STOP_HEAP_COPIED, /* with no stop, so the snapshot has nothing else */
     STOP_NOT_RUNNING,
     STOP_GONE,
     STOP_BUSY, /* it has a tracer */

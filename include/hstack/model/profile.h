@@ -41,7 +41,8 @@ struct thread {
     const char *name;  /* interned; the latest seen */
     char state_letter; /* as in top; the latest seen, or 0 */
     bool ended;
-    int signal; /* in a core file, the signal that it got; or 0 */
+    bool has_runtime_name; /* its language's, which the kernel's does not replace */
+    int signal;            /* in a core file, the signal that it got; or 0 */
 
     struct usage usage;
     struct event_count *counts; /* one for each of the profile's events, or NULL */

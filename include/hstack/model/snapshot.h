@@ -33,6 +33,9 @@ struct snapshot {
     const struct memory_range *pieces;
     size_t piece_count;
 
+    /* An interpreter's frames, as its heap_plan copied them; or NULL. Borrowed, and not kept by a clone. */
+    const void *heap_copy;
+
     /* The low halves of the floating-point registers; only single snapshots take them. */
     uint64_t vectors[VECTOR_REGISTERS];
     unsigned vector_count;

@@ -25,12 +25,19 @@ enum trace_end {
     TRACE_UNSAMPLED_BRIEF = 15,  /* ptrace alone cannot catch short bursts and short-lived tasks */
     TRACE_UNSAMPLED_HARM = 16,   /* a stop could harm a system call */
     TRACE_UNSAMPLED_TRACED = 17, /* another tracer is attached */
+    TRACE_UNSAMPLED_HEAP =
+        18, /* the timer cannot see an interpreter's frames, and visits miss short bursts */
+
+    /* Of an interpreter that keeps its frames in the heap. */
+    TRACE_NEEDS_STOP = 19,   /* the timer took the snapshot */
+    TRACE_CHAIN_BROKEN = 20, /* its frames were not linked whole */
+    TRACE_ONLY_HEAP = 21,    /* they were read without a stop, and so without any native frame */
     TRACE_END_COUNT
 };
 
 static inline bool trace_end_is_unsampled(enum trace_end end)
 {
-    return end >= TRACE_UNSAMPLED && end <= TRACE_UNSAMPLED_TRACED;
+    return end >= TRACE_UNSAMPLED && end <= TRACE_UNSAMPLED_HEAP;
 }
 
 struct frame {

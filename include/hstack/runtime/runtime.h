@@ -3,7 +3,9 @@
 #pragma once
 
 #include "hstack/elf/symbol.h"
+#include "hstack/model/heap_copy.h"
 #include "hstack/model/snapshot.h"
+#include "hstack/runtime/frame_merge.h"
 #include "hstack/symbolize/code_map.h"
 
 /* A kind of runtime embeds this in its own state. */
@@ -45,6 +47,11 @@ struct runtime_type {
      * owner is wanted again. */
     bool (*explain_wait)(struct runtime *runtime, pid_t tid, const struct snapshot *snapshot,
                          struct wait *wait, pid_t *owner);
+
+    /* For an interpreter that keeps its frames in the heap. `plan_copy` is false for a thread that has none.
+     * `merge` is false if a copy by a new plan would do better; its `tid` is 0 for a timer's sample. */
+    bool (*plan_copy)(struct runtime *runtime, pid_t tid, struct heap_plan *plan);
+    bool (*merge)(struct runtime *runtime, pid_t tid, struct frame_merge *merge);
 
     /* For a runtime whose frames are on the machine's stack, and which unwinds them itself. */
     bool (*has_generated)(struct runtime *runtime, uint64_t pc);

@@ -4,6 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/runtime/runtime.h"
 #include "hstack/source/saved.h"
+#include "hstack/unwind/heap_frames.h"
 #include "hstack/wait/wait.h"
 
 #include <errno.h>
@@ -110,11 +111,21 @@ static void find_call(struct snapshot *snapshot, const struct trace *trace)
         snapshot->arch->find_call(code, MIN(size, before + CALL_CONTEXT), before, snapshot);
 }
 
+static void add_heap_frames(struct core_loader *loader, pid_t inner_tid)
+{
+    struct heap_plan plan;
+    AUTO_FREE void *copy = heap_frames_plan(loader->map, inner_tid, &plan) ? xmalloc(HEAP_COPY_SIZE) : NULL;
+    if (copy)
+        plan.copy(&plan, (struct heap_source){.space = code_map_space(loader->map)}, copy);
+    heap_frames_merge(loader->map, inner_tid, copy, &loader->walk);
+}
+
 static void read_thread(struct core_loader *loader, const struct loaded_thread *member,
                         struct detail_options detail)
 {
     struct snapshot snapshot = member->saved->snapshot;
     walk_stack(loader, &snapshot);
+    add_heap_frames(loader, member->inner_tid);
     struct tally_key key = {.thread = member->thread, .state = STATE_RUNNING};
     key.trace = detailed_stack_build(member->thread, loader->map, &snapshot, &loader->walk, detail);
     find_call(&snapshot, key.trace);

@@ -5,6 +5,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/os/procfs.h"
+#include "hstack/unwind/heap_frames.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,6 +18,7 @@ struct event_sampler {
     struct live_events events;
     uint64_t count; /* of samples; 0 for no limit */
     uint64_t next_tick;
+    bool has_met_interpreter;
 };
 
 static bool is_full(const struct event_sampler *sampler)
@@ -31,9 +33,15 @@ static void drain(struct event_sampler *sampler)
     uint64_t horizon = clock_now();
     replay->profile->run.duration = horizon - replay->start_time;
     for (struct live_sample sample;
-         !is_full(sampler) && live_events_next(&sampler->events, horizon, &sample);)
+         !is_full(sampler) && live_events_next(&sampler->events, horizon, &sample);) {
         replay_sample(replay, sample.task, attributes, &sample.fields,
                       replay_weight(attributes, &sample.fields));
+        if (!sampler->has_met_interpreter && heap_frames_exist(sample.task->program->map)) {
+            sampler->has_met_interpreter = true;
+            profile_note(replay->profile,
+                         "an interpreter's own frames are seen only by time, without --sample-on");
+        }
+    }
 }
 
 /* Running out of descriptors would leave out any process at random, so it ends the run. */

@@ -1,6 +1,8 @@
 /* Opens the cpu-clock events of a run, and hands their samples to the threads' accounts. */
 #include "cpu_timer.h"
 
+#include "hstack/unwind/heap_frames.h"
+
 #include "hstack/base/clock.h"
 
 struct error *cpu_timer_open(struct cpu_timer *timer, const struct targets *targets,
@@ -82,6 +84,12 @@ static void add_sample(struct cpu_timer *timer, struct targets *targets, const s
     const struct trace *trace = replay_trace(&timer->events.replay, program,
                                              event_rings_attributes(timer->events.rings), &sample->fields);
     live_thread_note_depth(thread, trace->end == TRACE_COPY_ENDED);
+    if (heap_frames_exist(program->map)) {
+        trace = heap_frames_mark_missing(program->map, trace);
+        /* The records tell of an exec sooner than the process's own maps are read again. */
+        if (thread->process->map && !heap_frames_exist(thread->process->map))
+            thread->process->next_refresh = 0;
+    }
     targets->profile->run.timer_reads++;
     account_add_sample(&thread->account, &targets->totals, (struct account_sample){slot, trace});
 }

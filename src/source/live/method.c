@@ -11,6 +11,11 @@ static enum stop_kind possible_stops(struct method_facts facts)
 struct method_choice method_choose(struct method_facts facts)
 {
     enum stop_kind stops = possible_stops(facts);
+    if (facts.has_heap_frames && stops != STOPS_NONE)
+        return (struct method_choice){.stops = stops, .cause = TRACE_UNSAMPLED_HEAP};
+    if (facts.has_heap_frames && facts.can_displace && facts.asked != METHOD_TIMER)
+        return (struct method_choice){
+            .stops = STOPS_DISPLACED, .copies_only_heap = true, .cause = TRACE_UNSAMPLED_HEAP};
     if (facts.timer == TIMER_NONE || (facts.is_deep && stops != STOPS_NONE)) {
         enum trace_end cause = facts.is_traced       ? TRACE_UNSAMPLED_TRACED
                                : !facts.is_stop_safe ? TRACE_UNSAMPLED_HARM

@@ -9,12 +9,13 @@ struct method_facts {
     enum method asked;
     enum timer_reach timer;
     bool is_stop_safe;
-    bool is_traced;    /* by someone else */
-    bool is_deep;      /* the timer's copy does not hold its stack */
-    bool is_steady;    /* it seldom sleeps */
-    bool can_displace; /* a helper can take its CPU, and can tell that it did */
-    bool uses_kernel;  /* enough of its CPU time to matter */
-    bool is_high_rate; /* a stop in every slot would slow a thread that is not steady */
+    bool is_traced;       /* by someone else */
+    bool is_deep;         /* the timer's copy does not hold its stack */
+    bool has_heap_frames; /* an interpreter's, which the timer cannot copy */
+    bool is_steady;       /* it seldom sleeps */
+    bool can_displace;    /* a helper can take its CPU, and can tell that it did */
+    bool uses_kernel;     /* enough of its CPU time to matter */
+    bool is_high_rate;    /* a stop in every slot would slow a thread that is not steady */
 };
 
 enum stop_kind {
@@ -25,8 +26,9 @@ enum stop_kind {
 
 struct method_choice {
     bool uses_timer;
-    enum stop_kind stops; /* beside a timer, only those count that land in a system call */
-    enum trace_end cause; /* of any CPU time that is left unsampled */
+    enum stop_kind stops;  /* beside a timer, only those count that land in a system call */
+    enum trace_end cause;  /* of any CPU time that is left unsampled */
+    bool copies_only_heap; /* the helper displaces it, and does not stop it */
 };
 
 struct method_choice method_choose(struct method_facts facts);

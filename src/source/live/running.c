@@ -7,6 +7,9 @@
 #define LONGEST_SILENCE (10 * MILLISECOND)
 #define TIMER_PAUSE (100 * MICROSECOND)
 
+/* On a crowded CPU, most visits displace some other thread. */
+enum { MOST_VISITS = 500, MOST_VISITS_IN_A_TICK = 2 };
+
 /* READ_AGAIN if no sample came. */
 static enum reading await_sample(struct thread_reader *reader, struct live_thread *thread,
                                  struct timer *timer, struct snapshot *snapshot)
@@ -57,6 +60,63 @@ static enum reading read_by_stop(struct thread_reader *reader, struct live_threa
     return reading;
 }
 
+/* Reads an interpreter's thread while a helper has its CPU: a stop from another CPU tends to land in its next
+ * system call. Without `stops`, only the frames in the heap are copied. */
+static enum reading read_displaced(struct thread_reader *reader, struct live_thread *thread, bool stops)
+{
+    int visits = reader->options->single ? MOST_VISITS : MOST_VISITS_IN_A_TICK;
+    while (visits-- && reader->wait_left && live_thread_stat(thread)) {
+        if (thread->stat.state != 'R')
+            return READ_ASLEEP;
+        struct stop_candidate candidate = {thread->proc.task,       thread->plan,
+                                           thread->stack,           &thread->process->space->maps,
+                                           .may_be_late = true,     .heap = live_thread_heap_plan(thread),
+                                           .is_not_stopped = !stops};
+        if (!candidate.heap)
+            break;
+        uint64_t start = clock_now();
+        struct stop_request request = {thread->stat.cpu, start + TIMER_PAUSE, &candidate, 1,
+                                       .may_harm = reader->options->may_harm};
+        const struct stop_result *result =
+            ptrace_helpers_stop(reader->helpers, &request, start + reader->wait_left);
+        reader_note_wait(reader, start);
+        if (reader_note_stop(reader, thread, result) == READ_DONE &&
+            reader_unwind(reader, thread, &result->snapshot)) {
+            thread->trace = reader_trace(reader, &result->snapshot);
+            return stops ? READ_DONE : READ_AGAIN;
+        }
+        if (result->repair == REPAIR_IMPOSSIBLE || (stops && thread->is_traced))
+            break;
+    }
+    return READ_AGAIN;
+}
+
+/* One snapshot does not count for a share, so any stop will do for it. */
+static enum reading read_interpreter(struct thread_reader *reader, struct live_thread *thread, bool may_stop)
+{
+    bool can_displace = live_thread_can_be_displaced(thread);
+    if (may_stop && (reader->options->single || !can_displace)) {
+        enum reading reading = read_by_stop(reader, thread);
+        if (reading != READ_AGAIN || !thread->is_traced)
+            return reading;
+        may_stop = false;
+    }
+    return can_displace ? read_displaced(reader, thread, may_stop) : READ_AGAIN;
+}
+
+static enum reading read_native(struct thread_reader *reader, struct live_thread *thread, bool may_stop,
+                                enum stop_safety safety)
+{
+    /* The first timer takes milliseconds to open, and its copy lacks the floating-point registers. */
+    bool stops_first = may_stop && reader->options->single && safety == SAFETY_CERTAIN;
+    enum reading reading = stops_first ? read_by_stop(reader, thread) : READ_AGAIN;
+    if (reading == READ_AGAIN && reader->options->method != METHOD_PTRACE)
+        reading = read_by_timer(reader, thread);
+    if (reading == READ_AGAIN && may_stop && !stops_first)
+        reading = read_by_stop(reader, thread);
+    return reading;
+}
+
 enum reading read_running(struct thread_reader *reader, struct live_thread *thread)
 {
     const struct sampler_options *options = reader->options;
@@ -67,13 +127,9 @@ enum reading read_running(struct thread_reader *reader, struct live_thread *thre
     enum stop_safety safety = reader_stop_safety(reader, thread);
     bool may_stop = options->method != METHOD_TIMER && !thread->is_traced && stop_is_safe(safety);
 
-    /* The first timer takes milliseconds to open, and its copy lacks the floating-point registers. */
-    bool stops_first = may_stop && options->single && safety == SAFETY_CERTAIN;
-    enum reading reading = stops_first ? read_by_stop(reader, thread) : READ_AGAIN;
-    if (reading == READ_AGAIN && options->method != METHOD_PTRACE)
-        reading = read_by_timer(reader, thread);
-    if (reading == READ_AGAIN && may_stop && !stops_first)
-        reading = read_by_stop(reader, thread);
+    enum reading reading = options->method != METHOD_TIMER && live_thread_heap_plan(thread)
+                               ? read_interpreter(reader, thread, may_stop)
+                               : read_native(reader, thread, may_stop, safety);
     if (reading != READ_AGAIN && reading != READ_TIMED_OUT)
         return reading;
 

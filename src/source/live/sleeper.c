@@ -25,6 +25,17 @@ static void copy_stack(struct thread_reader *reader, struct live_thread *thread,
                         reader->buffer, snapshot);
 }
 
+static void copy_heap(struct thread_reader *reader, struct live_thread *thread, struct snapshot *snapshot)
+{
+    const struct heap_plan *plan = snapshot->arch ? live_thread_heap_plan(thread) : NULL;
+    if (!plan)
+        return;
+    if (!reader->heap_buffer)
+        reader->heap_buffer = xmalloc(HEAP_COPY_SIZE);
+    plan->copy(plan, (struct heap_source){thread->proc.task.tid}, reader->heap_buffer);
+    snapshot->heap_copy = reader->heap_buffer;
+}
+
 static bool is_in_own_stop(const struct thread_reader *reader, const struct live_thread *thread)
 {
     struct task_status status;
@@ -43,6 +54,7 @@ static enum reading copy_asleep(struct thread_reader *reader, struct live_thread
     if (state != PROC_ASLEEP)
         return readings[state];
     copy_stack(reader, thread, snapshot);
+    copy_heap(reader, thread, snapshot);
 
     struct schedstat before = thread->progress;
     if (!live_thread_stat(thread) || !proc_files_progress(&thread->proc, &thread->progress))

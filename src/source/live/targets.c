@@ -9,6 +9,7 @@
 #include "hstack/os/live_space.h"
 #include "hstack/os/permission.h"
 #include "hstack/runtime/runtime.h"
+#include "hstack/unwind/heap_frames.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,6 +65,16 @@ pid_t live_thread_inner_tid(struct live_thread *thread)
     return thread->inner_tid;
 }
 
+const struct heap_plan *live_thread_heap_plan(struct live_thread *thread)
+{
+    struct code_map *map = thread->process->map;
+    if (!map || !heap_frames_exist(map))
+        return NULL;
+    if (!thread->heap_plan)
+        thread->heap_plan = xcalloc(1, sizeof *thread->heap_plan);
+    return heap_frames_plan(map, live_thread_inner_tid(thread), thread->heap_plan) ? thread->heap_plan : NULL;
+}
+
 static const struct thread *find_by_inner_tid(struct thread_finder *finder, pid_t inner_tid)
 {
     struct live_process *process = CONTAINER_OF(finder, struct live_process, finder);
@@ -97,6 +108,22 @@ bool live_thread_is_steady(const struct live_thread *thread)
     return thread->load.cpu_ns >= thread->load.sleeps * STEADY_RUN || thread->load.sleeps <= 2;
 }
 
+/* se.exec_start is missing from kernels built without CONFIG_SCHED_DEBUG. */
+static bool kernel_shows_switches(void)
+{
+    static int shows = -1;
+    if (shows < 0) {
+        struct proc_files own = proc_files_at((struct task_id){getpid(), gettid()});
+        shows = proc_files_last_ran(&own) != 0;
+    }
+    return shows;
+}
+
+bool live_thread_can_be_displaced(const struct live_thread *thread)
+{
+    return !thread->stat.is_realtime && kernel_shows_switches();
+}
+
 enum { DEEP_SAMPLES_TO_STOP = 2, MOST_DEEP_SAMPLES = 4 };
 
 bool live_thread_is_mostly_in_kernel(const struct live_thread *thread)
@@ -121,6 +148,7 @@ void live_thread_rename(struct live_thread *thread, const char *name)
 {
     struct thread *model = thread->thread;
     const char *shown = thread->runtime_name ?: name;
+    model->has_runtime_name = thread->runtime_name;
     if (strcmp(model->name, shown) != 0)
         model->name = text_intern(shown);
     if (model->tid == model->process->pid && strcmp(model->process->name, name) != 0)
@@ -302,6 +330,7 @@ static void free_thread(struct live_thread *thread)
 {
     account_free(&thread->account, &thread->process->targets->totals);
     proc_files_close(&thread->proc);
+    free(thread->heap_plan);
     free(thread);
 }
 

@@ -3,6 +3,7 @@
 
 #include "hstack/capture/stack_copy.h"
 #include "hstack/capture/stop_risk.h"
+#include "hstack/model/heap_copy.h"
 #include "hstack/os/process_list.h"
 #include "hstack/source/source.h"
 #include "hstack/wait/wait.h"
@@ -45,6 +46,7 @@ struct live_thread {
     uint64_t next_naming;
 
     struct stack_plan plan;
+    struct heap_plan *heap_plan; /* NULL until it has had one */
     struct address_span stack;
     struct stop_risk risk;
     unsigned deep_samples;
@@ -137,12 +139,18 @@ bool live_thread_stat(struct live_thread *thread);
 bool live_thread_is_steady(const struct live_thread *thread);
 bool live_thread_is_mostly_in_kernel(const struct live_thread *thread);
 
+/* A helper can take its CPU, and can tell that it did. */
+bool live_thread_can_be_displaced(const struct live_thread *thread);
+
 /* Notes whether a stack was too deep for the timer's copy. A thread is deep while most of its stacks are. */
 void live_thread_note_depth(struct live_thread *thread, bool is_too_deep);
 bool live_thread_is_deep(const struct live_thread *thread);
 
 /* Its id in the PID namespace of its process, which must be attached. */
 pid_t live_thread_inner_tid(struct live_thread *thread);
+
+/* For the frames that an interpreter keeps for it in the heap; NULL if there are none. */
+const struct heap_plan *live_thread_heap_plan(struct live_thread *thread);
 
 /* Takes the kernel's name for it. A name from its language's runtime goes before that. */
 void live_thread_rename(struct live_thread *thread, const char *name);

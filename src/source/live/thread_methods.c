@@ -9,18 +9,7 @@
 
 enum { KERNEL_PERCENT = 3 }; /* less CPU time in the kernel is not worth any stops */
 
-/* se.exec_start is missing from kernels built without CONFIG_SCHED_DEBUG. */
-static bool kernel_shows_switches(void)
-{
-    static int shows = -1;
-    if (shows < 0) {
-        struct proc_files own = proc_files_at((struct task_id){getpid(), gettid()});
-        shows = proc_files_last_ran(&own) != 0;
-    }
-    return shows;
-}
-
-static struct method_facts facts_of(const struct sampler_options *options, const struct live_thread *thread)
+static struct method_facts facts_of(const struct sampler_options *options, struct live_thread *thread)
 {
     const struct thread_load *load = &thread->load;
     return (struct method_facts){
@@ -28,8 +17,9 @@ static struct method_facts facts_of(const struct sampler_options *options, const
         .is_stop_safe = true,
         .is_traced = thread->is_traced,
         .is_deep = live_thread_is_deep(thread),
+        .has_heap_frames = live_thread_heap_plan(thread),
         .is_steady = live_thread_is_steady(thread),
-        .can_displace = !thread->stat.is_realtime && kernel_shows_switches(),
+        .can_displace = live_thread_can_be_displaced(thread),
         .uses_kernel = load->system_ticks >= 2 &&
                        100 * load->system_ticks >= KERNEL_PERCENT * (load->user_ticks + load->system_ticks),
         .is_high_rate = options->interval < HIGH_RATE_INTERVAL,
@@ -45,14 +35,18 @@ void thread_methods_choose(struct thread_methods *methods, const struct poller *
         if (thread->moved_at != poller->now && thread->risk.safety != SAFETY_UNWATCHED)
             continue;
         struct method_facts facts = facts_of(methods->reader->options, thread);
-        facts.timer = cpu_timer_cover(methods->timer, thread) ? methods->timer->reach : TIMER_NONE;
+        /* A timer on such a thread would slow it, and serve only the children that inherit it. */
+        bool is_timer_useless = facts.has_heap_frames && facts.can_displace && facts.asked != METHOD_TIMER &&
+                                !poller->targets->takes_children;
+        facts.timer =
+            !is_timer_useless && cpu_timer_cover(methods->timer, thread) ? methods->timer->reach : TIMER_NONE;
         thread->method = method_choose(facts);
         if (thread->method.stops == STOPS_NONE)
             continue;
         enum stop_safety safety = reader_stop_safety(methods->reader, thread);
         facts.is_stop_safe = stop_is_safe(safety);
         thread->method = method_choose(facts);
-        if (safety < SAFETY_HARMFUL && !thread->method.uses_timer)
+        if (safety < SAFETY_HARMFUL && !thread->method.uses_timer && !facts.has_heap_frames)
             thread->method.cause = TRACE_UNSAMPLED_BRIEF;
         if (safety == SAFETY_UNWATCHED)
             VECTOR_PUSH(&methods->unwatched, thread);

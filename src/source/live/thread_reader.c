@@ -4,6 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/source/big_stack.h"
+#include "hstack/unwind/heap_frames.h"
 
 #include <errno.h>
 
@@ -28,6 +29,7 @@ void reader_free(struct thread_reader *reader)
     saved_snapshot_free(&reader->saved);
     ptrace_helpers_free(reader->helpers);
     free(reader->buffer);
+    free(reader->heap_buffer);
 }
 
 static bool widen(struct walk *walk, struct live_thread *thread, const struct snapshot *snapshot)
@@ -51,6 +53,8 @@ bool reader_unwind(struct thread_reader *reader, struct live_thread *thread, con
 {
     struct walk *walk = &reader->walk;
     struct live_process *process = thread->process;
+    bool has_heap_frames = heap_frames_exist(process->map);
+    walk->keeps_states = reader->options->single || has_heap_frames;
     unwind(process->map, snapshot, walk);
     if (!code_map_confirm(process->map, walk->frames.items, walk->frames.count)) {
         walk->frames.count = 0;
@@ -61,8 +65,18 @@ bool reader_unwind(struct thread_reader *reader, struct live_thread *thread, con
     const struct mapping *stack =
         snapshot->arch ? maps_find(&process->space->maps, snapshot->registers.values[snapshot->arch->sp])
                        : NULL;
-    thread->stack = stack ? (struct address_span){stack->start, stack->end} : (struct address_span){0};
-    return !snapshot->arch || walk->end != TRACE_COPY_ENDED || !widen(walk, thread, snapshot);
+    if (!snapshot->arch && snapshot->heap_copy)
+        walk->end = TRACE_ONLY_HEAP;
+    else
+        thread->stack = stack ? (struct address_span){stack->start, stack->end} : (struct address_span){0};
+    bool is_best = !snapshot->arch || walk->end != TRACE_COPY_ENDED || !widen(walk, thread, snapshot);
+    if (!heap_frames_exist(process->map))
+        return is_best;
+    /* The walk itself may have found that the process has become an interpreter. */
+    if (!has_heap_frames)
+        return false;
+    is_best &= heap_frames_merge(process->map, live_thread_inner_tid(thread), snapshot->heap_copy, walk);
+    return is_best && !(reader->options->single && walk->end == TRACE_CHAIN_BROKEN);
 }
 
 const struct trace *reader_trace(struct thread_reader *reader, const struct snapshot *snapshot)
@@ -128,6 +142,7 @@ enum reading reader_note_stop(struct thread_reader *reader, struct live_thread *
                               const struct stop_result *result)
 {
     static const enum reading readings[] = {[STOP_COPIED] = READ_DONE,
+                                            [STOP_HEAP_COPIED] = READ_DONE,
                                             [STOP_NOT_RUNNING] = READ_ASLEEP,
                                             [STOP_GONE] = READ_GONE,
                                             [STOP_TIMED_OUT] = READ_TIMED_OUT};
@@ -152,7 +167,8 @@ enum reading reader_stop(struct thread_reader *reader, struct live_thread *threa
     for (int attempt = 1; reader->wait_left; attempt++) {
         code_map_catch_up(thread->process->map);
         struct stop_candidate candidate = {thread->proc.task, thread->plan, thread->stack,
-                                           &thread->process->space->maps};
+                                           &thread->process->space->maps,
+                                           .heap = live_thread_heap_plan(thread)};
         struct stop_request request = {
             .cpu = ANY_CPU,
             .candidates = &candidate,

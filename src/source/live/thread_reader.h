@@ -23,6 +23,7 @@ struct thread_reader {
     uint64_t wait_left; /* the time that may still be spent on stops, and on waiting for a timer */
     uint8_t *buffer;
     size_t buffer_size;
+    void *heap_buffer;           /* of HEAP_COPY_SIZE; NULL until a sleeper needs it */
     struct saved_snapshot saved; /* single snapshots: the one behind the latest trace */
 };
 

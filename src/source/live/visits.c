@@ -28,19 +28,23 @@ static struct visited_cpu *cpu_at(struct visits *visits, int cpu)
     return &visits->cpus.items[cpu];
 }
 
-static struct stop_candidate candidate_of(const struct live_thread *thread)
+static struct stop_candidate candidate_of(struct live_thread *thread)
 {
     return (struct stop_candidate){thread->proc.task,
                                    thread->plan,
                                    thread->stack,
                                    &thread->process->space->maps,
                                    live_thread_is_steady(thread),
-                                   thread->process->space->generation};
+                                   thread->process->space->generation,
+                                   thread->method.copies_only_heap ? thread->heap_plan
+                                                                   : live_thread_heap_plan(thread),
+                                   thread->method.copies_only_heap};
 }
 
 static bool is_candidate(const struct live_thread *thread, enum stop_kind kind)
 {
-    return thread->method.stops == kind && !thread->ended_at && thread->risk.safety != SAFETY_HARMFUL;
+    return thread->method.stops == kind && !thread->ended_at &&
+           (thread->risk.safety != SAFETY_HARMFUL || thread->method.copies_only_heap);
 }
 
 /* A helper must find the thread within its own time slice, so the likeliest come first. */
@@ -50,7 +54,7 @@ static void list_candidates(struct visits *visits, const struct poller *poller, 
     visits->candidates.count = 0;
     for (int rank = 0; rank < RANKS; rank++)
         VECTOR_FOR_EACH (item, &poller->active) {
-            const struct live_thread *thread = *item;
+            struct live_thread *thread = *item;
             if (is_candidate(thread, STOPS_DISPLACED) && visits->candidates.count < MOST_CANDIDATES &&
                 rank == (thread->is_asleep ? SLEPT_HERE : RUNS_HERE) + (thread->stat.cpu != cpu))
                 VECTOR_PUSH(&visits->candidates, candidate_of(thread));
@@ -100,7 +104,7 @@ static void send_to_cpus(struct visits *visits, const struct poller *poller)
 
 /* For a thread that no visit to a CPU can find, or that some have missed. A steady thread is missed by
  * chance, and not for where it is in its work, so a later stop is as good. */
-static void send_to_thread(struct visits *visits, const struct live_thread *thread)
+static void send_to_thread(struct visits *visits, struct live_thread *thread)
 {
     uint64_t interval = visits->reader->options->interval, moment = clock_now();
     bool is_remote = thread->method.stops == STOPS_REMOTE;
