@@ -68,6 +68,7 @@ void profile_free(struct profile *profile)
     VECTOR_FREE(&profile->deadlocks);
     VECTOR_FREE(&profile->notes);
     FREE_EACH(&profile->roots);
+    task_groups_free(&profile->task_groups);
     VECTOR_FREE(&profile->samples);
     VECTOR_FREE(&profile->listeners);
     free(profile);

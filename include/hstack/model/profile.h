@@ -4,6 +4,7 @@
 
 #include "hstack/base/error.h"
 #include "hstack/base/hash_index.h"
+#include "hstack/model/task.h"
 #include "hstack/model/timeline.h"
 #include "hstack/model/trace.h"
 #include "hstack/model/usage.h"
@@ -129,6 +130,9 @@ struct profile {
     VECTOR(struct deadlock) deadlocks;
     VECTOR(const char *) notes; /* interned lines that the reader should see, each once */
     VECTOR(struct target_root *) roots;
+
+    enum tasks_wanted tasks_wanted;
+    task_group_table task_groups; /* its rows can move */
 
     /* Only views with a time axis set this. Samples of one thread are in order; those of several, nearly. */
     bool keeps_samples;

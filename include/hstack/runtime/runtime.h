@@ -28,11 +28,19 @@ struct runtime_step {
     uint64_t missing_address; /* for TRACE_COPY_ENDED */
 };
 
+/* For a runtime that lists a process's tasks. */
+struct task_search {
+    struct process *process;
+    /* For a task that has a machine stack. The first frame is shown with `pc`. */
+    const struct trace *(*unwind)(struct task_search *search, const struct snapshot *snapshot, uint64_t pc);
+};
+
 /* A thread's id is always the one that the process knows, in its own PID namespace. The runtime's memory is
  * not to be trusted. Only `open` and `close` are required. */
 struct runtime_type {
     const char *name;        /* of the language */
     const char *file_prefix; /* begins the name of a library that may hold it; or NULL */
+    bool gives_way;          /* to a runtime in one of the program's libraries */
 
     /* Called for such a library, and for the program itself, so it must be quick to give NULL. For a version
      * that it does not know, it leaves a profile_note too. The caller fills the `struct runtime`. */
@@ -47,6 +55,10 @@ struct runtime_type {
      * owner is wanted again. */
     bool (*explain_wait)(struct runtime *runtime, pid_t tid, const struct snapshot *snapshot,
                          struct wait *wait, pid_t *owner);
+
+    /* Adds what is on no thread to the profile's task_groups, as far as its tasks_wanted says. It is called
+     * once, and no thread is stopped for it. */
+    void (*list_tasks)(struct runtime *runtime, struct task_search *search);
 
     /* For an interpreter that keeps its frames in the heap. `plan_copy` is false for a thread that has none.
      * `merge` is false if a copy by a new plan would do better; its `tid` is 0 for a timer's sample. */
