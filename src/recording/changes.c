@@ -255,6 +255,25 @@ static void write_calls(struct encoder *encoder, const struct thread *thread)
     encoder_end_definition(encoder, RECORD_CALLS);
 }
 
+static void write_tasks(struct encoder *encoder, const struct task_group *group, size_t first)
+{
+    size_t count = MIN(group->tasks.count - first, MOST_TASKS_IN_RECORD);
+    encoder_number(encoder, group->key.process->id);
+    encoder_number(encoder, group->key.trace->id);
+    encoder_number(encoder, OPTIONAL(group->key.creator));
+    encoder_text(encoder, group->key.kind);
+    encoder_text(encoder, group->key.reason);
+    encoder_number(encoder, group->is_internal);
+    encoder_number(encoder, count);
+    const struct parked_task *tasks = group->tasks.items + first;
+    for (size_t i = 0; i < count; i++) {
+        encoder_number(encoder, zigzag(tasks[i].id - (i ? tasks[i - 1].id : 0)));
+        encoder_text(encoder, tasks[i].name);
+    }
+    encoder->footprint.parts += count;
+    encoder_end_definition(encoder, RECORD_TASKS);
+}
+
 /* Each kind refers only to those before it. */
 static void write_changes(struct changes *changes, bool last)
 {
@@ -318,4 +337,7 @@ void changes_write_last(struct changes *changes)
     VECTOR_FOR_EACH (thread, &changes->profile->threads)
         if ((*thread)->detail)
             write_calls(changes->encoder, *thread);
+    VECTOR_FOR_EACH (group, &changes->profile->task_groups)
+        for (size_t first = 0; first < group->tasks.count; first += MOST_TASKS_IN_RECORD)
+            write_tasks(changes->encoder, group, first);
 }

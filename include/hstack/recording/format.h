@@ -26,6 +26,7 @@ enum record_kind {
     RECORD_PEERS = 19,
     RECORD_PEER_DEADLOCK = 20,
     RECORD_LINKS = 21,
+    RECORD_TASKS = 22,
     RECORD_KIND_COUNT
 };
 
@@ -40,7 +41,7 @@ struct last_sample {
 /* What a peer adds to the footprint. */
 enum { PARTS_OF_PEER = 2 };
 
-enum { LONGEST_TEXT = 1 << 20, MOST_LOCATIONS = 1 << 16 };
+enum { LONGEST_TEXT = 1 << 20, MOST_LOCATIONS = 1 << 16, MOST_TASKS_IN_RECORD = 1024 };
 
 /* Makes a difference small whichever its sign. */
 static inline uint64_t zigzag(uint64_t difference)

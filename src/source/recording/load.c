@@ -49,6 +49,7 @@ static const struct {
     [RECORD_PEERS] = {"peers", read_peers},
     [RECORD_PEER_DEADLOCK] = {"deadlock", read_peer_deadlock},
     [RECORD_LINKS] = {"links", read_links},
+    [RECORD_TASKS] = {"tasks", read_tasks},
 };
 
 static struct error *read_records(struct recording_reader *reader, const struct bytes *content,

@@ -79,7 +79,7 @@ void reader_sum_selection(struct recording_reader *reader);
 typedef void record_reader(struct recording_reader *reader, struct cursor *in);
 
 record_reader read_run, read_event, read_process, read_thread, read_usage, read_count, read_note;
-record_reader read_module, read_site, read_names, read_trace, read_calls;
+record_reader read_module, read_site, read_names, read_trace, read_calls, read_tasks;
 record_reader read_peers, read_wait, read_tally, read_links, read_samples, read_deadlock, read_peer_deadlock;
 
 /* The id of an object that may be described again: one of the `count` known so far, or the next. */
