@@ -6,7 +6,7 @@
 #include "unsupported.h"
 
 /* The first that opens is the runtime of the process. */
-#define RUNTIME_TABLE(ROW) ROW(cpython_runtime) ROW(hotspot_runtime)
+#define RUNTIME_TABLE(ROW) ROW(cpython_runtime) ROW(hotspot_runtime) ROW(go_runtime_type)
 
 #define DECLARE(type) extern const struct runtime_type type;
 #define ADDRESS(type) &(type),
@@ -49,6 +49,7 @@ static struct runtime *find_runtime(struct code_map *map)
 {
     const struct maps *maps = &code_map_space(map)->maps;
     bool is_program = true;
+    struct runtime *host = NULL;
     for (size_t i = 0; i < maps->list.count; i++) {
         struct mapping mapping = maps->list.items[i];
         if (!mapping.executable || mapping.path[0] != '/')
@@ -58,13 +59,16 @@ static struct runtime *find_runtime(struct code_map *map)
             bool may_hold =
                 is_program || ((*type)->file_prefix && text_starts_with(name, (*type)->file_prefix));
             struct runtime *runtime = may_hold ? open_at(map, *type, mapping.start) : NULL;
-            if (runtime)
+            if (runtime && host)
+                host->type->close(host);
+            if (runtime && !(*type)->gives_way)
                 return runtime;
+            host = runtime ?: host;
         }
         unsupported_note(code_map_profile(map), code_map_space(map), name);
         is_program = false;
     }
-    return NULL;
+    return host;
 }
 
 static bool is_still_mapped(const struct runtime *runtime)

@@ -1,5 +1,6 @@
 /* Fills a profile from a core file. */
 #include "../detailed_stack.h"
+#include "../tasks.h"
 #include "core_space.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/runtime/runtime.h"
@@ -161,6 +162,8 @@ static struct error *read_threads(struct profile *profile, struct image_store *s
     VECTOR_FOR_EACH (member, &loader.members)
         read_thread(&loader, member, options->detail);
     deadlocks_find(loader.profile, NULL, NULL);
+    if (loader.members.count)
+        tasks_read(loader.map, loader.members.items[0].thread->process);
 
     bool is_empty = loader.members.count == 0;
     VECTOR_FREE(&loader.members);

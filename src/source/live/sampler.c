@@ -1,6 +1,7 @@
 /* Runs the live sampler: a poll at a random moment of each slot, and the timer and the visits between. */
 #include "hstack/source/sampler.h"
 
+#include "../tasks.h"
 #include "durations.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/capture/timer.h"
@@ -241,6 +242,9 @@ static void close_sampler(struct source *source)
     AUTO_FREE struct sampler *sampler = CONTAINER_OF(source, struct sampler, source);
     if (sampler->schedule.start && !sampler->options.single)
         finish(sampler);
+    VECTOR_FOR_EACH (process, &sampler->targets.processes)
+        if (sampler->schedule.start && (*process)->map && (*process)->live_count)
+            tasks_read((*process)->map, (*process)->process);
     deadlocks_find(sampler->targets.profile, poller_is_unmoved, &sampler->poller);
     peers_find_deadlocks(&sampler->peers);
 
