@@ -3,6 +3,9 @@
 
 #include "hstack/base/cleanup.h"
 
+/* A small file can hold one run of a billion samples. */
+enum { MOST_SPLIT_STEPS = 1 << 22 };
+
 static enum step_place place_of(const struct sample_run *run, const struct idle_waits *idle)
 {
     const struct tally_key *key = &run->tally->key;
@@ -41,6 +44,9 @@ step_list steps_make(const struct thread *thread, const struct idle_waits *idle)
             step.run.link = run->link ?: LINK_UNSEEN_SLEEP;
         }
         if (steps.count && sample_run_end(run - 1) != run->time)
+            step.place = STEP_UNKNOWN;
+        if (step.place == STEP_AWAY && run->link == LINK_UNSEEN_SLEEP &&
+            steps.count + run->count > MOST_SPLIT_STEPS)
             step.place = STEP_UNKNOWN;
         bool splits = step.place == STEP_AWAY && run->link == LINK_UNSEEN_SLEEP;
         step.run.count = splits ? 1 : run->count;

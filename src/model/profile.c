@@ -4,7 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
 
-enum { MOST_TIMELINE_RUNS = 1 << 24 }; /* 512 MiB */
+enum { MOST_TIMELINE_RUNS = 1 << 23 }; /* 256 MiB */
 
 #define FREE_EACH(vector) \
     do { \

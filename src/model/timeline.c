@@ -5,15 +5,18 @@
 
 void timeline_add(sample_runs *timeline, struct sample_run sample, bool may_merge)
 {
-    struct sample_run *last = timeline->count ? &timeline->items[timeline->count - 1] : NULL;
-    /* timeline_cut relies on the order, which a file need not keep. */
-    if (last)
+    if (timeline->count) {
+        struct sample_run *last = &timeline->items[timeline->count - 1];
+        /* timeline_cut relies on the order, which a file need not keep. */
         sample.time = MAX(sample.time, sample_run_end(last) - last->weight);
-    if (may_merge && last && last->tally == sample.tally && last->link == sample.link &&
-        last->weight == sample.weight && sample_run_end(last) == sample.time && last->count < UINT32_MAX)
-        last->count++;
-    else
-        VECTOR_PUSH(timeline, sample);
+        if (may_merge && last->tally == sample.tally && last->link == sample.link &&
+            last->weight == sample.weight && sample_run_end(last) == sample.time &&
+            last->count < UINT32_MAX) {
+            last->count++;
+            return;
+        }
+    }
+    VECTOR_PUSH(timeline, sample);
 }
 
 size_t timeline_forget(sample_runs *timeline, uint64_t time, size_t least_kept)

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Compares the stalls in hstack's JSON with the true ones: lines of a function, a start and a length in ms."""
+"""Compares the stalls in hstack's JSON with those that tests/programs/stalling.c printed."""
 import json
 import sys
 from typing import Any

@@ -60,8 +60,8 @@ has_ended() {
     run -0 hstack "${part[@]}" -f folded "$SAVED"
     [[ $(count_of look_up) == 20 && $(count_of .) == 40 ]]
     local wanted=$output
-    at() { TZ=Asia/Kolkata date -d "@$((($1) / 1000)).$(printf %03d $((($1) % 1000)))" +%T.%3N; }
-    TZ=Asia/Kolkata run -0 hstack --from "$(at "clock + 45")" --to "$(at "clock + 245")" -f folded "$SAVED"
+    at() { TZ=Asia/Kolkata date -d "@$(($1 / 1000)).$(printf %03d $(($1 % 1000)))" +%T.%3N; }
+    TZ=Asia/Kolkata run -0 hstack --from "$(at $((clock + 45)))" --to "$(at $((clock + 245)))" -f folded "$SAVED"
     [[ $output == "$wanted" ]]
 
     hstack "${part[@]}" -o part.hstack "$SAVED"

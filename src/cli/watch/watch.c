@@ -98,12 +98,7 @@ static struct error *start_command(struct supervisor *supervisor, struct options
 
 static struct error *begin(struct supervisor *supervisor, struct options *options)
 {
-    struct watch_state *state =
-        mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (state == MAP_FAILED)
-        return error_from_errno("cannot start the watch");
-    supervisor->state = state;
-    state->deadline = options->duration ? clock_now() + options->duration : NEVER;
+    supervisor->state->deadline = options->duration ? clock_now() + options->duration : NEVER;
     options->selection.supervisor = getpid();
     VECTOR_FOR_EACH (name, &options->words)
         VECTOR_PUSH(&options->selection.names, *name);
@@ -119,7 +114,11 @@ int watch_run(struct options *options)
     options->format = options->format ?: format_default(true);
     if (message_error(show_check_destination(options)))
         return EXIT_USAGE;
-    struct supervisor supervisor = {options, .command.is_read_by_sibling = true};
+    struct watch_state *state =
+        mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (state == MAP_FAILED)
+        xmalloc_failed(sizeof *state);
+    struct supervisor supervisor = {options, state, .command.is_read_by_sibling = true};
     if (message_error(begin(&supervisor, options))) {
         supervisor.status = EXIT_UNREAD;
     } else {

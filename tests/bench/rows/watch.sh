@@ -35,7 +35,7 @@ if ((EUID == 0)); then
     server=$PID
     mv target.out server.out
     # They take turns, as the machine's speed drifts. Idle threads are polled less after their first 2 s.
-    for _ in $(seq "${ROUNDS:-5}"); do
+    for _ in $(seq "${ROUNDS:-9}"); do
         alone=$(rate)
         start_watch taskset -c "${cpus%%[,-]*}" hstack "$server"
         sleep 2.5
