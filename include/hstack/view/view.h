@@ -11,6 +11,7 @@ enum sort_key { SORT_COMM, SORT_PID, SORT_THREAD, SORT_DSO, SORT_SYMBOL, SORT_LI
 struct view_options {
     enum state_filter states;
     bool group, lines;
+    bool tasks;     /* --tasks */
     bool as_gstack; /* the program was called as gstack or pstack */
     bool threads, tree, callers, stalls;
     enum sort_key sort[SORT_KEY_COUNT];

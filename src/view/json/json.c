@@ -153,6 +153,7 @@ static struct error *write_json(FILE *out, const struct profile *profile, const 
     document_processes(&document);
     document_threads(&document);
     document_deadlocks(&document);
+    document_tasks(&document);
     document_views(&document);
     if (options->annotate)
         document_annotations(&document, &annotations);

@@ -38,12 +38,14 @@ void put_place_with_source(struct document *document, struct json_object *object
 
 /* pid, tid, name and activity. */
 struct json_object *new_peer(const struct peer *peer);
+struct json_object *new_frame(const struct call *call);
 struct json_object *new_wait(const struct wait *wait);
 struct wait_row;
 struct json_object *new_owner_places(const struct wait_row *row);
 
 void document_snapshot(struct document *document);
 void document_stacks(struct document *document);
+void document_tasks(struct document *document);
 void document_deadlocks(struct document *document);
 void document_hot_lines(struct document *document);
 void document_stalls(struct document *document);

@@ -7,7 +7,7 @@
 #include "hstack/base/text.h"
 #include "hstack/symbolize/resolve.h"
 
-static struct json_object *new_frame(const struct call *call)
+struct json_object *new_frame(const struct call *call)
 {
     struct json_object *object = json_object_new_object();
     put(object, "address", call->site ? new_address(call->pc) : NULL);

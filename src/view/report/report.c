@@ -6,6 +6,7 @@
 #include "hstack/view/event_list.h"
 #include "hstack/view/run_table.h"
 #include "hstack/view/thread_table.h"
+#include "tasks.h"
 
 static void write_sections(const struct report *report, const struct annotations *annotations)
 {
@@ -30,6 +31,8 @@ static void write_sections(const struct report *report, const struct annotations
         report_stalls(report);
     if (overview && options->states != ON_CPU)
         report_waits(report);
+    if (overview)
+        report_tasks(report);
     if (request_has_breakdown(options))
         report_breakdown(report);
     if (options->tree)
@@ -38,6 +41,7 @@ static void write_sections(const struct report *report, const struct annotations
         report_tree(report, true);
     VECTOR_FOR_EACH (annotation, &annotations->list)
         report_annotation(report, annotation);
+    report_task_stacks(report);
     report_footer(report, &gaps);
 }
 

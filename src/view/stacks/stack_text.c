@@ -38,7 +38,7 @@ static void write_place(FILE *out, const struct call *call)
     }
 }
 
-static void write_note(FILE *out, const char *label, const char *text)
+void stack_text_note(FILE *out, const char *label, const char *text)
 {
     fprintf(out, "    (%s", label);
     text_write(out, text);
@@ -67,9 +67,9 @@ void stack_text_frames(FILE *out, const struct call_list *calls, bool with_value
         /* A frame line, so that scripts that fold this text count the time. */
         fprintf(out, "#%-2zu 0x%016x in %s ()\n", calls->list.count, 0,
                 call_list_placeholder(calls)->location->function);
-        write_note(out, "unsampled: ", reason);
+        stack_text_note(out, "unsampled: ", reason);
     } else if (reason) {
-        write_note(out, "incomplete: ", reason);
+        stack_text_note(out, "incomplete: ", reason);
     }
 }
 
@@ -98,17 +98,17 @@ void stack_text_wait(FILE *out, const struct tally *tally)
 {
     const struct wait *wait = tally->key.wait;
     if (tally->key.state == STATE_RUNNABLE)
-        write_note(out, "runnable: ", "waiting for a CPU");
+        stack_text_note(out, "runnable: ", "waiting for a CPU");
     if (!wait)
         return;
     AUTO_FREE char *description = wait_describe(wait);
-    write_note(out, "waiting ", description);
+    stack_text_note(out, "waiting ", description);
     PEERS_FOR_EACH (peer, wait->peers) {
         AUTO_FREE char *step = peer_describe(peer);
-        write_note(out, "", step);
+        stack_text_note(out, "", step);
     }
     if (wait->kernel_stack)
-        write_note(out, "uninterruptible, in the kernel: ", wait->kernel_stack);
+        stack_text_note(out, "uninterruptible, in the kernel: ", wait->kernel_stack);
 }
 
 const struct call_list *tally_calls(const struct tally *tally)
@@ -147,7 +147,7 @@ static void write_deadlock(FILE *out, const struct deadlock *deadlock)
     }
     PEERS_FOR_EACH (peer, deadlock->outsiders) {
         AUTO_FREE char *member = peer_describe_member(peer);
-        write_note(out, "", member);
+        stack_text_note(out, "", member);
     }
 }
 

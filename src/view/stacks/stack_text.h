@@ -14,6 +14,9 @@ void stack_text_frames(FILE *out, const struct call_list *calls, bool with_value
 /* A note with the labels that other views give to the frames without names. */
 void stack_text_labels(FILE *out, const struct call_list *calls);
 
+/* `    (LABELtext)`, with the text escaped. */
+void stack_text_note(FILE *out, const char *label, const char *text);
+
 /* The note on a sample that counts for several snapshots. */
 void stack_text_repeats(FILE *out, uint64_t snapshots);
 

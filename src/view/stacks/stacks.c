@@ -48,6 +48,8 @@ static struct error *write_stacks(FILE *out, const struct profile *profile,
             if (filter_admits(options->states, sample->tally))
                 stacks_write_one(out, profile, sample->tally, sample->weight);
     }
+    if (!profile->run.single || !options->width)
+        stacks_write_tasks(out, profile, options, false);
     return NULL;
 }
 
@@ -58,6 +60,7 @@ static struct error *write_grouped_stacks(FILE *out, const struct profile *profi
     struct tally_list shown = tallies_shown(profile, options->states);
     stacks_write_groups(out, profile, &shown, for_terminal);
     VECTOR_FREE(&shown.list);
+    stacks_write_tasks(out, profile, options, true);
     if (for_terminal)
         stacks_write_findings(out, profile, options);
     return NULL;

@@ -15,6 +15,10 @@ void stacks_write_each(FILE *out, const struct profile *profile, struct tally_li
 void stacks_write_groups(FILE *out, const struct profile *profile, const struct tally_list *tallies,
                          bool for_terminal);
 
+/* Nothing without --tasks. */
+void stacks_write_tasks(FILE *out, const struct profile *profile, const struct view_options *options,
+                        bool is_grouped);
+
 /* Both are for one snapshot. The first ends with the second: which threads run, and any deadlock. */
 void stacks_write_for_terminal(FILE *out, const struct profile *profile, const struct view_options *options);
 void stacks_write_findings(FILE *out, const struct profile *profile, const struct view_options *options);

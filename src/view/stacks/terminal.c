@@ -1,5 +1,6 @@
 /* One snapshot, arranged for a terminal: pools first, and last what should stay on the screen. */
 #include "../report/report.h"
+#include "../report/tasks.h"
 #include "hstack/analysis/process_label.h"
 #include "hstack/base/cleanup.h"
 #include "stack_text.h"
@@ -97,6 +98,7 @@ void stacks_write_findings(FILE *out, const struct profile *profile, const struc
     if (profile->threads.count > MOST_ON_SCREEN && !profile->deadlocks.count && options->states != ON_CPU)
         report_unusual_waits(&report);
     write_signals(&report);
+    report_tasks(&report);
     report_deadlocks(&report);
     source_cache_free(report.sources);
 }
@@ -104,5 +106,6 @@ void stacks_write_findings(FILE *out, const struct profile *profile, const struc
 void stacks_write_for_terminal(FILE *out, const struct profile *profile, const struct view_options *options)
 {
     write_stacks(out, profile, options);
+    stacks_write_tasks(out, profile, options, true);
     stacks_write_findings(out, profile, options);
 }
