@@ -34,7 +34,7 @@ _hstack() {
             --sample-on --period --format --output --threads --every --top --event --list-events --repeat
             --on-cpu --off-cpu --group --lines --sort --tree --callers --annotate --diff --no-args --strings
             --stalls --from --to --when --before --after --captures
-            --native --source-dir --no-source --exe --sysroot --debug-dir --debuginfod --quiet --help --version' ;;
+            --tasks --native --source-dir --no-source --exe --sysroot --debug-dir --debuginfod --quiet --help --version' ;;
         [0-9]*) choices=$(cd /proc && echo [0-9]*) ;;
         */* | '') ;;
         *)

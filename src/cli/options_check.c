@@ -79,6 +79,9 @@ static struct error *check_view(const struct options *options, bool has_sections
     const struct conflict conflicts[] = {
         {options->top && (format || options->output || has_sections || repeats || view->group),
          "--top is a view of its own: leave out -f, -o, -I and the other views"},
+        {view->tasks && (options->top || repeats || options->sample_on),
+         "--tasks cannot be used with --top, -I, -r or --sample-on"},
+        {view->tasks && options->debug.native_only, "--tasks and --native exclude each other"},
         {options->every && options->repeat, "-I and -r exclude each other"},
         {repeats && ((format && !format->write_interval) || has_sections),
          "-I and -r print the table of threads, as text or with -f json"},

@@ -8,6 +8,7 @@
 #include "observers.h"
 #include "remarks.h"
 #include "repeat.h"
+#include "tasks.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -97,6 +98,7 @@ static struct error *prepare_view(struct showing *showing)
     const struct format *format = options->format;
     struct profile *profile = showing->target.profile;
     bool streams = format && format->open_stream && (options->sampling || !format->write);
+    profile->tasks_wanted = tasks_wanted_by(options);
     profile->keeps_samples = !streams && format_has(format, FORMAT_NEEDS_SAMPLES);
     bool shows_sections = !format || options->adds_report || format_has(format, FORMAT_SHOWS_SECTIONS);
     bool shows_stalls = options->view.stalls || request_has_overview(&options->view) ||
@@ -171,6 +173,7 @@ static struct error *write_view(struct showing *showing)
     const struct profile *profile = showing->target.profile;
     if (!options->format)
         options->format = format_default(!profile->run.single);
+    tasks_prepare_view(showing->target.profile, options);
     struct error *error = output_begin(&showing->output);
     if (error)
         return error;
