@@ -61,18 +61,18 @@ struct keyed_row {
         const char *reason;
         struct place place;
     } key;
-    struct task_row row;
+    struct parked_row row;
 };
 
 static int compare_rows(const void *first, const void *second)
 {
-    const struct task_row *a = first, *b = second;
+    const struct parked_row *a = first, *b = second;
     return COMPARE(b->count, a->count) ?: COMPARE(a->largest, b->largest);
 }
 
-struct task_rows task_rows_rank(const struct profile *profile, enum state_filter states)
+struct parked_rows parked_rows_rank(const struct profile *profile, enum state_filter states)
 {
-    struct task_rows ranked = {0};
+    struct parked_rows ranked = {0};
     struct task_group_list groups = task_groups_rank(profile, states);
     TABLE(struct keyed_row) table = {0};
     VECTOR_FOR_EACH (item, &groups.list) {
@@ -80,11 +80,11 @@ struct task_rows task_rows_rank(const struct profile *profile, enum state_filter
         *(group->is_internal ? &ranked.internal_count : &ranked.count) += group->tasks.count;
         if (group->is_internal)
             continue;
-        struct task_row *row =
+        struct parked_row *row =
             &TABLE_ROW(&table, {group->key.process, group->key.reason, call_place(task_group_lead(group))})
                  ->row;
         if (!row->largest)
-            *row = (struct task_row){group, .has_one_creator = true};
+            *row = (struct parked_row){group, .has_one_creator = true};
         row->count += group->tasks.count;
         row->has_one_creator &= group->key.creator == row->largest->key.creator;
     }

@@ -19,15 +19,15 @@ const struct call *task_group_lead(const struct task_group *group);
 const struct call *task_group_creator(const struct task_group *group);
 
 /* The tasks of one process that wait on one line for one reason, whatever their callers. */
-struct task_row {
+struct parked_row {
     const struct task_group *largest;
     uint64_t count;
     bool has_one_creator;
 };
 
-struct task_rows {
-    VECTOR(struct task_row) rows;   /* the largest first */
+struct parked_rows {
+    VECTOR(struct parked_row) rows; /* the largest first */
     uint64_t count, internal_count; /* the runtime's own tasks have no rows */
 };
 
-struct task_rows task_rows_rank(const struct profile *profile, enum state_filter states);
+struct parked_rows parked_rows_rank(const struct profile *profile, enum state_filter states);

@@ -9,7 +9,7 @@
 
 enum { MOST_ROWS = 10 };
 
-static void add_row(const struct report *report, struct grid *grid, const struct task_row *row)
+static void add_row(const struct report *report, struct grid *grid, const struct parked_row *row)
 {
     const struct task_group *group = row->largest;
     const struct call *lead = task_group_lead(group), *creator = task_group_creator(group);
@@ -32,7 +32,7 @@ static void add_row(const struct report *report, struct grid *grid, const struct
 }
 
 /* "goroutine", unless the processes have tasks of several kinds. */
-static const char *common_kind(const struct task_rows *tasks)
+static const char *common_kind(const struct parked_rows *tasks)
 {
     const char *kind = tasks->rows.items[0].largest->key.kind;
     VECTOR_FOR_EACH (row, &tasks->rows)
@@ -41,7 +41,7 @@ static const char *common_kind(const struct task_rows *tasks)
     return kind;
 }
 
-static void write_rows(const struct report *report, const struct task_rows *tasks)
+static void write_rows(const struct report *report, const struct parked_rows *tasks)
 {
     bool shows_all = report->options->tasks || report->options->states == OFF_CPU;
     size_t shown = shows_all ? tasks->rows.count : MIN(tasks->rows.count, MOST_ROWS);
@@ -64,7 +64,7 @@ static void write_rows(const struct report *report, const struct task_rows *task
 
 void report_tasks(const struct report *report)
 {
-    struct task_rows tasks = task_rows_rank(report->profile, report->options->states);
+    struct parked_rows tasks = parked_rows_rank(report->profile, report->options->states);
     if (tasks.rows.count)
         write_rows(report, &tasks);
     VECTOR_FREE(&tasks.rows);
