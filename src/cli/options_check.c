@@ -2,6 +2,7 @@
 #include "options.h"
 
 #include "hstack/base/library.h"
+#include "hstack/base/text.h"
 
 #include <errno.h>
 
@@ -144,7 +145,13 @@ struct error *options_check(struct options *options)
     if (error)
         return error;
     choose_length(options);
-    bool needs_report = has_sections || view->threads || options->diff;
+    if (view->tasks && options->sampling && options->format &&
+        !text_lists("report json recording", options->format->name))
+        return error_new(
+            EINVAL,
+            "-f %s shows --tasks only for one snapshot: leave out -n and -d, or use -f report or json",
+            options->format->name);
+    bool needs_report = (view->tasks && options->sampling) || has_sections || view->threads || options->diff;
     if (!options->format && (needs_report || view->group))
         options->format = format_default(needs_report);
     if (view->group && options->format->grouped)

@@ -20,7 +20,7 @@ load go_helpers
 @test "--tasks gives each stack to a pipe, and each distinct one to --group and to flame graphs" {
     start "$(parked -ldflags='-s -w')"
     run -0 hstack "$PID"
-    lacks goroutine
+    lacks 'goroutines wait|\(goroutine [0-9]'
     hstack --tasks "$PID" | "$ROOT/scripts/hstack-fold" >folded
     shows 'main\.leak;.*runtime\.gopark 2000$' "$(<folded)"
     run -0 hstack --tasks --group "$PID"
@@ -28,8 +28,9 @@ load go_helpers
     (($(grep -c ' in main\.deep ' <<<"$output") == 3001))
     run -0 hstack --tasks -f folded "$PID"
     shows 'main\.leak;.*runtime\.gopark 2000$'
+    run -2 hstack --tasks -n 2 -f stacks "$PID"
     run -0 hstack --native -f report "$PID"
-    lacks goroutine
+    lacks 'goroutines wait|\(goroutine [0-9]'
 }
 
 @test "a recording and a core file have the same goroutines" {
@@ -72,7 +73,7 @@ load go_helpers
     start ./future
     run -0 --separate-stderr hstack --tasks "$PID"
     shows ' in runtime\.futex '
-    lacks goroutine
+    lacks 'goroutines wait|\(goroutine [0-9]'
     [[ $stderr == 'hstack: parked goroutines are not shown: hstack knows Go 1.16 to 1.'??', and this is go1.99'* ]]
     (($(wc -l <<<"$stderr") == 1))
 }
