@@ -1,5 +1,5 @@
 # The rules that test, lint, fuzz and benchmark hstack on this machine. Other systems are in systems/systems.mk.
-.PHONY: test-build sanitized check test differential test-runtimes soak bench lint page-tools lint-page format-page \
+.PHONY: test-build sanitized check test test-firefox differential test-runtimes soak bench lint page-tools lint-page format-page \
 	fuzz-build fuzz-saved fuzz-recording
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -32,6 +32,9 @@ check: test-build
 
 test: test-build sanitized page-tools
 	tests/run $(BUILD) $(BUILD)/sanitized
+
+test-firefox: all $(BUILD)/scene page-tools
+	PAGE_BROWSER=firefox BUILD=$(BUILD) bats tests/cli/page.bats
 
 MOMENTS ?= 100
 

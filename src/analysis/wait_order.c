@@ -33,7 +33,7 @@ static enum wait_rank rank_of(const struct wait_row *row, uint32_t usual_depth)
     return 2 * row->threads.count <= row->most_threads_at_place ? WAIT_IS_RARE : WAIT_IS_USUAL;
 }
 
-static enum wait_rank effective_rank(const struct wait_row *row, const struct run_facts *run)
+enum wait_rank wait_row_effective_rank(const struct wait_row *row, const struct run_facts *run)
 {
     /* Every busy thread is runnable now and then. */
     uint64_t percent =
@@ -44,8 +44,8 @@ static enum wait_rank effective_rank(const struct wait_row *row, const struct ru
 static int compare_rows(const void *left, const void *right, void *run)
 {
     const struct wait_row *a = left, *b = right;
-    enum wait_rank rank = effective_rank(a, run);
-    return COMPARE(rank, effective_rank(b, run)) ?: (rank == WAIT_IS_DEEP ? COMPARE(b->depth, a->depth) : 0) ?: wait_row_order(a, b);
+    enum wait_rank rank = wait_row_effective_rank(a, run);
+    return COMPARE(rank, wait_row_effective_rank(b, run)) ?: (rank == WAIT_IS_DEEP ? COMPARE(b->depth, a->depth) : 0) ?: wait_row_order(a, b);
 }
 
 void wait_rows_put_unusual_first(struct wait_rows *waits, const struct run_facts *run)

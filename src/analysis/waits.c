@@ -64,6 +64,7 @@ static void count_entry(struct wait_ranking *ranking, size_t number, const struc
     struct wait_row *row = &ranking->waits.rows.items[number];
     struct amount amount = entry->amount;
     row->depth = MIN(row->depth, entry->stack->depth);
+    VECTOR_PUSH(&row->tallies, entry->tally);
     amount_add(&row->amount, amount);
     amount_add(&ranking->waits.total, amount);
     if (add_member(&ranking->threads, number, entry->tally->key.thread, amount))
@@ -178,6 +179,7 @@ void wait_rows_free(struct wait_rows *waits)
 {
     VECTOR_FOR_EACH (row, &waits->rows) {
         VECTOR_FREE(&row->threads);
+        VECTOR_FREE(&row->tallies);
         VECTOR_FREE(&row->callers);
         VECTOR_FREE(&row->owner_places);
     }

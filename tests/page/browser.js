@@ -1,8 +1,22 @@
-// Starts Chromium for the page's tests and its benchmark.
+// Starts a browser for the page's tests and its benchmark: Chromium, or with PAGE_BROWSER=firefox, Firefox.
 import { execFileSync } from 'node:child_process';
-import { chromium } from 'playwright-core';
+import playwright from 'playwright-core';
 
-export function launchChromium() {
-    const found = () => execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
-    return chromium.launch({ executablePath: process.env.CHROMIUM ?? found(), args: ['--disable-gpu'] });
+export const isFirefox = process.env.PAGE_BROWSER === 'firefox';
+
+function found(program) {
+    return execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' }).trim();
+}
+
+export function launchBrowser() {
+    // Playwright's usual driver needs its own build of Firefox. This one speaks WebDriver BiDi to any.
+    if (isFirefox)
+        return playwright._bidiFirefox.launch({
+            channel: 'moz-firefox',
+            executablePath: process.env.FIREFOX ?? found('firefox'),
+        });
+    return playwright.chromium.launch({
+        executablePath: process.env.CHROMIUM ?? found('chromium'),
+        args: ['--disable-gpu'],
+    });
 }

@@ -37,7 +37,7 @@ test('the security policy stops scripts that are not the page’s own', async ()
     writeFileSync('injected.html', html.replace('</body>', '<script>window.injected = true</script>'));
     const page = await load('injected.html');
     assert.equal(await page.evaluate(() => window.injected), undefined);
-    assert.match(takeComplaints().join(), /Content Security Policy/);
+    assert.match(takeComplaints().join(), /Content.Security.Policy/);
     assert.match(html, /content="default-src 'none'; /);
 });
 
@@ -82,6 +82,22 @@ test('many processes have their CPU by program, and a filter for one', async () 
     assert.deepEqual(await textsOf('.track-name'), ['All threads', 'cc1 2000', 'cc1 3000']);
     await page.keyboard.press('Escape');
     assert.equal((await rowsOf('Programs')).length, 3);
+});
+
+test('rows of waits split at their callers, the unusual first, and titles tell processes apart', async () => {
+    const locked = ['main', 'serve', 'query', 'run', 'update', 'lock_row', 'sleep_on_lock', 'wait_set'];
+    const rows = [
+        ...[1000, 2000, 3000].map((tid) => [tid, 'db: idle', 'wait', 50, 'main', 'read_client', 'wait_set']),
+        [4000, 'db: UPDATE', 'wait', 50, ...locked],
+        [5000, 'db: SELECT', 'run', 50, 'main', 'scan'],
+    ];
+    await open(writePage(record('titles.hstack', rows)));
+    const [first, second] = await rowsOf('Waiting');
+    assert.match(first, /^25\.0% \S+ sleep_on_lock .*db: UPDATE \(4000\).*from lock_row, update, run, query/);
+    assert.match(second, /^75\.0% \S+ read_client .*3 threads.*process db: idle$/);
+    assert.match((await rowsOf('Hot lines'))[0], /process db: SELECT$/);
+    assert.equal((await textsOf('.track-name'))[1], 'db: SELECT 5000');
+    assert.deepEqual((await textsOf('#facts span')).slice(-2), ['summed RSS 10 MB', 'on db-3']);
 });
 
 test('hardware counters give their ratios, and say when they were multiplexed', async () => {

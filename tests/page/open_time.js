@@ -1,10 +1,10 @@
 // Prints how many milliseconds a page takes from navigation to its first frame with a tab: open_time.js FILE TAB
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { launchChromium } from './browser.js';
+import { launchBrowser } from './browser.js';
 
 const [file, tab] = process.argv.slice(2);
-const browser = await launchChromium();
+const browser = await launchBrowser();
 const times = [];
 for (let run = 0; run < 3; run++) {
     const page = await browser.newPage();

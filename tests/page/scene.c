@@ -6,7 +6,7 @@
  * frame is NAME, or NAME|LINE|FIRST_LINE of ./scene.c. A NAME with "libc:" before it is in libc, and a first
  * frame of "?" makes the stack incomplete, and a lone "!" unsampled. Each thread has a snapshot every 10 ms.
  * Each 1000 TIDs are a process. In place of "wait", a number is the TID of an earlier thread, whose mutex
- * this one waits for. */
+ * this one waits for. A THREAD such as "db: idle" is the title of a process "db", of 2 MB. */
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
@@ -24,8 +24,13 @@ static struct thread *thread_of(struct profile *profile, pid_t tid, const char *
         if ((*thread)->tid / 1000 == tid / 1000)
             process = (*thread)->process;
     }
-    return profile_add_thread(profile, process ? process : profile_add_process(profile, tid, name), tid,
-                              name);
+    AUTO_FREE char *own_name = text_format("%.*s", (int)strcspn(name, ":"), name);
+    if (!process) {
+        process = profile_add_process(profile, tid, own_name);
+        process->title = strchr(name, ':') ? text_intern(name) : NULL;
+        process->rss = process->title ? 2 << 20 : 0;
+    }
+    return profile_add_thread(profile, process, tid, own_name);
 }
 
 static uint32_t next_number(char **text, const char *separator)
@@ -136,6 +141,7 @@ int main(int count, char **arguments)
     const char *kind = count > 1 ? arguments[1] : NULL;
     bool has_counters = kind && strcmp(kind, "counters") == 0;
     profile->run.single = kind && strcmp(kind, "single") == 0;
+    profile->run.host = text_intern("db-3");
     if (!kind || has_counters)
         profile->run.interval = INTERVAL;
     else if (!profile->run.single)

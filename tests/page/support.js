@@ -5,9 +5,9 @@ import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { test as nodeTest } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { launchChromium } from './browser.js';
+import { launchBrowser } from './browser.js';
 
-const browser = await launchChromium();
+const browser = await launchBrowser();
 const page = await browser.newPage();
 page.setDefaultTimeout(30_000);
 

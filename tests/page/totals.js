@@ -1,9 +1,9 @@
 // Prints what the root of each given page's flame graph says, for comparison with the other formats.
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { launchChromium } from './browser.js';
+import { launchBrowser } from './browser.js';
 
-const browser = await launchChromium();
+const browser = await launchBrowser();
 for (const file of process.argv.slice(2)) {
     const page = await browser.newPage();
     await page.goto(`${pathToFileURL(resolve(file))}#flame`);

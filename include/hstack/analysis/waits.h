@@ -47,6 +47,7 @@ struct wait_row {
     struct amount amount;
     struct weighted_call where;
     VECTOR(const struct thread *) threads;
+    VECTOR(const struct tally *) tallies;
 
     VECTOR(struct wait_caller) callers; /* of `where`, as far as all its stacks agree; no system code */
     bool is_remainder;                  /* it joins callers that are too rare for rows of their own */
@@ -72,6 +73,9 @@ int wait_row_order(const struct wait_row *a, const struct wait_row *b);
 
 /* Sorts by rank, the deep ones by depth, and then by time. */
 void wait_rows_put_unusual_first(struct wait_rows *waits, const struct run_facts *run);
+
+/* Its rank for that order: WAIT_IS_USUAL if it holds too little of the run. */
+enum wait_rank wait_row_effective_rank(const struct wait_row *row, const struct run_facts *run);
 
 /* The call that best tells the row from the others: its last telling caller that is near, or else `where`. */
 const struct call *wait_row_lead(const struct wait_row *row);

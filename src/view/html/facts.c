@@ -1,6 +1,7 @@
 /* Builds the JSON part of the page's data. */
 #include "facts.h"
 
+#include "../report/report.h"
 #include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/view/json_value.h"
@@ -18,6 +19,9 @@ static void put_run(struct json_object *facts, const struct profile *profile)
     put_flag(run, "weighted", page_is_weighted(profile));
     put_text(run, "event", profile->run.sampled_event);
     put_flag(run, "weighsTime", profile->run.sampled_event && event_weighs_time(profile->run.sampled_event));
+    AUTO_FREE char *memory = describe_memory(profile);
+    put_text(run, "memory", memory);
+    put_text(run, "host", profile->run.host);
     put_number(run, "startedAt", profile->run.started_at);
     put_number(run, "duration", profile->run.duration);
     put_number(run, "interval", profile->run.interval);
@@ -50,6 +54,7 @@ static void put_threads(struct json_object *facts, const struct profile *profile
         struct json_object *entry = list_append(processes, json_object_new_object());
         put_number(entry, "pid", (*process)->pid);
         put_text(entry, "name", (*process)->name);
+        put_text(entry, "title", (*process)->title);
     }
     struct json_object *threads = put_list(facts, "threads");
     VECTOR_FOR_EACH (thread, &profile->threads) {

@@ -1,4 +1,5 @@
 /* One self-contained page: the program in page/, followed by the data that page/profile.js reads. */
+#include "../report/report.h"
 #include "../request.h"
 #include "facts.h"
 #include "hstack/analysis/waits.h"
@@ -74,25 +75,39 @@ static long owner_frame(struct page_stacks *stacks, const struct wait *wait)
     return own->site ? (long)stack_table_frame(&stacks->table, own) : PAGE_NONE;
 }
 
-/* Returns the row of each tally, in a new array by id. */
-static uint32_t *write_tallies(FILE *out, const struct profile *profile, struct page_stacks *stacks)
+/* The report's rows of waits, in its order. Returns the row of each tally, in a new array by id. */
+static uint32_t *write_wait_rows(FILE *out, const struct profile *profile, struct page_stacks *stacks)
 {
-    struct wait_group {
-        struct wait_row_key key;
-    };
-    TABLE(struct wait_group) groups = {0};
+    uint32_t *rows = xcalloc(profile->tallies.count, sizeof *rows);
+    CLEANUP(wait_rows_free) struct wait_rows waits = wait_rows_rank(profile);
+    wait_rows_put_unusual_first(&waits, &profile->run);
+    CLEANUP(table_end) struct number_table table = table_begin(out, "waitRows");
+    VECTOR_FOR_EACH (row, &waits.rows) {
+        const struct call *lead = wait_row_lead(row);
+        AUTO_FREE char *callers = describe_wait_callers(row, row->rank <= WAIT_IS_DEEP);
+        PUT_ROW(&table, lead == &row->where.call ? PAGE_NONE : (long)stack_table_frame(&stacks->table, lead),
+                page_stacks_text(stacks, callers),
+                wait_row_effective_rank(row, &profile->run) < WAIT_IS_USUAL);
+        VECTOR_FOR_EACH (tally, &row->tallies)
+            rows[(*tally)->id] = (uint32_t)(row - waits.rows.items);
+    }
+    return rows;
+}
+
+/* Returns the row of each tally, in a new array by id. */
+static uint32_t *write_tallies(FILE *out, const struct profile *profile, struct page_stacks *stacks,
+                               const uint32_t *wait_rows)
+{
     uint32_t *rows = xcalloc(profile->tallies.count, sizeof *rows), row = 0;
     CLEANUP(table_end) struct number_table table = table_begin(out, "tallies");
     for (struct tally_walk walk = {profile, ALL_STATES}; walk_next(&walk);) {
         const struct tally *tally = walk.tally;
         struct page_path path = page_stacks_add(stacks, &walk);
-        const struct wait_group *group = TABLE_ROW(&groups, wait_row_key(tally, walk.own));
         PUT_ROW(&table, tally->key.thread->id, path.stack, path.lead, path.ending,
                 trace_end_is_unsampled(walk.calls->end), tally->key.state, wait_text(stacks, tally),
-                group - groups.items, owner_frame(stacks, tally->key.wait));
+                wait_rows[tally->id], owner_frame(stacks, tally->key.wait));
         rows[tally->id] = row++;
     }
-    TABLE_FREE(&groups);
     return rows;
 }
 
@@ -182,7 +197,8 @@ static struct error *write_html(FILE *out, const struct profile *profile, const 
     CLEANUP(page_stacks_free) struct page_stacks stacks;
     page_stacks_init(&stacks, stacks_need_process_names(profile, baseline));
     fwrite(page_start, 1, sizeof page_start, out);
-    AUTO_FREE uint32_t *tally_rows = write_tallies(out, profile, &stacks);
+    AUTO_FREE uint32_t *wait_rows = write_wait_rows(out, profile, &stacks);
+    AUTO_FREE uint32_t *tally_rows = write_tallies(out, profile, &stacks, wait_rows);
     write_baseline(out, baseline, &stacks);
     write_samples(out, profile, tally_rows);
     write_deadlocks(out, profile, tally_rows);

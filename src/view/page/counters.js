@@ -1,7 +1,7 @@
 // The table of threads: CPU and counters, as `--threads` has them.
 import { button, card, emptyNote, fill, make, paged } from './dom.js';
 import { durationText, numberText } from './figures.js';
-import { facts } from './profile.js';
+import { facts, threadName } from './profile.js';
 import { admitsThread, pickThread, state } from './state.js';
 
 /** @typedef {{ value: number, coverage: number, partial: boolean }} EventCount */
@@ -108,7 +108,7 @@ function showCounters(holder, columns, threadsById) {
                 make(
                     'td',
                     {},
-                    button('link', (event) => pickThread(threadOf(row), event), row.name),
+                    button('link', (event) => pickThread(threadOf(row), event), threadName(threadOf(row))),
                 ),
                 ...counterCells(columns, row),
                 make('td', 'code', row.hottest_line),

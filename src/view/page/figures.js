@@ -1,5 +1,5 @@
 // Shares, their margins of error, and figures as text. The arithmetic is that of analysis/amount.c.
-import { facts } from './profile.js';
+import { facts, threadName } from './profile.js';
 
 /** @typedef {import('./selection.js').Amount} Amount */
 
@@ -93,6 +93,6 @@ export function amountText({ count, weight }) {
 
 /** @param {number} thread */
 export function threadText(thread) {
-    const { name, tid } = facts.threads[thread];
-    return tid === null ? name : `${name} (${tid})`;
+    const { tid } = facts.threads[thread];
+    return tid === null ? threadName(thread) : `${threadName(thread)} (${tid})`;
 }

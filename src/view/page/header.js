@@ -30,6 +30,8 @@ function showTitle() {
             !run.single && snapshots < all && `${numberText(all)} over all threads`,
             run.event !== null && `on ${run.event}`,
             typeof cpu === 'number' && `${Math.round(cpu)}% CPU`,
+            run.memory,
+            run.host !== null && `on ${run.host}`,
             run.startedAt > 0 &&
                 `${new Date(run.startedAt / 1e6).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
             facts.options.diff && 'against a baseline',

@@ -9,6 +9,7 @@ import {
     framePlace,
     frames,
     NONE,
+    processTitle,
     programName,
     ROOT,
     RUNNING,
@@ -121,13 +122,15 @@ export function neighbour(row, word, frameOf, grain, { least = 0, filters = rowF
     );
 }
 
-/** Where there are several processes, the one that has most of the row. @param {Group} row */
+/** Where there are several processes, the program or the title that has most of the row. @param {Group} row */
 function processRemark(row) {
     const nameOf = (/** @type {number} */ tally) => programName(tallies.thread[tally]);
-    const [most] = groupTallies(row.members, nameOf);
+    const titleOf = (/** @type {number} */ tally) => processTitle(tallies.thread[tally]) ?? nameOf(tally);
+    const [[named], [titled]] = [groupTallies(row.members, nameOf), groupTallies(row.members, titleOf)];
+    const [most, textOf] = share(titled.weight, row.weight) > 50 ? [titled, titleOf] : [named, nameOf];
     return (
         facts.processes.length > 1 &&
-        make('span', {}, partText(most, row), `process ${nameOf(most.members[0])}`)
+        make('span', {}, partText(most, row), `process ${textOf(most.members[0])}`)
     );
 }
 
@@ -145,10 +148,11 @@ export function lineHeading(frame, filters = {}) {
 /**
  * @param {Group} row
  * @param {Group} whole
+ * @param {(tally: number) => number} frameOf The frame that the row leads with.
  * @param {import('./dom.js').Content[]} remarks
  */
-export function lineRow(row, whole, ...remarks) {
-    const [place, ...otherPlaces] = groupTallies(row.members, leadFrame);
+export function lineRow(row, whole, frameOf, ...remarks) {
+    const [place, ...otherPlaces] = groupTallies(row.members, frameOf);
     const percent = share(row.weight, whole.weight);
     const error = `±${margin(percent, effectiveCount(whole.count, whole.weight, whole.squares)).toFixed(1)}`;
     const figure = make(
@@ -158,7 +162,7 @@ export function lineRow(row, whole, ...remarks) {
         make('small', {}, facts.run.single ? ` of ${whole.count}` : ` ${error}`),
         styled(make('div', 'bar'), '--share', percent / 100),
     );
-    const heading = lineHeading(leadFrame(place.members[0]), rowFilters(row));
+    const heading = lineHeading(frameOf(place.members[0]), rowFilters(row));
     if (otherPlaces.length)
         heading.append(make('span', 'muted', `and ${counted(otherPlaces.length, 'other line')}`));
     return make(

@@ -6,6 +6,8 @@
  * @property {boolean} weighted If not, each snapshot weighs 1.
  * @property {string | null} event What weights count; null for time.
  * @property {boolean} weighsTime Whether the event is a clock.
+ * @property {string | null} host
+ * @property {string} memory RSS with its growth; empty if unknown.
  * @property {number} startedAt
  * @property {number} duration
  * @property {number} interval
@@ -29,7 +31,7 @@
  */
 /**
  * @typedef {object} Tasks
- * @property {{ pid: number, name: string }[]} processes
+ * @property {{ pid: number, name: string, title: string | null }[]} processes
  * @property {{ tid: number | null, name: string, process: number }[]} threads No tid: ended tasks.
  */
 /**
@@ -116,6 +118,8 @@ export const stacks = readStacks();
 /** `norm` is the root of the sum of the squared weights. */
 export const baseline = readTable('baseline', ['thread', 'stack', 'state', 'count', 'weight', 'norm']);
 export const excerpts = readTable('excerpts', ['name', 'file', 'first', 'last']);
+/** `caller` is the frame that tells the row from others of its line, and `callers` a text of those beyond. */
+export const waitRows = readTable('waitRows', ['caller', 'callers', 'isUnusual']);
 export const deadlocks = readTable('deadlocks', ['cycle', 'tally']);
 
 /**
@@ -167,6 +171,26 @@ export const wholeRun = talliesIn([-Infinity, Infinity]);
 export function programName(thread, tasks = facts) {
     const { tid, name, process } = tasks.threads[thread];
     return tid === null && tasks.processes.length > 1 ? name : tasks.processes[process].name;
+}
+
+/** The names whose processes differ in their titles. */
+function findTitledNames() {
+    const titles = new Map(facts.processes.map(({ name, title }) => [name, title]));
+    return new Set(facts.processes.flatMap(({ name, title }) => (titles.get(name) === title ? [] : name)));
+}
+
+const titledNames = findTitledNames();
+
+/** Its process's title, where that tells processes of one name apart. @param {number} thread */
+export function processTitle(thread) {
+    const { name, title } = facts.processes[facts.threads[thread].process];
+    return titledNames.has(name) ? title : null;
+}
+
+/** That title, unless the thread has a name of its own. @param {number} thread */
+export function threadName(thread) {
+    const { name, process } = facts.threads[thread];
+    return (name === facts.processes[process].name && processTitle(thread)) || name;
 }
 
 export const programs = [...new Set(facts.threads.map((_, thread) => programName(thread)))].sort();

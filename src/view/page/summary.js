@@ -15,7 +15,7 @@ import {
     partText,
     wholeGroup,
 } from './line_rows.js';
-import { facts, programName, programs, RUNNING, tallies } from './profile.js';
+import { facts, NONE, programName, programs, RUNNING, tallies, waitRows } from './profile.js';
 import { selection } from './selection.js';
 import { pickProgram, state } from './state.js';
 
@@ -44,6 +44,7 @@ function hotLinesCard(running) {
             lineRow(
                 row,
                 whole,
+                leadFrame,
                 neighbour(row, 'in', calleeFrame, 'function', { least: 10 }),
                 neighbour(row, 'down in', leafFrame, 'function', { least: 50 }),
                 neighbour(row, 'from', callerFrame, 'line'),
@@ -90,7 +91,12 @@ function waitingCard(waiting) {
     if (waiting.length === 0) return null;
     const whole = wholeGroup(waiting);
     const list = make('ol', 'lines cold');
-    const rows = groupTallies(waiting, (tally) => tallies.waitRow[tally]);
+    const numberOf = (/** @type {import('./line_rows.js').Group} */ row) => tallies.waitRow[row.members[0]];
+    // The unusual ones come first, in the report's order. The sort is stable, so the others stay by weight.
+    const rankOf = (/** @type {number} */ number) => (waitRows.isUnusual[number] ? number : waitRows.length);
+    const rows = groupTallies(waiting, (tally) => tallies.waitRow[tally]).sort(
+        (a, b) => rankOf(numberOf(a)) - rankOf(numberOf(b)),
+    );
     const more = paged(
         list,
         rows,
@@ -99,14 +105,17 @@ function waitingCard(waiting) {
             const who = threads.length === 1 ? threadText(threads[0]) : counted(threads.length, 'thread');
             const [wording] = groupTallies(row.members, (tally) => tallies.wait[tally]);
             const what = facts.texts[tallies.wait[wording.members[0]]];
+            const [caller, callers] = [waitRows.caller[numberOf(row)], waitRows.callers[numberOf(row)]];
             return lineRow(
                 row,
                 whole,
+                caller === NONE ? leadFrame : () => caller,
                 make('span', {}, `${who}, `, partText(wording, row), `waiting ${what}`),
+                callers !== NONE && make('span', {}, facts.texts[callers]),
                 neighbour(row, 'its owner in', (tally) => tallies.owner[tally], 'line', { filters: {} }),
             );
         },
-        5,
+        8,
     );
     return card('Waiting', `100% is ${amountText(whole)}, off CPU`, list, more);
 }

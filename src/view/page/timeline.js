@@ -2,7 +2,7 @@
 import { remember } from './address.js';
 import { arrowKeys, button, byId, fill, make, paged, styled } from './dom.js';
 import { threadText } from './figures.js';
-import { facts, hasWaiting, RUNNING, samples, tallies, wholeRun } from './profile.js';
+import { facts, hasWaiting, RUNNING, samples, tallies, wholeRun, threadName } from './profile.js';
 import { rangeInRun, runEnd } from './sample_index.js';
 import { placeStallMarks, startStallMarks } from './stall_marks.js';
 import { admitsProgramOf, admitsThread, change, onChange, pickThread, state } from './state.js';
@@ -41,7 +41,7 @@ function trackRow(thread, name) {
 
 /** @param {number} thread */
 function threadTrack(thread) {
-    const { name, tid } = facts.threads[thread];
+    const [name, { tid }] = [threadName(thread), facts.threads[thread]];
     const attributes = {
         class: 'track-name',
         tabindex: -1,

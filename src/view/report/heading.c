@@ -83,6 +83,16 @@ static void write_memory(FILE *out, const struct profile *profile, const char *s
     }
 }
 
+char *describe_memory(const struct profile *profile)
+{
+    char *text;
+    size_t length;
+    FILE *out = text_stream(&text, &length);
+    write_memory(out, profile, "");
+    fclose(out);
+    return text;
+}
+
 char *report_circumstances(const struct profile *profile)
 {
     const struct run_facts *run = &profile->run;

@@ -43,11 +43,18 @@ void report_waiters_cell(struct grid *grid, const struct profile *profile, const
 void report_waiter_titles(struct grid *grid, const struct profile *profile, const struct wait_row *row,
                           bool is_unusual);
 
+/* "from a, b", in a new string, or NULL: the callers beyond the lead that tell the row from others, and a few
+ * more for an unusual one. */
+char *describe_wait_callers(const struct wait_row *row, bool is_unusual);
+
 /* "2 threads wait for each other", in a new string. */
 char *describe_deadlock(const struct deadlock *deadlock);
 
 /* "server (pid 4081): 200 snapshots in 2.0 s, 98% CPU, 41 threads", in a new string. */
 char *report_headline(const struct profile *profile);
+
+/* "RSS 412 MB (+3.0 MB)", in a new string; empty if it is unknown. */
+char *describe_memory(const struct profile *profile);
 
 /* "on db-3, 2026-12-31 23:14:17 UTC, RSS 412 MB (+3.0 MB)", in a new string, without what is unknown. */
 char *report_circumstances(const struct profile *profile);

@@ -74,10 +74,10 @@ void report_owner_places(struct grid *grid, const struct wait_row *row)
     }
 }
 
-/* Names the callers beyond the lead that tell the row from others, and `wanted` named ones in any case. */
-static void add_callers(struct grid *grid, const struct wait_row *row, size_t wanted)
+char *describe_wait_callers(const struct wait_row *row, bool is_unusual)
 {
     const struct call *lead = wait_row_lead(row);
+    size_t wanted = is_unusual ? CALLERS_OF_UNUSUAL_WAIT : !lead->location->function;
     bool is_beyond_lead = lead == &row->where.call;
     AUTO_FREE char *text = xstrdup("");
     VECTOR_FOR_EACH (caller, &row->callers) {
@@ -89,9 +89,10 @@ static void add_callers(struct grid *grid, const struct wait_row *row, size_t wa
         }
         is_beyond_lead |= &caller->call == lead;
     }
-    if (*text || row->is_remainder)
-        grid_note(grid, STYLE_FAINT, "from %s%s%s", text, *text && row->is_remainder ? ", " : "",
-                  row->is_remainder ? "several other callers" : "");
+    if (!*text && !row->is_remainder)
+        return NULL;
+    return text_format("from %s%s%s", text, *text && row->is_remainder ? ", " : "",
+                       row->is_remainder ? "several other callers" : "");
 }
 
 /* What the rows of the section have in common. */
@@ -155,7 +156,9 @@ static void add_row(const struct report *report, struct grid *grid, const struct
               layout.all_stopped ? "" : description);
     if (row->key.state != STATE_RUNNABLE)
         report_waiter_titles(grid, profile, row, is_unusual);
-    add_callers(grid, row, is_unusual ? CALLERS_OF_UNUSUAL_WAIT : !lead->location->function);
+    AUTO_FREE char *callers = describe_wait_callers(row, is_unusual);
+    if (callers)
+        grid_note(grid, STYLE_FAINT, "%s", callers);
     report_owner_places(grid, row);
     if (row->wait && !shows_count)
         add_peers(grid, row);
