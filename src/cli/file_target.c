@@ -5,6 +5,7 @@
 #include "hstack/base/file.h"
 #include "hstack/elf/core_file.h"
 #include "hstack/os/packed_file.h"
+#include "hstack/perf/perf_file.h"
 #include "hstack/recording/chunk.h"
 #include "hstack/source/saved.h"
 #include "process_state.h"
@@ -144,7 +145,9 @@ static struct error *load_packed(struct profile *profile, struct image_store *st
         return start.left
                    ? error_new(EINVAL, "%s holds no hstack recording, core file or perf.data", saved.path)
                    : error_new(ENODATA, "%s unpacks to nothing: it is empty or cut short", saved.path);
-    error = packed_file_copy(packed, core_file_declared_size(start.at, start.left), &copy);
+    uint64_t size =
+        core_file_declared_size(start.at, start.left) ?: perf_file_declared_size(start.at, start.left);
+    error = packed_file_copy(packed, size, &copy);
     packed_file_close(&packed);
     if (copy < 0)
         return error_wrap(error, "%s", saved.path);

@@ -11,6 +11,9 @@
 
 enum { INPUT_SIZE = 128 << 10, BLOCK_SIZE = 1 << 20, HOLE_SIZE = 4096 };
 
+/* Room for what follows the data: gcore's section headers, and the features of a perf.data. */
+#define LONGEST_TRAILER (UINT64_C(256) << 20)
+
 struct packed_file {
     int fd;
     struct decoder *decoder;
@@ -113,11 +116,11 @@ static uint64_t half_of_free_space(int fd)
     return fstatvfs(fd, &space) == 0 && space.f_blocks ? space.f_bavail / 2 * space.f_frsize : UINT64_MAX;
 }
 
-static struct error *write_all(struct packed_file *file, uint64_t least_size, int fd)
+static struct error *write_all(struct packed_file *file, uint64_t declared_size, int fd)
 {
     uint64_t size = 0, room = half_of_free_space(fd);
-    while (file->filled) {
-        if (MAX(least_size, size + file->filled) > LARGEST_UNPACKED)
+    while (file->filled && !(declared_size && size > declared_size + LONGEST_TRAILER)) {
+        if (MAX(declared_size, size + file->filled) > LARGEST_UNPACKED)
             return error_new(EFBIG, "it unpacks to more than %" PRIu64 " GiB. Unpack it to a file first.",
                              LARGEST_UNPACKED >> 30);
         struct error *error = write_block(file, fd, size, &room);
@@ -128,14 +131,16 @@ static struct error *write_all(struct packed_file *file, uint64_t least_size, in
     return ftruncate(fd, (off_t)size) ? cannot_write() : NULL;
 }
 
-struct error *packed_file_copy(struct packed_file *file, uint64_t least_size, int *copy)
+struct error *packed_file_copy(struct packed_file *file, uint64_t declared_size, int *copy)
 {
     *copy = -1;
     AUTO_CLOSE int fd = file_open_temporary(temporary_folder());
-    struct error *error = fd < 0 ? cannot_write() : write_all(file, least_size, fd);
+    struct error *error = fd < 0 ? cannot_write() : write_all(file, declared_size, fd);
     if (error)
         return error;
     *copy = take_fd(&fd);
+    if (file->filled)
+        return error_new(ENODATA, "it goes on beyond the end that its headers give; the rest was not read");
     if (!file->has_bytes_after_frame)
         return NULL;
     return error_new(ENODATA, file->is_between_frames ? "other data follows its compressed data"

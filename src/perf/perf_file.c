@@ -137,6 +137,21 @@ static struct error *open_seekable(struct perf_file *file)
     return NULL;
 }
 
+uint64_t perf_file_declared_size(const void *start, size_t size)
+{
+    struct {
+        char magic[8];
+        uint64_t header_size;
+        struct perf_file_header rest;
+    } file;
+    if (size < sizeof file)
+        return 0;
+    memcpy(&file, start, sizeof file);
+    bool says =
+        memcmp(file.magic, "PERFILE2", sizeof file.magic) == 0 && file.header_size != PIPE_HEADER_SIZE;
+    return says && file.rest.data.size ? file.rest.data.offset + file.rest.data.size : 0;
+}
+
 struct error *perf_file_open(int fd, struct perf_file *file)
 {
     *file = (struct perf_file){.reader = NEW(struct perf_reader, .fd = fd, .copy = -1)};

@@ -58,6 +58,10 @@ has_every_name() {
     printf 1234 | dd of=core.gz bs=1 seek=$(($(stat -c %s core.gz) - 8)) conv=notrunc status=none
     run -1 hstack ./core.gz
     equals "$output" "hstack: ./core.gz: its compressed data is damaged. Get another copy."
+    head -c 64M /dev/zero | zstd >zeros
+    run -1 bash -c '{ zstd -c core && while cat zeros; do :; done; } | hstack -'
+    shows " in doomed "
+    shows "goes on beyond the end that its headers give"
     # The first segment's p_filesz.
     printf '\1' | dd of=core bs=1 seek=$((64 + 56 + 32 + 5)) conv=notrunc status=none
     zstd -q core

@@ -45,7 +45,7 @@ waits_as_measured() {
     "${RECORD[@]}" -e context-switches/period=1/ -e cpu-clock --switch-events --call-graph dwarf,1024 \
         "$(program naps)" >measured
     waits_as_measured perf.data
-    shows "^ +[0-9.]+ m?s .* long_sleep" "$(hstack --off-cpu perf.data)"
+    shows "^ +[0-9.]+ m?s .* long_sleep " "$(hstack --off-cpu perf.data)"
     hstack perf.data -o run.hstack
     waits_as_measured run.hstack
     equals "$(hstack -f folded --on-cpu run.hstack)" "$(hstack -f folded -e cpu-clock perf.data)"

@@ -16,10 +16,11 @@ void packed_file_close(struct packed_file **file);
 /* The first unpacked bytes: 1 MiB, unless there are fewer. Valid until the file is copied. */
 struct cursor packed_file_start(const struct packed_file *file);
 
-/* Unpacks all of it into a sparse file without a name, and gives its descriptor. `least_size` is what the
- * content says of itself, so that a file that is too large is refused at once. If the packed file is cut
- * short, there is an error and a descriptor; after any other error the descriptor is -1. */
-struct error *packed_file_copy(struct packed_file *file, uint64_t least_size, int *copy);
+/* Unpacks it into a sparse file without a name, and gives its descriptor. `declared_size` is where the
+ * headers of the content say that its data ends, or 0: a file that is too large is then refused at once, and
+ * unpacking stops well beyond that end. If the packed file is cut short or goes on, there is an error and a
+ * descriptor; after any other error the descriptor is -1. */
+struct error *packed_file_copy(struct packed_file *file, uint64_t declared_size, int *copy);
 
 /* TMPDIR, or /tmp. */
 const char *temporary_folder(void);

@@ -36,6 +36,9 @@ struct perf_file {
     struct perf_reader *reader;
 };
 
+/* Where its data ends, by the header in its first bytes; 0 if it is no perf.data, or does not say. */
+uint64_t perf_file_declared_size(const void *start, size_t size);
+
 /* The magic number has been read from `fd`. Close the file after an error too. */
 struct error *perf_file_open(int fd, struct perf_file *file);
 void perf_file_close(struct perf_file *file);

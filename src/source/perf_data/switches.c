@@ -1,6 +1,8 @@
 /* Pairs each switch out of a thread with its next switch in. */
 #include "switches.h"
 
+#include "hstack/symbolize/resolve.h"
+
 #include <inttypes.h>
 
 enum { MOST_PIECES = 4096 };
@@ -11,6 +13,11 @@ struct switch_state {
     enum thread_state state;
     const struct trace *trace; /* NULL unless this switch was sampled */
     uint64_t runs_since, run_time;
+};
+
+struct trace_wait {
+    const struct trace *key;
+    const struct wait *wait; /* NULL if unknown */
 };
 
 /* The fields of the tracepoint sched:sched_switch on a 64-bit kernel. */
@@ -64,6 +71,33 @@ static struct task *find_task(struct switches *switches, pid_t pid, pid_t tid)
     return task->selected && !task->ended ? task : NULL;
 }
 
+/* The kernel's function for a system call has its name: __x64_sys_read, __arm64_sys_read, __do_sys_read. */
+static const char *system_call_of(const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->depth && trace->frames[i].site->module->kind == MODULE_KERNEL; i++) {
+        struct site *site = trace->frames[i].site;
+        site_resolve(site);
+        const char *function = site->locations[0].function;
+        const char *name = function && text_starts_with(function, "__") ? strstr(function, "_sys_") : NULL;
+        if (name && text_lists("x64 ia32 arm64 se do",
+                               text_intern_length(function + 2, (size_t)MAX(name - function - 2, 0)))) {
+            name += strlen("_sys_");
+            return text_intern_length(name, strcspn(name, "."));
+        }
+    }
+    return NULL;
+}
+
+static const struct wait *wait_of(struct switches *switches, const struct trace *trace)
+{
+    size_t known = switches->waits_by_trace.count;
+    struct trace_wait *row = TABLE_ROW(&switches->waits_by_trace, trace);
+    const char *call = switches->waits_by_trace.count > known ? system_call_of(trace) : NULL;
+    if (call)
+        row->wait = profile_wait(switches->replay->profile, &(struct wait){.call = call});
+    return row->wait;
+}
+
 static void add_wait(struct switches *switches, const struct switch_state *thread, uint64_t end)
 {
     struct replay *replay = switches->replay;
@@ -75,6 +109,8 @@ static void add_wait(struct switches *switches, const struct switch_state *threa
                                     ? thread->trace
                                     : profile_trace(replay->profile, NULL, 0, TRACE_NOT_RECORDED);
     struct tally_key key = {task_table_show(&replay->table, task), trace, .state = thread->state};
+    if (thread->state == STATE_WAITING)
+        key.wait = wait_of(switches, trace);
     uint64_t time = thread->left_at - MIN(thread->left_at, replay->start_time), left = end - thread->left_at;
     uint64_t piece = replay->profile->run.interval;
     piece *= piece ? left / piece / MOST_PIECES + 1 : 0;
@@ -175,6 +211,7 @@ void switches_finish(struct switches *switches, uint64_t end_time)
         if (thread->left_at && sees_all)
             add_wait(switches, thread, end_time);
     TABLE_FREE(&switches->threads);
+    TABLE_FREE(&switches->waits_by_trace);
     if (switches->unended)
         profile_note(switches->replay->profile,
                      "%" PRIu64 " of %" PRIu64 " waits are left out, as the file lacks their end%s",

@@ -12,6 +12,7 @@ struct switches {
     bool has_switch_records; /* of --switch-events; without them, only sched_switch tells who runs next */
 
     TABLE(struct switch_state) threads;
+    TABLE(struct trace_wait) waits_by_trace;
     uint64_t lost_at;        /* the time of the latest PERF_RECORD_LOST */
     uint64_t waits, unended; /* those that were added, and those whose end was not recorded */
 };
