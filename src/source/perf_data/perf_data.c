@@ -15,6 +15,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sched.h>
 
 enum { SAMPLES_PER_TICK = 1024 };
 
@@ -65,11 +66,18 @@ static struct error *choose_event(struct perf_data_loader *loader)
     return NULL;
 }
 
+/* On one CPU a second thread only costs: it opens each binary again. */
+static bool has_second_cpu(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) || CPU_COUNT(&cpus) > 1;
+}
+
 static struct error *end_tick(struct perf_data_loader *loader)
 {
     struct profile *profile = loader->profile;
     /* A listener writes as the file is read, and so resolves the sites itself. */
-    if (!loader->symbolizer && profile->listeners.count == 0)
+    if (!loader->symbolizer && profile->listeners.count == 0 && has_second_cpu())
         loader->symbolizer = symbolizer_thread_start(profile);
     if (loader->symbolizer)
         symbolizer_thread_submit(loader->symbolizer);
