@@ -26,7 +26,9 @@ def main() -> None:
     original = Path(sys.argv[1]).read_bytes()
     refused = 0
     for seed in range(int(sys.argv[2])):
-        Path("damaged").write_bytes(corrupt(original, random.Random(seed)))
+        # The first is cut in half, which is sure to be noticed.
+        damaged = corrupt(original, random.Random(seed)) if seed else original[:len(original) // 2]
+        Path("damaged").write_bytes(damaged)
         command = ["hstack", "-f", "json", "damaged", *sys.argv[3:]]
         run = subprocess.run(command, capture_output=True, timeout=60)
         if run.returncode not in (0, 1) or (run.returncode == 1 and not run.stderr):
