@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 int perf_event_open(struct perf_event_attr *attributes, pid_t tid, int cpu, int group)
@@ -134,7 +135,8 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, const struct pe
 void perf_sample_snapshot(const struct perf_event_attr *attributes, const struct perf_sample *sample,
                           struct snapshot *snapshot)
 {
-    *snapshot = (struct snapshot){0};
+    bool is_monotonic = attributes->use_clockid && attributes->clockid == CLOCK_MONOTONIC;
+    *snapshot = (struct snapshot){.time = is_monotonic ? sample->time : 0};
     snapshot->arch =
         !sample->registers ? NULL : arch_for_word_size(sample->abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
     if (!snapshot->arch)

@@ -165,12 +165,12 @@ static bool read_blob(const struct jvm *jvm, uint64_t start, struct code_blob *b
     return *name && vm_span_holds(blob->span, blob->code);
 }
 
-/* No two compilations have the same id. */
+/* The interpreter and the VM's own routines are never freed. No two compilations have the same id. */
 static bool is_still_there(const struct jvm *jvm, const struct code_blob *blob)
 {
     const struct vm_layout *layout = &jvm->layout;
     struct blob_header header;
-    return blob->kind == BLOB_INTERPRETER ||
+    return blob->kind == BLOB_INTERPRETER || text_starts_with(blob->name, "StubRoutines") ||
            (read_header(jvm, blob->span.start, &header) &&
             header_field(&header, layout->blob_name) == blob->name_address &&
             header_field(&header, layout->blob_size) == blob->span.end - blob->span.start &&

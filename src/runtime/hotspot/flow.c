@@ -32,13 +32,14 @@ static void decode_method(struct java_code *code, struct code_blob *blob, const 
         while (next < blob->pcs.count && blob->pcs.items[next].pc < pc)
             next++;
         struct flow_node *node = VECTOR_PUSH(&blob->flow, (struct flow_node){(uint32_t)offset});
-        if (!disassembler_decode(&code->disassembler, bytes + offset, size - offset, pc)) {
+        struct instruction_flow flow =
+            code->machine->decode(&code->disassembler, bytes + offset, size - offset, pc);
+        if (!flow.length) {
             /* Capstone lacks some vector instructions. The next record is at the start of one again. */
             offset = next < blob->pcs.count ? MAX(blob->pcs.items[next].pc - blob->code, offset + 1) : size;
             continue;
         }
-        struct instruction_flow flow = code->machine->instruction_flow(&code->disassembler);
-        offset += code->disassembler.instruction->size;
+        offset += flow.length;
         node->falls_through = flow.falls_through;
         node->growth = flow.growth;
         if (next < blob->pcs.count && blob->pcs.items[next].pc == (flow.is_call ? blob->code + offset : pc))
@@ -96,11 +97,12 @@ static void measure_depths(const struct java_code *code, struct code_blob *blob)
 
 static bool build_graph(struct java_code *code, struct code_blob *blob)
 {
-    if (!code->has_tried_disassembler)
+    if (code->machine->needs_disassembler && !code->has_tried_disassembler)
         error_free(disassembler_open(&code->disassembler, code->machine->elf_machine));
     code->has_tried_disassembler = true;
     uint64_t size = blob->code_end - blob->code;
-    if (!blob->flow.count && code->disassembler.instruction && size <= LARGEST_METHOD) {
+    if (!blob->flow.count && (code->disassembler.instruction || !code->machine->needs_disassembler) &&
+        size <= LARGEST_METHOD) {
         AUTO_FREE uint8_t *bytes = jvm_copy(code->jvm, blob->code, size);
         decode_method(code, blob, bytes, bytes ? size : 0);
         link_jumps(blob);

@@ -12,13 +12,19 @@ void java_heap_free(struct java_heap *heap)
 
 uint64_t java_heap_epoch(struct java_heap *heap)
 {
-    uint64_t collector = JVM_READ(heap->jvm, 0, java_heap);
-    if (JVM_READ(heap->jvm, collector, heap_is_collecting))
+    const struct jvm *jvm = heap->jvm;
+    uint8_t collector[LARGEST_VM_TYPE];
+    heap->collector = heap->collector ?: JVM_READ(jvm, 0, java_heap);
+    heap->latest.object = 0;
+    size_t size = jvm->space->operations->read(jvm->space, heap->collector, collector, sizeof collector);
+    if (!size || vm_field_in(collector, size, jvm->layout.heap_is_collecting))
         return 0;
-    uint64_t epoch = JVM_READ(heap->jvm, collector, heap_collections) + 1;
+    uint64_t epoch = vm_field_in(collector, size, jvm->layout.heap_collections) + 1;
     /* A collection may have unloaded a class. */
-    if (epoch != heap->fields_epoch)
+    if (epoch != heap->fields_epoch) {
         TABLE_FREE(&heap->fields);
+        heap->text_class = 0;
+    }
     return heap->fields_epoch = epoch;
 }
 
@@ -41,23 +47,35 @@ uint64_t java_root(const struct java_heap *heap, uint64_t pointer, bool is_handl
     return without_color(heap->jvm, is_handle ? jvm_word(heap->jvm, pointer) : pointer);
 }
 
+uint64_t java_number(const struct java_heap *heap, uint64_t field, size_t size)
+{
+    uint64_t offset = field - heap->latest.object;
+    if (heap->latest.object && offset < heap->latest.size && size <= heap->latest.size - offset)
+        return vm_field_in(heap->latest.bytes, heap->latest.size, (struct vm_field){offset, (uint8_t)size});
+    return vm_number(heap->jvm->space, field, size);
+}
+
 uint64_t java_reference(const struct java_heap *heap, uint64_t field)
 {
     const struct jvm *jvm = heap->jvm;
     if (!jvm->layout.compresses_oops)
-        return without_color(jvm, jvm_word(jvm, field));
-    uint64_t narrow = vm_number(jvm->space, field, sizeof(uint32_t));
+        return without_color(jvm, java_number(heap, field, sizeof(uint64_t)));
+    uint64_t narrow = java_number(heap, field, sizeof(uint32_t));
     return narrow ? jvm->layout.references.base + (narrow << jvm->layout.references.shift) : 0;
 }
 
-uint64_t java_class_of(const struct java_heap *heap, uint64_t object)
+uint64_t java_class_of(struct java_heap *heap, uint64_t object)
 {
     const struct jvm *jvm = heap->jvm;
+    if (object != heap->latest.object)
+        heap->latest.size =
+            jvm->space->operations->read(jvm->space, object, heap->latest.bytes, sizeof heap->latest.bytes);
+    heap->latest.object = object;
     if (!jvm->layout.compresses_classes)
-        return jvm_word(jvm, object + MARK_SIZE);
+        return java_number(heap, object + MARK_SIZE, sizeof(uint64_t));
     uint64_t narrow = jvm->layout.has_compact_headers
-                          ? jvm_word(jvm, object) >> COMPACT_CLASS_SHIFT
-                          : vm_number(jvm->space, object + MARK_SIZE, sizeof(uint32_t));
+                          ? java_number(heap, object, MARK_SIZE) >> COMPACT_CLASS_SHIFT
+                          : java_number(heap, object + MARK_SIZE, sizeof(uint32_t));
     return narrow ? jvm->layout.classes.base + (narrow << jvm->layout.classes.shift) : 0;
 }
 
@@ -97,23 +115,31 @@ static char *to_utf8(struct cursor units, size_t width)
     return text;
 }
 
+static bool is_text_array(struct java_heap *heap, uint64_t array, const char *wanted)
+{
+    uint64_t class = java_class_of(heap, array);
+    AUTO_FREE char *name = class == heap->text_class ? NULL : java_class_name(heap->jvm, class);
+    if (name && strcmp(name, wanted) == 0)
+        heap->text_class = class;
+    return class && class == heap->text_class;
+}
+
 char *java_text(struct java_heap *heap, uint64_t object, size_t longest)
 {
     const struct jvm *jvm = heap->jvm;
     uint64_t value = java_field(heap, object, "java/lang/String", "value");
-    uint64_t array = value ? java_reference(heap, value) : object;
-    AUTO_FREE char *type = array ? java_class_name(jvm, java_class_of(heap, array)) : NULL;
     uint64_t coder = java_field(heap, object, "java/lang/String", "coder");
-    if (!type || strcmp(type, coder ? "[B" : "[C") != 0)
+    size_t width = !coder || java_number(heap, coder, 1) ? 2 : 1;
+    uint64_t array = value ? java_reference(heap, value) : object;
+    if (!array || !is_text_array(heap, array, coder ? "[B" : "[C"))
         return NULL;
-    size_t width = !coder || vm_number(jvm->space, coder, 1) ? 2 : 1;
 
     /* The length follows the header. Up to Java 22, the elements start at a whole word. */
     uint64_t length_at = MARK_SIZE + (jvm->layout.has_compact_headers  ? 0
                                       : jvm->layout.compresses_classes ? 4
                                                                        : 8);
     uint64_t start = jvm->layout.version < 23 ? roundup(length_at + 4, 8) : length_at + 4;
-    uint64_t size = vm_number(jvm->space, array + length_at, 4) * (coder ? 1 : 2);
+    uint64_t size = java_number(heap, array + length_at, 4) * (coder ? 1 : 2);
     size = MIN(size, longest * width);
     AUTO_FREE uint8_t *units = jvm_copy(jvm, array + start, size);
     return units ? to_utf8((struct cursor){units, size}, width) : NULL;

@@ -28,7 +28,7 @@ static uint64_t find_symbol(struct vm_symbols *symbols, const char *name)
 
 static const struct java_machine *find_machine(const struct arch *arch)
 {
-    static const struct java_machine *const machines[] = {&java_x86_64};
+    static const struct java_machine *const machines[] = {&java_x86_64, &java_aarch64};
     for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
         if (arch && arch->elf_machine == machines[i]->elf_machine)
             return machines[i];
@@ -215,10 +215,8 @@ static enum trace_end hotspot_step(struct runtime *runtime, struct runtime_step 
 
     struct profile *profile = code_map_profile(runtime->map);
     if (vm->code.has_lacked_record && !vm->has_noted_inlining && !profile->run.single) {
-        profile_note(
-            profile,
-            "in compiled Java, the time of an inlined method that makes no calls may go to its caller's "
-            "line: start java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to see it");
+        profile_note(profile, "time in an inlined Java method may go to its caller, unless java runs with "
+                              "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
         vm->has_noted_inlining = true;
     }
     return end;

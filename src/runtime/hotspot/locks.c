@@ -21,7 +21,7 @@ static uint32_t read_status(struct java_heap *heap, uint64_t object)
     uint64_t field = holder ? java_field(heap, java_reference(heap, holder), "java/lang/Thread$FieldHolder",
                                          "threadStatus")
                             : java_field(heap, object, "java/lang/Thread", "threadStatus");
-    return field ? (uint32_t)vm_number(heap->jvm->space, field, sizeof(uint32_t)) : 0;
+    return field ? (uint32_t)java_number(heap, field, sizeof(uint32_t)) : 0;
 }
 
 static uint64_t monitor_object(const struct java_threads *threads, uint64_t monitor)
@@ -73,7 +73,7 @@ static uint64_t monitor_owner(struct java_threads *threads, uint64_t monitor, ui
 }
 
 /* "monitor 0x7f2c4c003a00 (com.shop.Cart)", or "(class com.shop.Cart)" for a static method's. */
-static const char *name_monitor(const struct java_threads *threads, uint64_t monitor, uint64_t object)
+static const char *name_monitor(struct java_threads *threads, uint64_t monitor, uint64_t object)
 {
     const struct jvm *jvm = threads->jvm;
     AUTO_FREE char *class = object ? java_class_name(jvm, java_class_of(&threads->heap, object)) : NULL;
@@ -89,7 +89,7 @@ static const char *name_monitor(const struct java_threads *threads, uint64_t mon
 }
 
 /* "ReentrantLock 0xc5a1e2f8" for a ReentrantLock$NonfairSync. */
-static const char *name_blocker(const struct java_threads *threads, uint64_t blocker)
+static const char *name_blocker(struct java_threads *threads, uint64_t blocker)
 {
     AUTO_FREE char *class = java_class_name(threads->jvm, java_class_of(&threads->heap, blocker));
     if (!class)
@@ -146,7 +146,7 @@ bool java_explain_wait(struct java_threads *threads, uint64_t thread, struct wai
 {
     uint64_t epoch = java_heap_epoch(&threads->heap);
     struct java_wait found = read_wait(threads, thread, epoch);
-    if (epoch && java_heap_epoch(&threads->heap) != epoch)
+    if (epoch && found.kind != WAIT_CALL && java_heap_epoch(&threads->heap) != epoch)
         found = read_wait(threads, thread, false);
     /* Of a stopped thread, only a lock says more than that it is stopped. */
     if (found.kind == WAIT_CALL || (wait->kind == WAIT_STOPPED && found.kind != WAIT_LOCK))

@@ -39,6 +39,7 @@ enum interpreter_phase {
 
 /* What an instruction does to the pc and to sp. */
 struct instruction_flow {
+    unsigned length; /* 0 if it cannot be decoded */
     bool falls_through, is_call;
     uint64_t target; /* of a direct jump or call; or 0 */
     int32_t growth;  /* of the stack */
@@ -59,11 +60,13 @@ struct java_machine {
                                                        bool is_entry, struct caller_list *callers);
     /* Of the call that returns to `pc`; 0 if no call ends there. */
     uint64_t (*call_target)(const struct jvm *jvm, uint64_t pc);
-    /* Of the instruction last decoded. */
-    struct instruction_flow (*instruction_flow)(const struct disassembler *disassembler);
+
+    bool needs_disassembler;
+    struct instruction_flow (*decode)(struct disassembler *disassembler, const uint8_t *code, size_t size,
+                                      uint64_t pc);
 };
 
-extern const struct java_machine java_x86_64;
+extern const struct java_machine java_x86_64, java_aarch64;
 
 /* Below an interpreted frame's fp, on every instruction set. */
 enum { SENDER_SP_DISTANCE = 8, METHOD_DISTANCE = 24 };
@@ -87,7 +90,8 @@ static inline void add_caller(struct caller_list *callers, struct java_frame fra
 /* The caller of a whole frame that ends at `end`, with the caller's fp and the return address. */
 static inline struct java_frame caller_above(struct generated_frame *frame, uint64_t end)
 {
-    return (struct java_frame){stack_word(frame, end - 8), end, stack_word(frame, end - 16)};
+    return (struct java_frame){stack_word(frame, end - 8) & frame->snapshot->arch->code_address_mask, end,
+                               stack_word(frame, end - 16)};
 }
 
 static inline struct java_frame interpreted_caller(struct generated_frame *frame)
@@ -95,4 +99,24 @@ static inline struct java_frame interpreted_caller(struct generated_frame *frame
     struct java_frame caller = caller_above(frame, frame->at.fp + 16);
     caller.sp = stack_word(frame, frame->at.fp - SENDER_SP_DISTANCE);
     return caller;
+}
+
+/* A native method may push its arguments to call the VM, but it keeps a frame pointer. */
+static inline struct java_frame caller_of_whole_frame(struct generated_frame *frame,
+                                                      const struct code_blob *blob)
+{
+    enum { MOST_SAVED_ARGUMENTS = 256 };
+    uint64_t end = frame->at.sp + blob->frame_size, end_by_fp = frame->at.fp + 16;
+    return caller_above(
+        frame, blob->kind == BLOB_NATIVE_METHOD && end_by_fp - end < MOST_SAVED_ARGUMENTS ? end_by_fp : end);
+}
+
+static inline bool stub_is_frameless(const struct code_blob *blob)
+{
+    static const char *const names[] = {"vtable chunks", "InlineCacheBuffer", "MethodHandles adapters",
+                                        "native signature handlers"};
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (strcmp(blob->name, names[i]) == 0)
+            return true;
+    return false;
 }

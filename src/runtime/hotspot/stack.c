@@ -26,7 +26,8 @@ static bool is_valid_caller(struct java_code *code, const struct java_frame *cal
         return false;
     bool is_stub = callee_blob->kind == BLOB_STUB;
     if (!code_cache_holds(&code->cache, caller->pc))
-        return is_stub && code->machine->call_target(code->jvm, caller->pc) &&
+        return is_stub &&
+               (callee->pc == code->call_stub_return || code->machine->call_target(code->jvm, caller->pc)) &&
                (!possible->must_call_blob || caller->sp - callee->sp < SMALLEST_ENTRY_FRAME);
     if (possible->must_call_blob)
         return vm_span_holds(callee_blob->span, code->machine->call_target(code->jvm, caller->pc));

@@ -9,6 +9,7 @@ enum { MOST_THREADS = 1 << 17, LONGEST_NAME = 200 };
 void java_threads_free(struct java_threads *threads)
 {
     java_heap_free(&threads->heap);
+    TABLE_FREE(&threads->named);
     TABLE_FREE(&threads->rows);
 }
 
@@ -103,7 +104,7 @@ uint64_t java_thread_by_stack(struct java_threads *threads, uint64_t address)
 uint64_t java_thread_of_object(struct java_threads *threads, uint64_t object)
 {
     uint64_t field = java_field(&threads->heap, object, "java/lang/Thread", "eetop");
-    return field ? jvm_word(threads->jvm, field) : 0;
+    return field ? java_number(&threads->heap, field, sizeof(uint64_t)) : 0;
 }
 
 uint64_t java_thread_object(struct java_threads *threads, uint64_t thread)
@@ -114,10 +115,24 @@ uint64_t java_thread_object(struct java_threads *threads, uint64_t thread)
     return java_thread_of_object(threads, object) == thread ? object : 0;
 }
 
+/* A sleeper is asked about only once, so that is worth waiting for a short collection to end. */
+static uint64_t await_epoch(struct java_threads *threads, uint64_t thread)
+{
+    const uint64_t pause = MILLISECOND, longest_in_all = 200 * MILLISECOND;
+    uint64_t epoch = java_heap_epoch(&threads->heap);
+    struct named_thread_row *row = TABLE_ROW(&threads->named, thread);
+    for (; !epoch && !row->was_asked && threads->waited < longest_in_all; threads->waited += pause) {
+        clock_sleep_until(clock_now() + pause);
+        epoch = java_heap_epoch(&threads->heap);
+    }
+    row->was_asked = true;
+    return epoch;
+}
+
 const char *java_thread_name(struct java_threads *threads, uint64_t thread)
 {
     struct java_heap *heap = &threads->heap;
-    uint64_t epoch = java_heap_epoch(heap);
+    uint64_t epoch = await_epoch(threads, thread);
     uint64_t field =
         epoch ? java_field(heap, java_thread_object(threads, thread), "java/lang/Thread", "name") : 0;
     AUTO_FREE char *name = field ? java_text(heap, java_reference(heap, field), LONGEST_NAME) : NULL;

@@ -10,12 +10,19 @@ struct java_thread_row {
     struct vm_span stack; /* empty until it is needed */
 };
 
+struct named_thread_row {
+    uint64_t key; /* the thread */
+    bool was_asked;
+};
+
 /* All zeros but the two `jvm`s is a valid initial value. */
 struct java_threads {
     const struct jvm *jvm;
     struct java_heap heap;
     TABLE(struct java_thread_row) rows;
     uint64_t listed_head, listed_at, next_listing;
+    TABLE(struct named_thread_row) named;
+    uint64_t waited;     /* for collections to end */
     size_t latest_owner; /* the row that owned the monitor last asked about */
 };
 

@@ -128,7 +128,6 @@ static bool run_prologue(struct generated_frame *frame, const struct code_blob *
 
 static struct java_frame caller_of_method(struct generated_frame *frame, const struct code_blob *blob)
 {
-    enum { MOST_SAVED_ARGUMENTS = 256 };
     struct java_frame caller, at = frame->at;
     /* The methods that link a method handle have no frame. */
     if (blob->frame_size < 2 * WORD || (frame->registers && at.pc < blob->entry && at.pc < blob->frame_built))
@@ -137,10 +136,7 @@ static struct java_frame caller_of_method(struct generated_frame *frame, const s
                              (blob->osr_entry && run_prologue(frame, blob, blob->osr_entry, &caller)) ||
                              run_prologue(frame, blob, blob->entry ?: blob->code, &caller)))
         return caller;
-    uint64_t end = at.sp + blob->frame_size;
-    if (blob->kind == BLOB_NATIVE_METHOD && at.fp + 2 * WORD - end < MOST_SAVED_ARGUMENTS)
-        end = at.fp + 2 * WORD;
-    return caller_above(frame, end);
+    return caller_of_whole_frame(frame, blob);
 }
 
 /* An adapter moves the return address through rax, to make room for arguments below it. On the way to the
@@ -161,16 +157,6 @@ static void find_adapter_callers(struct generated_frame *frame, const struct cod
     add_caller(callers, (struct java_frame){stack_word(frame, frame->at.sp), sp, frame->at.fp}, false);
 }
 
-static bool is_frameless(const struct code_blob *blob)
-{
-    static const char *const names[] = {"vtable chunks", "InlineCacheBuffer", "MethodHandles adapters",
-                                        "native signature handlers"};
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-        if (strcmp(blob->name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 /* Most stubs keep a frame pointer. The others push a few registers at most. */
 static void find_stub_callers(struct generated_frame *frame, const struct code_blob *blob,
                               struct caller_list *callers)
@@ -181,7 +167,7 @@ static void find_stub_callers(struct generated_frame *frame, const struct code_b
     read_code(frame->jvm, at.pc - 1, 8, &code);
     if (frame->registers && run_epilogue(frame, &caller)) {
         add_caller(callers, caller, false);
-    } else if (frame->registers && (is_frameless(blob) || at.pc == blob->code ||
+    } else if (frame->registers && (stub_is_frameless(blob) || at.pc == blob->code ||
                                     (code.bytes[1] == PUSH_RBP && match_set_rbp(code.bytes + 2)))) {
         add_caller(callers, caller_at_depth(frame, 0), false);
     } else if (frame->registers && code.bytes[0] == PUSH_RBP && match_set_rbp(code.bytes + 1)) {
@@ -312,14 +298,18 @@ static int32_t stack_growth(const cs_insn *instruction)
     return (int32_t)(id == X86_INS_SUB ? operands[0].imm : -operands[0].imm);
 }
 
-static struct instruction_flow instruction_flow(const struct disassembler *disassembler)
+static struct instruction_flow decode(struct disassembler *disassembler, const uint8_t *code, size_t size,
+                                      uint64_t pc)
 {
+    if (!disassembler_decode(disassembler, code, size, pc))
+        return (struct instruction_flow){0};
     const cs_insn *instruction = disassembler->instruction;
     const cs_x86_op *operand = instruction->detail->x86.operands;
     unsigned id = instruction->id;
     bool is_call = id == X86_INS_CALL,
          has_target = is_call || disassembler_in_group(disassembler, CS_GRP_JUMP);
     return (struct instruction_flow){
+        .length = instruction->size,
         .falls_through = id != X86_INS_JMP && id != X86_INS_RET && id != X86_INS_HLT && id != X86_INS_UD2,
         .is_call = is_call,
         .target = has_target && operand->type == X86_OP_IMM ? (uint64_t)operand->imm : 0,
@@ -336,5 +326,6 @@ const struct java_machine java_x86_64 = {
     .find_callers = find_callers,
     .find_interpreter_callers = find_interpreter_callers,
     .call_target = call_target,
-    .instruction_flow = instruction_flow,
+    .needs_disassembler = true,
+    .decode = decode,
 };

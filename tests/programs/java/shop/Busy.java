@@ -1,4 +1,4 @@
-/* Work that keeps a CPU busy: `Busy library`, `Busy shares` or `Busy reload`. */
+/* Work that keeps a CPU busy: `Busy library`, `Busy throw`, `Busy shares` or `Busy reload`. */
 package shop;
 
 import java.lang.management.ManagementFactory;
@@ -25,6 +25,18 @@ public class Busy {
         sink += text.replaceAll("[a-f]+", "-").split(" ").length;
     }
 
+    static synchronized int parse(String text, int depth) {
+        return depth == 0 ? Integer.parseInt(text) : parse(text, depth - 1) + 1;
+    }
+
+    static void throwAndCatch() {
+        try {
+            sink += parse(sink % 3 == 0 ? "1" : "one", 20);
+        } catch (NumberFormatException e) {
+            sink++;
+        }
+    }
+
     static long hash(long rounds) {
         long state = sink;
         for (long i = 0; i < rounds; i++)
@@ -40,7 +52,7 @@ public class Busy {
 
     static void task() {
         long start = THREADS.getCurrentThreadCpuTime();
-        sink += hash(2000000);
+        sink += hash(2000000); /* @hash */
         long middle = THREADS.getCurrentThreadCpuTime();
         sink += sort(20000);
         hashingTime.addAndGet(middle - start);
@@ -92,6 +104,8 @@ public class Busy {
             shares();
         if (arguments[0].equals("reload"))
             reload();
+        while (arguments[0].equals("throw"))
+            throwAndCatch();
         for (;;)
             library();
     }
