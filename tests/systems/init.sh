@@ -40,9 +40,24 @@ adopt() {
     local status=0
     # shellcheck disable=SC2016,SC2086 # the inner shell expands these, and $AS_USER is several words
     $AS_USER sh -c 'rm -f /tmp/adopted; "$0" >/tmp/adopted & echo $! >/tmp/adopted.pid
-        until grep -qs ^ready /tmp/adopted; do usleep 10000; done; exec "$@" $!' "$@" || status=$?
+        until grep -qs ^ready /tmp/adopted; do usleep 10000; done; settled $!; exec "$@" $!' "$@" || status=$?
     kill "$(cat /tmp/adopted.pid)"
     return $status
+}
+
+# limit PTRACE_SCOPE PERF_EVENT_PARANOID
+limit() {
+    echo "$1" >/proc/sys/kernel/yama/ptrace_scope
+    echo "$2" >/proc/sys/kernel/perf_event_paranoid
+}
+
+# Calls the script's `attach NAME [PREFIX]`, or its `as_parent NAME` where Yama leaves a user no more than that.
+with_each_set_of_rights() {
+    limit 1 3 && attach root
+    limit 0 2 && attach paranoid-2 "$AS_USER"
+    limit 0 3 && attach paranoid-3 "$AS_USER"
+    limit 1 2 && as_parent yama-paranoid-2
+    limit 1 3 && as_parent yama-paranoid-3
 }
 
 (. /script)

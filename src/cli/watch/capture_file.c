@@ -80,7 +80,7 @@ struct error *capture_file_check(const struct options *options)
     if (stat(options->output, &status) == 0 && S_ISDIR(status.st_mode))
         return error_new(EISDIR, "-o %s is a folder. Give a file's name, such as stall.hstack.",
                          options->output);
-    if (faccessat(AT_FDCWD, *series.folder ? series.folder : ".", W_OK | X_OK, AT_EACCESS))
+    if (access(*series.folder ? series.folder : ".", W_OK | X_OK))
         return error_from_errno("cannot write %s", options->output);
     if (series.bytes >= MOST_BYTES)
         return error_new(EDQUOT,

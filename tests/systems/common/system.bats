@@ -1,28 +1,37 @@
 #!/usr/bin/env bats
-# One emulated machine runs checks.sh, and the tests read what that wrote. Start this with `make test-SYSTEM`.
+# Emulated machines run checks.sh and shares.sh, and the tests read what those wrote.
+# Start this with `make test-SYSTEM`.
 
 load ../results
 
 ATTACHED=(root paranoid-2 paranoid-3)
 AS_PARENT=(yama-paranoid-2 yama-paranoid-3)
 
-setup_file() {
+# boot SCRIPT QEMU_OPTION...
+boot() {
     local here=$BATS_TEST_DIRNAME
     if [[ ${ARM_LIBC-} ]]; then
-        "$here/../arm/boot" "$ARM_LIBC" "$here/checks.sh" "$BATS_FILE_TMPDIR" -cpu cortex-a57 -smp 2
+        "$here/../arm/boot" "$ARM_LIBC" "$here/$1" "$BATS_FILE_TMPDIR" -cpu cortex-a57 "${@:2}"
     else
-        "$here/../boot" x86_64 "$KERNEL" "$TREE" "$here/checks.sh" "$BATS_FILE_TMPDIR" -cpu max -smp 2
+        "$here/../boot" x86_64 "$KERNEL" "$TREE" "$here/$1" "$BATS_FILE_TMPDIR" -cpu max "${@:2}"
     fi
+}
+
+# A busy host stalls an emulated CPU while its clock runs on, so shares are taken where the clock counts instructions.
+setup_file() {
+    boot checks.sh -smp 2
+    boot shares.sh -icount shift=1,sleep=off
     echo "# Linux $(<"$BATS_FILE_TMPDIR/release")" >&3
 }
 
-# Within five standard errors. An emulator misses many ticks, whose time is [unsampled].
+# Within five standard errors.
 has_true_shares() {
     local output count function
-    lacks '^exit status' "$(cat "$1".{messages,folded})"
+    lacks '^exit status' "$(<"$1.folded")"
     output=$(grep -E '(^|;)main;(heavy|medium|light)' "$1.folded") || fail "$(<"$1.folded")"
     count=$(count_of .)
-    ((count >= 200)) || fail "$1 has too few samples:" "$(<"$1.folded")"
+    ((count >= 500)) || fail "$1 has too few samples:" "$(<"$1.folded")"
+    echo "# $1: $(share_of ';heavy') $(share_of ';medium') $(share_of ';light') of $count" >&3
     for function in heavy:60 medium:30 light:10; do
         within "$(share_of ";${function%:*}")" "${function#*:}" \
             "$(awk -v p="${function#*:}" -v n="$count" 'BEGIN { print 5 * sqrt(p * (100 - p) / n) }')"

@@ -17,6 +17,11 @@ setup_file() {
 @test "main job: under Yama, a user's command gets its hot line, with perf events and without" {
     has_hot_line 2.report
     has_hot_line 3.report
+    lacks 'could not be read' "$(cat ./*.report)"
+}
+
+@test "main job: under Yama and an older container's seccomp profile, a running child is read" {
+    has_whole_stacks old-container.single
 }
 
 @test "deadlock: under Yama, root finds it, and so does the parent" {
