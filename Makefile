@@ -28,7 +28,8 @@ STATIC_SOURCES := $(wildcard src/base/static/*.c)
 SOURCES := $(filter-out src/arch/% $(STATIC_SOURCES),$(shell find src -name '*.c' | sort)) $(wildcard src/arch/*.c)
 SOURCES += $(wildcard src/arch/$(MACHINE)/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--as-needed,-z,now $^ $(LIBRARIES)
+# musl takes the size of a thread's stack from here, and would otherwise give it 128 KiB.
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--as-needed,-z,now,-z,stack-size=0x800000 $^ $(LIBRARIES)
 
 .DELETE_ON_ERROR:
 .PHONY: all static clean install uninstall dist deb
@@ -52,7 +53,9 @@ $(BUILD)/hstack: $(OBJECTS)
 
 # One file that needs nothing on the server. It has the same objects, and base/static/ in place of dlopen and NSS.
 
-STATIC_LIBRARIES := $(LIBRARIES:.so=.a) -l:libunwind.a -lpfm -lzstd -llz4 -lz -lbz2
+STATIC_LIBRARIES = $(LIBRARIES:.so=.a) -l:libunwind.a -lpfm -lzstd -llz4 -lz -lbz2 $(XXHASH)
+# From Debian 13 on, lz4 has no copy of its own.
+XXHASH = $(wildcard $(shell $(CC) -print-file-name=libxxhash.a))
 STATIC_OBJECTS := $(filter-out %/base/library.o,$(OBJECTS)) $(STATIC_SOURCES:%.c=$(BUILD)/objects/%.o)
 
 static: $(BUILD)/hstack-static
@@ -60,7 +63,7 @@ static: $(BUILD)/hstack-static
 # The C library warns of each function that would load a shared library. Such a call crashes on another system.
 $(BUILD)/hstack-static: $(STATIC_OBJECTS) scripts/list-licenses
 	@echo link $@
-	@$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ -Wl,--fatal-warnings,--gc-sections,-z,now,--trace,--trace \
+	@$(CC) $(CFLAGS) $(LDFLAGS) -static -s -o $@ -Wl,--fatal-warnings,--gc-sections,--wrap=__clone3,--trace,--trace \
 		$(STATIC_OBJECTS) -Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group >$@.inputs
 	@scripts/list-licenses $(SYSROOT)/ <$@.inputs >$@.licenses
 

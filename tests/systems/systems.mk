@@ -67,7 +67,7 @@ CHECK_GUEST = TREE=$(GUESTS)/$(1) KERNEL=$(DOWNLOADS)/$(2)/kernel $(BATS) tests/
 TABLE_TEST := $(BUILD)/unit/call_effects_test
 
 yama-build: static $(DOWNLOADS)/own.fetched
-	$(call GUEST_TREE,yama,$(CC) -static,split deadlock)
+	$(call GUEST_TREE,yama,$(CC) -static,split deadlock forbid)
 
 test-yama: yama-build
 	TREE=$(GUESTS)/yama KERNEL=$(DOWNLOADS)/own/kernel $(BATS) tests/systems/yama
@@ -100,7 +100,7 @@ test-glibc-2.17 test-glibc-2.28: test-%: static $(KERNEL_HEADERS) $(DOWNLOADS)/o
 	$(call CHECK_GUEST,$*,own)
 
 test-musl: static $(KERNEL_HEADERS) $(DOWNLOADS)/own.fetched
-	$(call GUEST_TREE,musl,musl-gcc -isystem $(KERNEL_HEADERS),$(GUEST_PROGRAMS))
+	$(call GUEST_TREE,musl,musl-gcc -isystem $(KERNEL_HEADERS) -include tests/systems/musl_owners.h,$(GUEST_PROGRAMS))
 	$(call CHECK_GUEST,musl,own)
 
 # On this machine

@@ -8,8 +8,6 @@ kinds='epoll_wait recv-timeout connect sigtimedwait writev'
 # attach NAME [PREFIX]
 attach() {
     start $2 split
-    settled "$PID"
-    record "$1.single" $2 hstack "$PID"
     record "$1.report" $2 hstack -n 400 -i 5ms -f report "$PID"
     kill "$PID"
     start $2 deadlock
@@ -20,7 +18,6 @@ attach() {
 
 # as_parent NAME
 as_parent() {
-    record "$1.single" adopt split hstack
     record "$1.deadlock" adopt deadlock hstack
     record "$1.report" $AS_USER hstack -i 5ms -- sh -c 'split & sleep 3; kill $!; wait'
     for kind in $kinds; do

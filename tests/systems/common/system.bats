@@ -17,7 +17,8 @@ boot() {
     fi
 }
 
-# A busy host stalls an emulated CPU while its clock runs on, so shares are taken where the clock counts instructions.
+# A busy host stalls an emulated CPU while its clock runs on. That bunches samples, and counts as time in the kernel.
+# So shares.sh runs where the clock counts instructions.
 setup_file() {
     boot checks.sh -smp 2
     boot shares.sh -icount shift=1,sleep=off
@@ -27,7 +28,7 @@ setup_file() {
 # Within five standard errors.
 has_true_shares() {
     local output count function
-    lacks '^exit status' "$(<"$1.folded")"
+    lacks '^exit status' "$(cat "$1.folded" "$1".messages 2>/dev/null)"
     output=$(grep -E '(^|;)main;(heavy|medium|light)' "$1.folded") || fail "$(<"$1.folded")"
     count=$(count_of .)
     ((count >= 500)) || fail "$1 has too few samples:" "$(<"$1.folded")"
