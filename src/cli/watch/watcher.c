@@ -205,6 +205,7 @@ static struct error *start(struct run_observer *base, struct live_run *run)
     struct watcher *watcher = CONTAINER_OF(base, struct watcher, base);
     watcher->tester = (struct trigger_tester){&watcher->options->watch, run->profile,
                                               &watcher->state->incidents, run->started_at};
+    triggers_prepare(&watcher->tester);
     if (!atomic_exchange(&watcher->state->has_begun, true) && !watcher->options->quiet)
         message("watching %zu thread%s", profile_thread_count(run->profile),
                 plural(profile_thread_count(run->profile)));

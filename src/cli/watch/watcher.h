@@ -27,4 +27,4 @@ struct watch_state {
 };
 
 /* Runs until the watch is over, or the next generation has taken over. Returns the exit status. */
-int watcher_run(const struct options *options, struct watch_state *state, unsigned generation);
+int watcher_run(const struct options *given, struct watch_state *state, unsigned generation);
