@@ -127,5 +127,6 @@ int watch_run(struct options *options)
             message("nothing was captured");
         supervisor.status = supervisor.status ?: supervisor.state->captures ? EXIT_SUCCESS : EXIT_UNREAD;
     }
+    VECTOR_FREE(&options->selection.names);
     return (supervisor.command.pid ? command_wait(&supervisor.command) : 0) ?: supervisor.status;
 }
