@@ -129,7 +129,7 @@ static void copy_chain(const struct heap_plan *plan, struct heap_source source, 
             chain->status = read_frames(&reader, request.states[i]);
     }
     if (chain->status != CHAIN_BROKEN &&
-        !code_headers_read(&request.build, source, chain->codes, chain->code_count))
+        !code_headers_read(&request.build, source, chain->codes, chain->code_count, MOST_HASHED_CODES))
         chain->status = CHAIN_BROKEN;
 }
 

@@ -48,7 +48,8 @@ static bool read_code(struct code_objects *cache, struct address_space *space,
     AUTO_FREE char *file = object_text(&reader, header->parts[CODE_FILE]);
     struct code_header now = {header->address};
     if (!name || !file || !object_bytes(&reader, header->parts[CODE_LINES], &code->lines) ||
-        !code_headers_read(build, reader.memory.source, &now, 1) || now.fingerprint != header->fingerprint)
+        !code_headers_read(build, reader.memory.source, &now, 1, header->has_hashed_parts) ||
+        now.fingerprint != header->fingerprint)
         return false;
     for (char *blank = name; (blank = strchr(blank, ' '));)
         *blank = '_';

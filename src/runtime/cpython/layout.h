@@ -14,6 +14,7 @@ struct python_layout {
     uint32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_is_entry, frame_tlbc;
     uint32_t code_name, code_file, code_lines, code_first_line, code_first_traceable, code_bytecode,
         code_tlbc;
+    uint32_t code_constants, code_version;
     uint32_t tlbc_entries, frame_stack_pointer, generator_frame, generator_state, int_digits;
     uint32_t state_created; /* the value of FRAME_CREATED, as a byte */
     uint32_t object_type, object_size;
