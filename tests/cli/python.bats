@@ -151,6 +151,22 @@ for turn in range(10**9):
     eventually bash -c "hstack -q -o out.folded -- env '$PYTHON' spin.py && grep -E '<module>;spin[; ]' out.folded"
 }
 
+@test "--tasks lists suspended asyncio tasks from 3.14, and says so before" {
+    start "$PYTHON" "$SCRIPTS/suspended_tasks.py"
+    eventually all_asleep "$PID"
+    run -0 hstack --tasks "$PID"
+    if python_says 'sys.version_info < (3, 14)'; then
+        shows '^hstack: asyncio tasks can be listed from Python 3.14'
+        return
+    fi
+    shows '"feed".* in sleep .* in lines .*tasks.py:7 .* in follow .*tasks.py:11 ' "${output//$'\n'/ }"
+    shows ' in Event.wait .* in fetch .*tasks.py:16 .* in handle .*tasks.py:20 ' "${output//$'\n'/ }"
+    shows '"Task-1"'
+    lacks incomplete
+    run -0 hstack --tasks -f folded "$PID"
+    (($(count_of 'handle;fetch;Event.wait ') == 300))
+}
+
 @test "damaged structures give a marked stack, and no value" {
     needs_gil
     python_says 'sys.version_info >= (3, 11)' || skip "damaged.py knows the frames of 3.11 and later"

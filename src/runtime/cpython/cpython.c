@@ -67,4 +67,5 @@ const struct runtime_type cpython_runtime = {
     .explain_wait = explain_gil_wait,
     .plan_copy = plan_copy,
     .merge = cpython_merge,
+    .list_tasks = cpython_list_tasks,
 };

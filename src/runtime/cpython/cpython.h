@@ -16,3 +16,6 @@ struct cpython {
 
 /* merge.c. As `merge` of a runtime_type. */
 bool cpython_merge(struct runtime *runtime, pid_t tid, struct frame_merge *merge);
+
+/* asyncio.c. As `list_tasks` of a runtime_type. */
+void cpython_list_tasks(struct runtime *runtime, struct task_search *search);
