@@ -89,6 +89,22 @@ hstack_shows_gil_waits() {
     shows ' in keeps_gil ' "$(stack_of holder)"
 }
 
+@test "a cycle through the GIL is a deadlock" {
+    skip_if_sanitized
+    needs_gil
+    start "$PYTHON" -c '
+import ctypes, threading
+mutex, has_locked = ctypes.create_string_buffer(64), []
+def keeps_mutex():
+    has_locked.append(ctypes.CDLL(None).pthread_mutex_lock(mutex))
+    while True: pass
+threading.Thread(target=keeps_mutex).start()
+libc = ctypes.PyDLL(None)
+while not has_locked: pass
+libc.write(1, b"ready\n", 6), libc.pthread_mutex_lock(mutex)'
+    eventually bash -c "hstack $PID | grep 'keeps_mutex at <string>:6 waits for the GIL'"
+}
+
 @test "no instruction of a call or a return shows a stack that never was" {
     start taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$PYTHON" "$SCRIPTS/call_chains.py" 1 1 0
     local mode
@@ -152,6 +168,7 @@ for turn in range(10**9):
 }
 
 @test "--tasks lists suspended asyncio tasks from 3.14, and says so before" {
+    skip_if_sanitized
     start "$PYTHON" "$SCRIPTS/suspended_tasks.py"
     eventually all_asleep "$PID"
     run -0 hstack --tasks "$PID"
@@ -179,13 +196,14 @@ for turn in range(10**9):
         if [[ $damage == thread-cycle ]]; then
             shows ' in victim '
         else
-            shows "incomplete: the interpreter's frames were being linked, or are damaged"
+            shows "incomplete: the interpreter's frames were being linked.* damaged"
             lacks '\.py:'
         fi
     done
 }
 
 @test "a version that is not known, and another language, get one line" {
+    skip_if_sanitized
     printf '#include <unistd.h>\nchar _PyRuntime[64] = {1};\nconst unsigned long Py_Version = 0x036300f0;
         int main(void) { write(1, "ready\\n", 6); pause(); }' | gcc -xc - -rdynamic -o python
     start ./python

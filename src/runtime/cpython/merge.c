@@ -199,6 +199,10 @@ bool cpython_merge(struct runtime *runtime, pid_t tid, struct frame_merge *merge
     struct merger merger = {python, merge, merge->heap_copy, parts, merge->count};
     for (size_t i = 0; i < merge->count; i++)
         parts[i].role = interpreter_code_role(&python->code, merge->natives[i].site);
+    /* With -X perf, generated code that only repeats a function's name calls each evaluator. */
+    for (size_t i = 1; i < merge->count; i++)
+        if (parts[i - 1].role == ROLE_EVALUATOR && merge->natives[i].site->module->kind == MODULE_ANONYMOUS)
+            parts[i].role = ROLE_INTERPRETER;
     bool has_evaluator = next_evaluator(&merger, 0) < merger.count;
     if (merge_chain(&merger))
         return true;

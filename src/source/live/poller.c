@@ -291,6 +291,25 @@ void poller_poll(struct poller *poller, uint64_t now)
         update_owners(poller);
 }
 
+/* Some waiters look again every few milliseconds. Such a one is stuck if it is found in the same wait again,
+ * and the lock's owner is one that must not have run at all. */
+static bool waits_again(struct poller *poller, struct live_thread *thread, const struct tally *tally)
+{
+    const struct wait *before = tally->key.wait;
+    const struct wait *of_owner =
+        before->owner && before->owner->latest ? before->owner->latest->key.wait : NULL;
+    if (!of_owner || of_owner->kind == WAIT_LOCK)
+        return false;
+    enum reading reading = READ_RUNNING;
+    for (uint64_t end = clock_now() + RETURN_TO_SLEEP; reading == READ_RUNNING && clock_now() < end;
+         clock_sleep_until(clock_now() + WATCH_PAUSE_NS))
+        reading = proc_files_progress(&thread->proc, &thread->progress)
+                      ? read_asleep(poller->reader, thread, false)
+                      : READ_GONE;
+    return reading == READ_DONE && thread->trace == tally->key.trace &&
+           thread->wait->address == before->address && thread->wait->owner == before->owner;
+}
+
 bool poller_is_unmoved(void *poller, const struct tally *tally)
 {
     const struct thread *model = tally->key.thread;
@@ -306,7 +325,7 @@ bool poller_is_unmoved(void *poller, const struct tally *tally)
     struct schedstat progress;
     if (thread->wait->kind == WAIT_LOCK)
         return proc_files_progress(&thread->proc, &progress) &&
-               progress.runs <= thread->progress.runs + MOST_RECHECKS;
+               (progress.runs <= thread->progress.runs + MOST_RECHECKS || waits_again(poller, thread, tally));
 
     bool was_stopped = thread->stopped.trace == thread->trace;
     for (uint64_t end = clock_now() + RETURN_TO_SLEEP;

@@ -65,6 +65,9 @@ static bool is_near_sample(const struct annotated_line *line, size_t index)
 
 static void add_instructions(struct annotation_layout *layout, const struct annotated_line *line)
 {
+    /* The sites of another language's lines have no addresses. */
+    if (line->key.path && layout->annotation->key.module->kind == MODULE_RUNTIME)
+        return;
     bool skipping = false;
     for (size_t i = 0; i < line->instructions.count; i++) {
         const struct annotated_instruction *instruction = &line->instructions.items[i];
