@@ -86,3 +86,17 @@ shows_embedded_frames() {
     gcc -g -static "$ROOT/tests/runtimes/embedder.c" "$library" -lexpat -lz -lm -o host 2>link.log
     shows_embedded_frames
 }
+
+@test "a greenlet's stack ends at its own start" {
+    "$PYTHON" -c 'import greenlet' || skip "conda-forge has no greenlet for this version"
+    start "$PYTHON" -c '
+import greenlet, time
+def inner(): print("ready", flush=True); time.sleep(1000)
+def starts(): inner()
+def parent(): greenlet.greenlet(starts).switch()
+parent()'
+    eventually all_asleep "$PID"
+    run -0 hstack "$PID"
+    shows ' in inner .* in starts ' "${output//$'\n'/ }"
+    lacks 'in parent|incomplete'
+}

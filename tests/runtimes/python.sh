@@ -15,7 +15,8 @@ status=0
 for version in ${PYTHON_VERSIONS:-3.8 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15}; do
     packages=("python=${version%t}")
     [[ $version != *t ]] || packages+=(python-freethreading)
-    install_environment "$version" "${packages[@]}" numpy || install_environment "$version" "${packages[@]}"
+    install_environment "$version" "${packages[@]}" numpy greenlet ||
+        install_environment "$version" "${packages[@]}"
     echo "# Python $version"
     export PYTHON=$ENVIRONMENTS/$version/bin/python
     STEPS=20000 bats --tap "$ROOT/tests/cli/python.bats" || status=1
