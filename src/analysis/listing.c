@@ -4,7 +4,6 @@
 #include "hstack/arch/disassembler.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/text.h"
-#include "hstack/dwarf/unwind_table.h"
 #include "hstack/symbolize/debug_info.h"
 #include "hstack/symbolize/resolve.h"
 
@@ -12,16 +11,6 @@
 
 /* The largest functions in use, the main loops of interpreters, have a few hundred kilobytes. */
 enum { SIZE_LIMIT = 4 << 20 };
-
-static bool find_function(struct image *image, uint64_t address, uint64_t *start, uint64_t *end)
-{
-    struct symbol symbol;
-    if (!image_find_function(image, address, &symbol) || !symbol.size)
-        return unwind_table_function(image, address, start, end);
-    *start = symbol.address;
-    *end = symbol.address + symbol.size;
-    return true;
-}
 
 /* The function that a direct call or jump enters; or NULL. */
 static const char *name_of_target(const struct disassembler *disassembler, struct image *image)
@@ -81,7 +70,7 @@ static const char *find_code(const struct site *site, uint64_t *start, uint64_t 
         return "The binary is not at hand, so instructions are not shown. --exe or --sysroot can name it.";
     if (!image_is_intact(image))
         return "The binary has been overwritten, so instructions are not shown.";
-    if (!find_function(image, site->address, start, end) || *end <= site->address ||
+    if (!image_function_bounds(image, site->address, start, end) || *end <= site->address ||
         *end - *start > SIZE_LIMIT)
         return "The bounds of the function are unknown, so instructions are not shown.";
     size_t size = 0;

@@ -62,6 +62,8 @@ char *call_list_explain_end(const struct call_list *calls)
         [TRACE_NOT_RECORDED] = "no more of the stack was recorded",
         [TRACE_NO_USER_STACK] = "the thread has no user stack at this moment",
         [TRACE_BRIEF_SLEEP] = "the thread woke before its stack could be copied",
+        [TRACE_OTHER_STACK] =
+            "the callers are on another of Go's stacks, which had changed or was not recorded",
         [TRACE_UNSAMPLED] = "no timer sample fell there, as when the kernel wakes an idle CPU",
         [TRACE_UNSAMPLED_KERNEL] = "this user's timer cannot see the kernel; run with sudo",
         [TRACE_UNSAMPLED_BRIEF] = "ptrace alone misses short bursts and short-lived tasks; run with sudo",

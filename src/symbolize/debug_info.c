@@ -164,6 +164,16 @@ bool image_find_function(struct image *image, uint64_t address, struct symbol *s
     return go && go_table_find_function(go, address, symbol);
 }
 
+bool image_function_bounds(struct image *image, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    struct symbol symbol;
+    if (!image_find_function(image, address, &symbol) || !symbol.size)
+        return unwind_table_function(image, address, start, end);
+    *start = symbol.address;
+    *end = symbol.address + symbol.size;
+    return true;
+}
+
 bool image_find_variable(struct image *image, uint64_t address, struct symbol *symbol)
 {
     struct debug_info *info = info_of(image);
@@ -207,6 +217,13 @@ bool image_go_frame(struct image *image, uint64_t address, uint64_t *sp_distance
 {
     struct go_table *go = image_go_table(image);
     return go && go_table_find_frame(go, address, sp_distance, outermost);
+}
+
+bool image_go_switch(struct image *image, uint64_t address, uint64_t *sp_distance, struct symbol *function)
+{
+    struct go_table *go = image_go_table(image);
+    return go && go_table_find_switch(go, address, sp_distance) &&
+           go_table_find_function(go, address, function);
 }
 
 bool image_is_go_code(struct image *image, uint64_t address)

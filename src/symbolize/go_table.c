@@ -27,8 +27,15 @@ enum go_field {
     START_LINE
 };
 
-/* Words of the runtime's moduledata. */
-enum { MODULE_NAMES = 1, MODULE_TEXT = 22, MODULE_FUNCDATA_1_18 = 38, MODULE_FUNCDATA_1_20 = 40 };
+/* Words of the runtime's moduledata. `gofunc` moves without a new magic number: it is word 38 in Go 1.18, 40
+ * from 1.20, and 43 in 1.27. */
+enum {
+    MODULE_NAMES = 1,
+    MODULE_MIN_PC = 20,
+    MODULE_TEXT = 22,
+    MODULE_FIRST_GOFUNC = 38,
+    MODULE_LAST_GOFUNC = 64
+};
 
 struct go_table {
     const struct image *image;
@@ -38,7 +45,8 @@ struct go_table {
     uint32_t magic;
     unsigned quantum, word_size;
     unsigned entry_size; /* of a function's address, which from Go 1.18 is an offset from `text` */
-    uint64_t function_count, text, funcdata;
+    uint64_t function_count, module, text;
+    uint64_t funcdata;                               /* 0 if it was not found */
     uint64_t names, units, files, values, functions; /* offsets of the parts */
 };
 
@@ -100,22 +108,20 @@ static bool read_header(struct go_table *table, uint64_t address)
            table->function_count < (table->size - table->functions) / (2 * table->entry_size);
 }
 
-/* The runtime's moduledata starts with pointers to the table and to its names. It also has `text` and
- * `funcdata`. */
+/* The runtime's moduledata starts with pointers to the table and to its names. It also has `text`. */
 static bool read_bases(struct go_table *table)
 {
     const struct image *image = table->image;
     size_t word = table->word_size;
-    if (table->magic == MAGIC_1_16)
-        return true;
+    if (table->magic == MAGIC_1_16) /* in a PIE, lld leaves its addresses to the loader */
+        return function_start(table, 0) != 0;
     uint64_t module = 0, address = table->address;
     for (int i = 0; i < MOST_CANDIDATES && (module = relocation_find_pointer(image, address, module)); i++) {
         if (relocation_read_pointer(image, module + MODULE_NAMES * word) != address + table->names)
             continue;
-        unsigned funcdata = table->magic == MAGIC_1_18 ? MODULE_FUNCDATA_1_18 : MODULE_FUNCDATA_1_20;
+        table->module = module;
         table->text = relocation_read_pointer(image, module + MODULE_TEXT * word);
-        table->funcdata = relocation_read_pointer(image, module + funcdata * word);
-        return true;
+        return relocation_read_pointer(image, module + MODULE_MIN_PC * word) == function_start(table, 0);
     }
     return false;
 }
@@ -147,17 +153,13 @@ static bool may_be_go(const struct image *image)
     return elf_find_section(image->elf, ".go.buildinfo", &header) || !elf_nextscn(image->elf, NULL);
 }
 
-struct go_table *go_table_open(const struct image *image)
+static struct go_function function_at(const struct go_table *table, uint64_t index)
 {
-    struct go_table table = {.image = image};
-    GElf_Shdr header;
-    bool has_section = elf_find_section(image->elf, ".gopclntab", &header) ||
-                       elf_find_section(image->elf, ".data.rel.ro.gopclntab", &header);
-    bool found = has_section && read_header(&table, header.sh_addr) && read_bases(&table);
-    if (!has_section && may_be_go(image))
-        VECTOR_FOR_EACH (segment, &image->segments)
-            found = found || search_segment(&table, segment);
-    return found ? xmemdup(&table, sizeof table, sizeof table) : NULL;
+    size_t size = table->entry_size;
+    uint64_t fields =
+        table->functions + read_at(table, table->functions + (2 * index + 1) * size, size) + size;
+    return (struct go_function){function_start(table, index), function_start(table, index + 1), fields,
+                                fields + 4 * (START_LINE + (table->magic == MAGIC_1_20))};
 }
 
 static bool find_function(const struct go_table *table, uint64_t address, struct go_function *function)
@@ -165,12 +167,7 @@ static bool find_function(const struct go_table *table, uint64_t address, struct
     uint64_t next = SEARCH_FIRST(table->function_count + 1, i, function_start(table, i) > address);
     if (next == 0 || next > table->function_count)
         return false;
-    size_t size = table->entry_size;
-    function->start = function_start(table, next - 1);
-    function->end = function_start(table, next);
-    function->fields =
-        table->functions + read_at(table, table->functions + (2 * next - 1) * size, size) + size;
-    function->flags = function->fields + 4 * (START_LINE + (table->magic == MAGIC_1_20));
+    *function = function_at(table, next - 1);
     return true;
 }
 
@@ -234,6 +231,26 @@ static bool is_outermost_function(const char *name)
     return false;
 }
 
+static bool writes_sp(const struct go_table *table, const struct go_function *function)
+{
+    /* Go 1.16 has no flags. */
+    return read_at(table, function->flags + 1, 1) & FLAG_WRITES_SP ||
+           (table->magic == MAGIC_1_16 &&
+            text_lists("runtime.systemstack runtime.asmcgocall runtime.cgocallback runtime.nanotime1 "
+                       "runtime.walltime1 runtime.sigfwd",
+                       name_of(table, function)));
+}
+
+bool go_table_find_switch(const struct go_table *table, uint64_t address, uint64_t *sp_distance)
+{
+    struct go_function function;
+    if (!find_go_function(table, address, &function) || is_outermost_function(name_of(table, &function)))
+        return false;
+    int32_t distance = value_at(table, &function, field(table, &function, SP_TABLE), address);
+    *sp_distance = distance;
+    return distance >= 0 && writes_sp(table, &function);
+}
+
 bool go_table_find_frame(const struct go_table *table, uint64_t address, uint64_t *sp_distance,
                          bool *outermost)
 {
@@ -246,7 +263,7 @@ bool go_table_find_frame(const struct go_table *table, uint64_t address, uint64_
     *sp_distance = distance;
     /* Go's own traces stop at a signal's handler, but the kernel's signal frame can be unwound. */
     *outermost = is_outermost_function(name) || (flags & FLAG_TOP_FRAME && strcmp(name, "runtime.sigtramp"));
-    return *outermost || (distance >= 0 && !(flags & FLAG_WRITES_SP));
+    return *outermost || (distance >= 0 && !writes_sp(table, &function));
 }
 
 /* The address of the function's table of inlined calls, or 0. */
@@ -262,24 +279,101 @@ static uint64_t inline_tree(const struct go_table *table, const struct go_functi
     return offset == UINT32_MAX ? 0 : table->funcdata + offset;
 }
 
+struct inlined_call {
+    uint32_t name, parent_offset, start_line;
+};
+
+static bool read_inlined_call(const struct go_table *table, uint64_t tree, uint64_t index,
+                              struct inlined_call *call)
+{
+    bool is_short = table->magic == MAGIC_1_20;
+    size_t size;
+    const uint8_t *bytes =
+        tree ? image_bytes(table->image, tree + index * (is_short ? 16 : 20), &size) : NULL;
+    if (bytes)
+        *call = (struct inlined_call){read_from(bytes, size, is_short ? 4 : 12, 4),
+                                      read_from(bytes, size, is_short ? 8 : 16, 4),
+                                      is_short ? read_from(bytes, size, 12, 4) : 0};
+    return bytes;
+}
+
+/* The entry of the function's table of inlined calls that the address lies in; or -1. */
+static int64_t inline_index(const struct go_table *table, const struct go_function *function,
+                            uint64_t address)
+{
+    if (field(table, function, PCDATA_COUNT) <= PCDATA_INLINE_INDEX)
+        return -1;
+    return value_at(table, function, read_at(table, function->flags + 4 + 4 * PCDATA_INLINE_INDEX, 4),
+                    address);
+}
+
 /* If the address is in inlined code: names that, and moves the address to where it was called. */
 static bool leave_inlined_call(const struct go_table *table, const struct go_function *function,
                                uint64_t *address, struct location *location)
 {
-    if (field(table, function, PCDATA_COUNT) <= PCDATA_INLINE_INDEX)
+    int64_t index = inline_index(table, function, *address);
+    struct inlined_call call;
+    if (index < 0 || !read_inlined_call(table, inline_tree(table, function), index, &call))
         return false;
-    uint32_t indexes = read_at(table, function->flags + 4 + 4 * PCDATA_INLINE_INDEX, 4);
-    int64_t index = value_at(table, function, indexes, *address);
-    uint64_t tree = index < 0 ? 0 : inline_tree(table, function);
-    bool is_short = table->magic == MAGIC_1_20;
-    size_t size;
-    const uint8_t *call = tree ? image_bytes(table->image, tree + index * (is_short ? 16 : 20), &size) : NULL;
-    if (!call)
-        return false;
-    location->function = text_at(table, table->names + read_from(call, size, is_short ? 4 : 12, 4));
-    location->function_line = is_short ? read_from(call, size, 12, 4) : 0;
-    *address = function->start + read_from(call, size, is_short ? 8 : 16, 4);
+    location->function = text_at(table, table->names + call.name);
+    location->function_line = call.start_line;
+    *address = function->start + call.parent_offset;
     return true;
+}
+
+/* With the right `funcdata`, a function's first inlined call has a whole name, and is made by its own code.
+ */
+static bool has_sound_inline_trees(const struct go_table *table)
+{
+    enum { ENOUGH_FUNCTIONS = 16 };
+    unsigned checked = 0;
+    for (uint64_t i = 0; i < table->function_count && checked < ENOUGH_FUNCTIONS; i++) {
+        struct go_function function = function_at(table, i);
+        struct inlined_call call;
+        uint64_t tree = inline_tree(table, &function);
+        if (!tree)
+            continue;
+        if (!read_inlined_call(table, tree, 0, &call) || !call.name ||
+            call.name >= table->units - table->names || read_at(table, table->names + call.name - 1, 1) ||
+            call.parent_offset >= function.end - function.start ||
+            inline_index(table, &function, function.start + call.parent_offset) >= 0)
+            return false;
+        checked++;
+    }
+    return true;
+}
+
+static bool find_funcdata(struct go_table *table)
+{
+    for (uint64_t word = MODULE_FIRST_GOFUNC; word <= MODULE_LAST_GOFUNC; word++) {
+        table->funcdata = relocation_read_pointer(table->image, table->module + word * table->word_size);
+        if (table->funcdata && has_sound_inline_trees(table))
+            return true;
+    }
+    table->funcdata = 0;
+    return false;
+}
+
+struct go_table *go_table_open(const struct image *image)
+{
+    struct go_table table = {.image = image};
+    GElf_Shdr header;
+    bool has_section = elf_find_section(image->elf, ".gopclntab", &header) ||
+                       elf_find_section(image->elf, ".data.rel.ro.gopclntab", &header);
+    bool found = has_section && read_header(&table, header.sh_addr) && read_bases(&table);
+    if (!has_section && may_be_go(image))
+        VECTOR_FOR_EACH (segment, &image->segments)
+            found = found || search_segment(&table, segment);
+    bool is_go = has_section || elf_find_section(image->elf, ".go.buildinfo", &header);
+    if (!found && is_go && header.sh_type != SHT_NOBITS)
+        module_report(image->module,
+                      "its Go version has a table of functions that hstack does not know (it knows "
+                      "1.16 to 1.27), so names and stacks need its symbols and DWARF");
+    if (found && table.magic != MAGIC_1_16 && !find_funcdata(&table))
+        module_report(image->module,
+                      "its Go version has a table of inlined calls that hstack does not know (it knows "
+                      "1.16 to 1.27), so these and their lines need its DWARF");
+    return found ? xmemdup(&table, sizeof table, sizeof table) : NULL;
 }
 
 static struct location line_at(const struct go_table *table, const struct go_function *function,
@@ -296,6 +390,8 @@ bool go_table_locate(const struct go_table *table, uint64_t address, location_li
 {
     struct go_function function;
     if (!find_go_function(table, address, &function))
+        return false;
+    if (table->magic != MAGIC_1_16 && !table->funcdata && inline_index(table, &function, address) >= 0)
         return false;
     for (unsigned depth = 0;; depth++) {
         struct location *location = VECTOR_PUSH(locations, line_at(table, &function, address));

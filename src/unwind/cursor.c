@@ -1,6 +1,7 @@
 /* Moves a cursor to the caller, by register rules or by running a CFI stepper on the snapshot. */
 #include "cursor.h"
 
+#include "late_stack.h"
 #include "preceding_call.h"
 
 static inline bool read_word(const struct unwind_cursor *cursor, uint64_t address, uint64_t *word)
@@ -13,7 +14,13 @@ static inline bool read_word(const struct unwind_cursor *cursor, uint64_t addres
         return true;
     }
     *word = 0;
-    return snapshot_read(cursor->snapshot, address, word, cursor->arch->word_size);
+    return snapshot_read(cursor->snapshot, address, word, cursor->arch->word_size) ||
+           (cursor->late && late_stack_read(cursor->late, address, word));
+}
+
+bool cursor_read_word(const struct unwind_cursor *cursor, uint64_t address, uint64_t *word)
+{
+    return read_word(cursor, address, word);
 }
 
 /* In an epilogue, the CFI still gives a stack slot for a register that has been popped. The slot is stale. */

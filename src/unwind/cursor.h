@@ -13,7 +13,12 @@ struct unwind_cursor {
     bool is_interrupted; /* the pc is that of an interrupted instruction, not a return address */
     bool came_by_fp;     /* the last step followed the frame pointer */
     uint64_t missing_address;
+
+    struct go_crossing *crossing; /* NULL if the walk must keep to the snapshot */
+    struct late_stack *late;      /* for what the snapshot lacks, once the walk has left it; or NULL */
 };
+
+bool cursor_read_word(const struct unwind_cursor *cursor, uint64_t address, uint64_t *word);
 
 /* Each step gives TRACE_COMPLETE if it has moved the cursor. Otherwise it says why not. */
 

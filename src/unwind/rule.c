@@ -114,11 +114,41 @@ static bool derive_with_libunwind(struct image *image, uint64_t address, struct 
     return true;
 }
 
+static enum go_switch go_switch_of(const struct image *image, const struct symbol *function)
+{
+    if (text_lists("runtime.systemstack runtime.systemstack.abi0", function->name))
+        return GO_SYSTEM_STACK;
+    if (text_lists("runtime.cgocallback runtime.cgocallback.abi0", function->name))
+        return GO_CALLBACK;
+    if (!text_lists("runtime.asmcgocall runtime.asmcgocall.abi0", function->name))
+        return GO_OTHER;
+    size_t size = 0;
+    const uint8_t *code = image_bytes(image, function->address, &size);
+    bool is_wide = code && memmem(code, MIN(size, function->size), "\x48\x83\xec\x40", 4); /* sub $64, %rsp */
+    return is_wide ? GO_WIDE_CGO_CALL : GO_CGO_CALL;
+}
+
+static bool derive_for_go_switch(struct image *image, uint64_t address, struct unwind_rule *rule)
+{
+    uint64_t size;
+    struct symbol function;
+    if (image->arch->elf_machine != EM_X86_64 || !image_go_switch(image, address, &size, &function))
+        return false;
+    enum go_switch kind = go_switch_of(image, &function);
+    if (kind == GO_OTHER && size == 0) /* it has no frame pointer either */
+        return false;
+    *rule = (struct unwind_rule){RULE_GO_SWITCH, .returns_anywhere = true, .go_switch = kind,
+                                 .go_frame_size = size};
+    return true;
+}
+
 static bool derive_for_go(struct image *image, uint64_t address, struct unwind_rule *rule)
 {
     const struct arch *arch = image->arch;
     uint64_t size;
     bool outermost;
+    if (derive_for_go_switch(image, address, rule))
+        return true;
     if (!image_go_frame(image, address, &size, &outermost))
         return false;
     bool call_pushes = arch->return_address == arch->pc;
@@ -128,6 +158,14 @@ static bool derive_for_go(struct image *image, uint64_t address, struct unwind_r
         .return_distance = (int64_t)(call_pushes ? arch->word_size : size),
         .caller_fp_lost = true,
     };
+    /* On x86-64 a frame has its caller's frame pointer at its top, from its second instruction at the latest.
+     */
+    uint64_t size_before;
+    if (arch->elf_machine == EM_X86_64 &&
+        (size == 0 || (image_go_frame(image, address - 1, &size_before, &(bool){false}) && size_before))) {
+        layout.caller_fp_lost = false;
+        layout.saved_fp_distance = size ? INT64_C(2) * arch->word_size : 0;
+    }
     rule->kind = outermost                                                     ? RULE_OUTERMOST
                  : register_rules_from_layout(arch, &layout, &rule->registers) ? RULE_SIMPLE
                                                                                : RULE_NONE;

@@ -18,12 +18,16 @@ struct register_rules {
 
 enum rule_kind {
     RULE_OUTERMOST,
-    RULE_SIMPLE,   /* register rules from a table */
-    RULE_DYNAMIC,  /* needs a DWARF expression: `stepper` runs each time */
-    RULE_STUB,     /* a PLT entry without unwind information */
-    RULE_ANALYZED, /* register rules from machine code, whose result must be checked */
+    RULE_SIMPLE,    /* register rules from a table */
+    RULE_DYNAMIC,   /* needs a DWARF expression: `stepper` runs each time */
+    RULE_STUB,      /* a PLT entry without unwind information */
+    RULE_GO_SWITCH, /* Go's runtime may have changed stacks */
+    RULE_ANALYZED,  /* register rules from machine code, whose result must be checked */
     RULE_NONE,
 };
+
+/* asmcgocall has had frames of two sizes. */
+enum go_switch { GO_OTHER, GO_SYSTEM_STACK, GO_CGO_CALL, GO_WIDE_CGO_CALL, GO_CALLBACK };
 
 struct unwind_rule {
     enum rule_kind kind;
@@ -40,6 +44,8 @@ struct unwind_rule {
 
     bool has_symbol, has_searched_return;
     uint8_t failed_searches; /* for the start of a function that has no symbol */
+    enum go_switch go_switch;
+    uint32_t go_frame_size;
     cfi_stepper *stepper;
     struct site *latest_caller; /* the likely caller in the next snapshot too */
     struct register_rules registers;

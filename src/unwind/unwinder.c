@@ -3,6 +3,7 @@
 
 #include "frame_pointer.h"
 #include "generated.h"
+#include "go_switch.h"
 #include "no_cfi.h"
 
 /* sp rises with each frame, except where a signal or a coroutine changes stacks. */
@@ -85,8 +86,9 @@ static enum trace_end walk_user_stack(struct unwind_cursor *cursor, struct walk 
             return TRACE_COMPLETE;
 
         struct frame_state *state = walk->keeps_states ? &walk->states.latest : NULL;
-        enum trace_end end =
-            cursor->is_interrupted ? step_from_instruction(cursor, site, state) : step(cursor, site, state);
+        enum trace_end end = rule->kind == RULE_GO_SWITCH ? cursor_step_go_switch(cursor, site, walk)
+                             : cursor->is_interrupted     ? step_from_instruction(cursor, site, state)
+                                                          : step(cursor, site, state);
         if ((end == TRACE_NO_UNWIND_INFO || end == TRACE_NEEDS_REGISTER) &&
             cursor_skip_to_generated(cursor, walk)) {
             site = code_map_site(cursor->map, cursor_pc(cursor));
@@ -115,7 +117,8 @@ static enum trace_end walk_user_stack(struct unwind_cursor *cursor, struct walk 
     return TRACE_TOO_DEEP;
 }
 
-void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *walk)
+static void unwind_once(struct code_map *map, const struct snapshot *snapshot, struct go_crossing *crossing,
+                        struct walk *walk)
 {
     walk->frames.count = 0;
     frame_states_clear(&walk->states);
@@ -130,10 +133,20 @@ void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *
         walk_add_frame(walk, pc, code_map_site(map, pc), &snapshot->registers);
         walk->end = TRACE_NOT_RECORDED;
     } else {
-        struct unwind_cursor cursor = {arch, snapshot, map, snapshot->registers, .is_interrupted = true};
+        struct unwind_cursor cursor = {
+            arch, snapshot, map, snapshot->registers, .is_interrupted = true, .crossing = crossing};
         walk->end = walk_user_stack(&cursor, walk);
         walk->missing_address = cursor.missing_address;
     }
+}
+
+void unwind(struct code_map *map, const struct snapshot *snapshot, struct walk *walk)
+{
+    struct go_crossing crossing;
+    crossing.first_frame = 0;
+    unwind_once(map, snapshot, &crossing, walk);
+    if (crossing.first_frame && !go_crossing_holds(&crossing, walk))
+        unwind_once(map, snapshot, NULL, walk);
 }
 
 void walk_free(struct walk *walk)

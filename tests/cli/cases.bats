@@ -49,8 +49,9 @@ passes() {
     passes go_spin.go
 }
 
-@test "a Go stack ends where the runtime has changed stacks, with no made-up caller" {
-    passes go_cgo.go
+@test "a Go stack goes on through cgo, callbacks, the system stack and signals" {
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    passes go_switches.go
 }
 
 @test "frame-pointer builds asleep in cold parts, handlers and realigned frames reach their callers" {

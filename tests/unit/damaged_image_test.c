@@ -1,6 +1,7 @@
 /* Real programs with random bytes changed or their ends cut off. Every result is well formed,
  * and the sanitizers find nothing. HSTACK_ROUNDS makes a longer run of it. */
 #include "hstack/base/cleanup.h"
+#include "hstack/elf/relocation.h"
 #include "hstack/symbolize/debug_info.h"
 #include "hstack/symbolize/dwarf_cache.h"
 #include "hstack/symbolize/resolve.h"
@@ -55,6 +56,7 @@ static bool inspect(struct module *module, uint64_t address)
         assert_true(address - symbol.address < symbol.size);
     image_function_address(module->image, "main", &symbol.address);
     image_go_frame(module->image, address, &symbol.size, &(bool){false});
+    image_go_switch(module->image, address, &symbol.size, &symbol);
     const struct pc_info *info = image_pc_info(module->image, address);
     if (info) {
         subprogram_read_calls(info->function);
@@ -179,13 +181,68 @@ static void damaged_dynamic_symbols_without_sections(void **state)
     survives(&(struct sample){"gcc -O2 -s -shared -fPIC tests/cases/tail_calls.c -o $OUT", NULL, 1000, true});
 }
 
+#define BUILD_GO \
+    "GOCACHE=$OUT.cache GOPATH=$OUT.cache go build -ldflags '-s -w' -o $OUT.go tests/cases/go_spin.go" \
+    " && mv $OUT.go $OUT && rm -r $OUT.cache"
+
 static void damaged_go_table(void **state)
 {
     (void)state;
-    survives(&(struct sample){
-        "GOCACHE=$OUT.cache GOPATH=$OUT.cache go build -ldflags '-s -w' -o $OUT.go tests/cases/go_spin.go"
-        " && mv $OUT.go $OUT && rm -r $OUT.cache",
-        ".gopclntab", 150});
+    survives(&(struct sample){BUILD_GO, ".gopclntab", 150});
+}
+
+struct go_reading {
+    size_t inlined_calls, lines;
+    const char *problem;
+};
+
+static struct go_reading read_go(const char *bytes, size_t size)
+{
+    struct module module = {.path = "sample", .image = image_of(bytes, size)};
+    struct go_reading reading = {0};
+    GElf_Shdr text;
+    module.image->module = &module;
+    assert_non_null(elf_find_section(module.image->elf, ".text", &text));
+    for (uint64_t offset = 0; offset < text.sh_size; offset += 101) {
+        struct site site = {.address = text.sh_addr + offset, .module = &module};
+        site_resolve(&site);
+        reading.inlined_calls += site.location_count - 1;
+        reading.lines += site.locations[0].line != 0;
+        free(site.locations);
+    }
+    image_close(module.image);
+    reading.problem = module.problem;
+    return reading;
+}
+
+/* Go 1.27 added three words before `gofunc`, and kept the table's magic number. */
+static void go_moduledata_that_has_grown_is_read_or_reported(void **state)
+{
+    size_t size, available;
+    GElf_Shdr table;
+    (void)state;
+    AUTO_FREE char *bytes = build(BUILD_GO, &size);
+    struct image *image = image_of(bytes, size);
+    assert_non_null(elf_find_section(image->elf, ".gopclntab", &table));
+    const char *module =
+        (const char *)image_bytes(image, relocation_find_pointer(image, table.sh_addr, 0), &available);
+    uint64_t *words = (uint64_t *)(bytes + (module - elf_rawfile(image->elf, NULL)));
+    image_close(image);
+    struct go_reading original = read_go(bytes, size);
+    assert_true(original.inlined_calls > 100 && !original.problem);
+
+    memmove(words + 38, words + 35, 20 * sizeof *words);
+    struct go_reading grown = read_go(bytes, size);
+    assert_true(grown.inlined_calls == original.inlined_calls && !grown.problem);
+
+    /* An inlined function's line must not pass for its caller's. */
+    memset(words + 35, 0, 30 * sizeof *words);
+    struct go_reading unknown = read_go(bytes, size);
+    assert_true(unknown.inlined_calls == 0 && unknown.lines < original.lines);
+    assert_non_null(strstr(unknown.problem, "inlined calls"));
+
+    bytes[table.sh_offset] = (char)0xf2;
+    assert_non_null(strstr(read_go(bytes, size).problem, "table of functions"));
 }
 
 static void a_file_that_was_emptied_is_read_no_further(void **state)
@@ -214,6 +271,7 @@ int main(void)
         cmocka_unit_test(damaged_package),
         cmocka_unit_test(damaged_dynamic_symbols_without_sections),
         cmocka_unit_test(damaged_go_table),
+        cmocka_unit_test(go_moduledata_that_has_grown_is_read_or_reported),
         cmocka_unit_test(a_file_that_was_emptied_is_read_no_further),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

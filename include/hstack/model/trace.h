@@ -32,6 +32,8 @@ enum trace_end {
     TRACE_NEEDS_STOP = 19,   /* the timer took the snapshot */
     TRACE_CHAIN_BROKEN = 20, /* its frames were not linked whole */
     TRACE_ONLY_HEAP = 21,    /* they were read without a stop, and so without any native frame */
+
+    TRACE_OTHER_STACK = 22, /* Go has switched stacks, and the other one could not be read in time */
     TRACE_END_COUNT
 };
 
