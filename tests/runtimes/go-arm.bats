@@ -4,6 +4,8 @@
 load ../cli/helpers
 load ../cli/go_helpers
 
+export BATS_TEST_TIMEOUT=900
+
 @test "goroutines on aarch64 agree with Go's own dump, and those that keep waking are whole" {
     local arm=${DOWNLOADS:-$ROOT/downloads}/arm
     mkdir -p tree/bin
