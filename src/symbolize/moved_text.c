@@ -65,17 +65,39 @@ static bool find_bias(struct address_space *space, const struct mapping *mapping
     return false;
 }
 
+/* Not through the store: most of these files have nothing to do with the profile. */
+static struct image *open_image(struct address_space *space, const struct mapping *mapping)
+{
+    int fd = space->operations->open_mapping(space, mapping, &(const char *){0});
+    return fd < 0 ? NULL : image_open(fd);
+}
+
+/* A copy of one segment may begin with the ELF header too, but lacks the others. */
+static bool maps_whole_image(struct address_space *space, const struct mapping *mapping)
+{
+    struct image *image = mapping_has_file(mapping) ? open_image(space, mapping) : NULL;
+    bool is_whole = image;
+    for (size_t i = 0; is_whole && i < image->segments.count; i++) {
+        const GElf_Phdr *segment = &image->segments.items[i];
+        if (segment->p_type == PT_LOAD && segment->p_filesz)
+            is_whole = image_bytes(image, segment->p_vaddr + segment->p_filesz - 1, &(size_t){0});
+    }
+    image_close(image);
+    return is_whole;
+}
+
 const struct mapping *moved_text_find_owner(struct address_space *space, const struct mapping *mapping,
                                             uint64_t *bias)
 {
+    /* Its neighbours may be left from a library that had the address before, with the same code. */
+    if (maps_whole_image(space, mapping))
+        return NULL;
     for (ptrdiff_t side = -1; side <= 1; side += 2) {
         for (ptrdiff_t distance = 1; distance <= FURTHEST_NEIGHBOUR; distance++) {
             const struct mapping *near = neighbour(&space->maps, mapping, side * distance);
             if (!near || near->path[0] != '/' || !mapping_has_file(near) || is_same_file(near, mapping))
                 continue;
-            /* Not through the store: most neighbours have nothing to do with the profile. */
-            int fd = space->operations->open_mapping(space, near, &(const char *){0});
-            struct image *image = fd < 0 ? NULL : image_open(fd);
+            struct image *image = open_image(space, near);
             bool is_owner = image && find_bias(space, mapping, near, image, bias);
             image_close(image);
             if (is_owner)

@@ -324,12 +324,12 @@ sys.stdout.buffer.write(header + zlib.crc32(header).to_bytes(4, "little"))' >new
     head -c -1 run.hstack >cut.hstack
     run -1 hstack -f folded cut.hstack
     shows 'cut.hstack is cut short'
-    shows ';spin;'
+    shows ';await;'
 
     cat cut.hstack <(tail -c 1 run.hstack | tr '\0-\377' '\1-\377\0') >corrupt.hstack
     run -1 hstack -f folded corrupt.hstack
     shows 'corrupt.hstack is corrupt: the chunk at byte [0-9]+ has a wrong checksum. The 4 snapshots'
-    shows ';spin;'
+    shows ';await;'
 
     cat run.hstack run.hstack >twice.hstack
     run -1 hstack -f folded twice.hstack

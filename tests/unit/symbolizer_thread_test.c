@@ -5,7 +5,7 @@
 #include "hstack/symbolize/symbolizer_thread.h"
 #include "sample_image.h"
 
-#define COMPILE "gcc -O2 -g -shared -fPIC -Iinclude src/model/maps.c -o $OUT"
+#define COMPILE "gcc -O2 -g -shared -fPIC -Iinclude -I/usr/include/libiberty src/model/maps.c -o $OUT"
 
 struct fixture {
     struct profile *profile;
