@@ -3,6 +3,7 @@
 # shellcheck disable=SC2030,SC2031 # each test sets $PID for itself
 
 load helpers
+load python_helpers
 
 PYTHON=${PYTHON:-/usr/bin/python3}
 SCRIPTS=$ROOT/tests/programs/python
@@ -13,17 +14,6 @@ python_says() {
 
 needs_gil() {
     python_says 'not sysconfig.get_config_var("Py_GIL_DISABLED")' || skip "this build has no GIL"
-}
-
-# The Python frames of $output, but for the main thread's, as sleepers.py writes them.
-python_frames() {
-    sed -nE 's/^Thread .* "(.*)"\):$/@\1/p; s/^#.* in (.*) \(\) at (.*\.py|<.*>)(:[0-9]+)$/\1|\2\3/p' <<<"$output" |
-        awk '/^@/ { name = substr($0, 2); next } name != "MainThread" { print name "|" $0 }' | sort -s -t '|' -k 1,1
-}
-
-shows_expected_frames() {
-    diff <(sort -s -t '|' -k 1,1 expected) <(python_frames)
-    lacks 'incomplete|_PyEval_EvalFrameDefault|the-value-of-a-variable'
 }
 
 @test "the offsets are those of this Python's headers" {
