@@ -72,7 +72,7 @@ char *call_list_explain_end(const struct call_list *calls)
         [TRACE_UNSAMPLED_TRACED] = "another tracer is attached; run with sudo",
         [TRACE_UNSAMPLED_HEAP] = "an interpreter's short bursts are missed; --native uses the timer",
         [TRACE_NEEDS_STOP] = "a timer cannot see an interpreter's frames; --native shows what it sees",
-        [TRACE_CHAIN_BROKEN] = "the interpreter's frames were being linked, or are damaged",
+        [TRACE_CHAIN_BROKEN] = "the interpreter's frames were being linked or freed, or are damaged",
         [TRACE_ONLY_HEAP] =
             "native frames are left out, as a stop is not known to be harmless; --stop takes that risk",
     };

@@ -4,7 +4,8 @@
 COMMON_SYSTEMS := $(addprefix kernel-,5.10 6.12 6.16) debian-11 debian-13 glibc-2.17 glibc-2.28 musl arm-glibc-2.41
 SYSTEMS ?= yama $(COMMON_SYSTEMS) arm libcs musl-build
 
-.PHONY: test-systems $(addprefix test-,yama $(COMMON_SYSTEMS) arm libcs musl-build) arm-build static-aarch64 yama-build test-arm-java
+.PHONY: test-systems $(addprefix test-,yama $(COMMON_SYSTEMS) arm libcs musl-build) arm-build static-aarch64 yama-build test-arm-java \
+	test-arm-python
 
 test-systems:
 	@MAKE='$(MAKE)' tests/systems/run $(SYSTEMS)
@@ -24,6 +25,7 @@ FETCH_kernel-6.12 := amd64 trixie linux-image-cloud-amd64
 FETCH_kernel-6.16 := amd64 trixie-backports linux-image-6.16.12+deb13-cloud-amd64
 FETCH_arm := arm64 own $(shell cat tests/systems/arm/arm64-packages.txt)
 FETCH_arm-jdk := arm64 own openjdk-17-jre-headless libstdc++6
+FETCH_arm-python := arm64 own python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libexpat1 libffi8
 FETCH_arm-glibc-2.41 := arm64 trixie libc6
 
 $(DOWNLOADS)/%.fetched: tests/systems/fetch
@@ -152,6 +154,9 @@ test-arm: arm-build
 
 test-arm-java: static-aarch64 $(DOWNLOADS)/arm-jdk.fetched
 	ARM=$(abspath $(BUILD))/aarch64 ARM_ROOT=$(ARM_ROOT) ARM_JDK=$(DOWNLOADS)/arm-jdk $(BATS) tests/systems/arm-java
+
+test-arm-python: static-aarch64 $(DOWNLOADS)/arm-python.fetched
+	ARM=$(abspath $(BUILD))/aarch64 ARM_ROOT=$(ARM_ROOT) ARM_PYTHON=$(DOWNLOADS)/arm-python $(BATS) tests/systems/arm-python
 
 test-arm-glibc-2.41: arm-build $(DOWNLOADS)/arm-glibc-2.41.fetched
 	ARM=$(ARM) ARM_ROOT=$(ARM_ROOT) ARM_LIBC=$(DOWNLOADS)/arm-glibc-2.41 $(BATS) tests/systems/common
