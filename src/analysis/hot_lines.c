@@ -163,33 +163,55 @@ struct numbered_line {
     struct call call;
 };
 
-struct thread_line {
-    struct {
-        uint32_t thread, line;
-    } key;
+struct line_visit {
+    size_t line;
     struct amount amount;
 };
 
-/* Most lines are on many threads, so each is kept once, apart from the small rows that count them. */
+typedef VECTOR(struct line_visit) visit_list;
+
+/* `sums` has a zero for each line, and is left so. */
+static struct weighted_call hottest_of(const visit_list *visits, const struct numbered_line *lines,
+                                       struct amount *sums)
+{
+    struct weighted_call hottest = {0};
+    VECTOR_FOR_EACH (visit, visits)
+        amount_add(&sums[visit->line], visit->amount);
+    VECTOR_FOR_EACH (visit, visits) {
+        struct amount sum = sums[visit->line];
+        if (sum.count && (!hottest.call.location || amount_order(sum, hottest.amount) <= 0))
+            keep_most_frequent(&hottest, &(struct weighted_call){lines[visit->line].call, sum});
+        sums[visit->line] = (struct amount){0};
+    }
+    return hottest;
+}
+
+/* A table with a row for each line of each thread would take a tenth of a report's time. */
 struct weighted_call *threads_hottest_lines(const struct profile *profile)
 {
     TABLE(struct numbered_line) lines = {0};
-    TABLE(struct thread_line) counts = {0};
+    AUTO_FREE visit_list *visits = xcalloc(profile->threads.count + 1, sizeof *visits);
+    const struct trace *trace = NULL;
+    struct numbered_line *line = NULL;
     for (struct tally_walk walk = {profile, ON_CPU, .omits_kernel = true, .omits_callers = true};
          walk_next(&walk);) {
         if (!walk.own->site && !call_is_unsampled(walk.own))
             continue;
-        struct numbered_line *line = TABLE_ROW(&lines, call_place(walk.own));
-        line->call = *walk.own;
-        amount_add(&TABLE_ROW(&counts, {walk.tally->key.thread->id, (uint32_t)(line - lines.items)})->amount,
-                   walk.amount);
+        if (!line || walk.tally->key.trace != trace) {
+            trace = walk.tally->key.trace;
+            line = TABLE_ROW(&lines, call_place(walk.own));
+            line->call = *walk.own;
+        }
+        VECTOR_PUSH(&visits[walk.tally->key.thread->id],
+                    (struct line_visit){(size_t)(line - lines.items), walk.amount});
     }
     struct weighted_call *hottest = xcalloc(profile->threads.count, sizeof *hottest);
-    VECTOR_FOR_EACH (count, &counts)
-        keep_most_frequent(&hottest[count->key.thread],
-                           &(struct weighted_call){lines.items[count->key.line].call, count->amount});
+    AUTO_FREE struct amount *sums = xcalloc(lines.count + 1, sizeof *sums);
+    for (size_t thread = 0; thread < profile->threads.count; thread++) {
+        hottest[thread] = hottest_of(&visits[thread], lines.items, sums);
+        VECTOR_FREE(&visits[thread]);
+    }
     TABLE_FREE(&lines);
-    TABLE_FREE(&counts);
     return hottest;
 }
 

@@ -3,6 +3,7 @@
 #include "hstack/elf/range_table.h"
 
 #include "hstack/base/cleanup.h"
+#include "hstack/base/hash_index.h"
 #include "hstack/base/search.h"
 #include "hstack/base/text.h"
 
@@ -91,7 +92,7 @@ static void cut_into_pieces(struct range_table *table)
     }
 }
 
-const struct range *range_table_find(struct range_table *table, uint64_t address)
+static const struct range *search(struct range_table *table, uint64_t address)
 {
     const struct range *ranges = table->ranges.items;
     table->scanned += table->ranges.count - table->cut_count;
@@ -105,6 +106,14 @@ const struct range *range_table_find(struct range_table *table, uint64_t address
             (!best || wins(table, &ranges[i], best)))
             best = &ranges[i];
     return best;
+}
+
+const struct range *range_table_find(struct range_table *table, uint64_t address)
+{
+    struct range_answer *answer = &table->answers[(hash_mix(0, address) >> 32) % ARRAY_SIZE(table->answers)];
+    if (answer->address != address || answer->range_count != table->ranges.count)
+        *answer = (struct range_answer){address, table->ranges.count, search(table, address)};
+    return answer->range;
 }
 
 static void sort_reaches(struct range_table *table)
@@ -162,6 +171,7 @@ void range_table_clear(struct range_table *table)
     VECTOR_FREE(&table->pieces);
     VECTOR_FREE(&table->reaches);
     table->cut_count = table->scanned = 0;
+    memset(table->answers, 0, sizeof table->answers);
 }
 
 int range_compare_starts(const void *a, const void *b)

@@ -27,6 +27,13 @@ struct range_table {
     size_t cut_count; /* the pieces stand for this many of the ranges */
     size_t scanned;   /* ranges, since the pieces were cut */
     VECTOR(struct range_reach) reaches;
+
+    /* The threads of a pool ask for the same few addresses, which are not worth a sort. */
+    struct range_answer {
+        uint64_t address;
+        size_t range_count; /* of the table at that time */
+        const struct range *range;
+    } answers[32];
 };
 
 /* An empty range is left out. */

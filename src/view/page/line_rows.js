@@ -15,6 +15,7 @@ import {
     RUNNING,
     stacks,
     tallies,
+    threadName,
 } from './profile.js';
 import { selection } from './selection.js';
 
@@ -127,6 +128,12 @@ function processRemark(row) {
     const nameOf = (/** @type {number} */ tally) => programName(tallies.thread[tally]);
     const titleOf = (/** @type {number} */ tally) => processTitle(tallies.thread[tally]) ?? nameOf(tally);
     const [[named], [titled]] = [groupTallies(row.members, nameOf), groupTallies(row.members, titleOf)];
+    // A row of waits names its only thread, by that title.
+    const [first] = row.members;
+    const isNamed =
+        tallies.state[first] !== RUNNING &&
+        row.members.every((tally) => tallies.thread[tally] === tallies.thread[first]);
+    if (isNamed && threadName(tallies.thread[first]) === processTitle(tallies.thread[first])) return null;
     const [most, textOf] = share(titled.weight, row.weight) > 50 ? [titled, titleOf] : [named, nameOf];
     return (
         facts.processes.length > 1 &&

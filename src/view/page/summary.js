@@ -103,8 +103,11 @@ function waitingCard(waiting) {
         (row) => {
             const threads = [...new Set(row.members.map((tally) => tallies.thread[tally]))];
             const who = threads.length === 1 ? threadText(threads[0]) : counted(threads.length, 'thread');
-            const [wording] = groupTallies(row.members, (tally) => tallies.wait[tally]);
-            const what = facts.texts[tallies.wait[wording.members[0]]];
+            // The other ends follow a semicolon, and are known for only some of the snapshots of a wait.
+            const textOf = (/** @type {number} */ tally) => facts.texts[tallies.wait[tally]];
+            const [wording] = groupTallies(row.members, (tally) => textOf(tally).split(';')[0]);
+            const texts = groupTallies(wording.members, textOf).map(({ members }) => textOf(members[0]));
+            const what = texts.find((text) => text.includes(';')) ?? texts[0];
             const [caller, callers] = [waitRows.caller[numberOf(row)], waitRows.callers[numberOf(row)]];
             return lineRow(
                 row,
