@@ -58,7 +58,7 @@ static void move_offsets(const Elf_Data *units, const offset_list *forms)
         uint8_t *field = (uint8_t *)in.at;
         uint64_t offset = cursor_number(&in, width);
         offset += SEARCH_FIRST(forms->count, i, forms->items[i] >= offset);
-        if (!in.failed)
+        if (field && !in.failed)
             memcpy(field, &offset, width);
     }
 }

@@ -297,15 +297,15 @@ bool dwarf_file_load_through(struct dwarf_file *file, enum dwarf_section index, 
     return load(file, index, end);
 }
 
-void dwarf_file_replace(struct dwarf_file *file, enum dwarf_section index, const void *bytes, size_t size)
+void dwarf_file_replace(struct dwarf_file *file, enum dwarf_section section, const void *bytes, size_t size)
 {
-    struct debug_section *section = &file->sections[index];
-    if (!size || !allocate_buffer(section, size)) {
+    struct debug_section *replaced = &file->sections[section];
+    if (!size || !allocate_buffer(replaced, size)) {
         report_damage(file);
         return;
     }
-    memcpy(section->data->d_buf, bytes, size);
-    section->loaded = size;
+    memcpy(replaced->data->d_buf, bytes, size);
+    replaced->loaded = size;
 }
 
 const char *dwarf_section_name(enum dwarf_section section)

@@ -101,6 +101,8 @@ static bool gather_strings(struct cursor all, const struct unit_parts *parts, st
 {
     enum { HEADER_SIZE = 8, MOST_GROWTH = 16 };
     struct cursor in = parts->of[SECTION_STR_OFFSETS];
+    if (!all.at)
+        return true;
     if (parts->is_dwarf_5 && in.left >= HEADER_SIZE)
         bytes_append(offsets, cursor_bytes(&in, HEADER_SIZE), HEADER_SIZE);
     while (in.left >= sizeof(uint32_t)) {

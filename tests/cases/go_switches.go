@@ -14,7 +14,7 @@
 // Stack stripped: *pause < ... < runtime.asmcgocall < runtime.cgocall < ... < main.callC@CALL < ... < runtime.goexit
 // Stack stripped: *pause < ... < main.back@BACK < ... < crosscall2 < ... < main.roundTrip@TRIP < ... < runtime.goexit
 // Stack stripped: main.onSystemStack* < runtime.systemstack < ... < main.onSystemStack@SYSTEM < ... < runtime.goexit
-// Lacks: incomplete|systemstack_switch
+// Never: runtime.systemstack_switch*
 
 package main
 
