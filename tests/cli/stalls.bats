@@ -76,6 +76,7 @@ has_ended() {
 }
 
 @test "-I cuts a file into tables whose snapshots add up to the whole" {
+    skip_if_sanitized
     run -0 hstack -I 250ms -f json "$SAVED"
     [[ $(jq -s '[.[].threads[].snapshots] | add' <<<"$output") == $(hstack -f json "$SAVED" | jq .run.count) ]]
     jq -es 'map(.total.cpu_percent) | max > 50 and min < 30' <<<"$output"
@@ -84,6 +85,7 @@ has_ended() {
 }
 
 @test "a range or a condition that cannot apply is refused at once, with the way out" {
+    skip_if_sanitized
     refused() { run -2 hstack "${@:2}" && shows "$1"; }
     refused 'leave nothing of .* which lasts .* s, from [0-9:.]+ to' --from 1m "$SAVED"
     refused 'leave nothing' --from 1 --to 0.5 "$SAVED"
@@ -130,6 +132,7 @@ has_ended() {
 }
 
 @test "SIGTERM ends a watch with the capture under way, and -d one that has caught nothing" {
+    skip_if_sanitized
     start "$(program idle_pool)" 1
     run -1 hstack --when cpu:50 -d 0.2 -o none.hstack "$PID"
     shows 'nothing was captured'
@@ -146,6 +149,7 @@ has_ended() {
 }
 
 @test "a capture that does not fit leaves nothing behind, and a gigabyte of captures is the limit" {
+    skip_if_sanitized
     start "$(program deadlock)"
     echo earlier >hang.1.html
     AS_PROFILER=(prlimit --fsize=4096)
