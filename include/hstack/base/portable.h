@@ -20,6 +20,7 @@
 #define LACKS_RECENT_GLIBC
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -46,6 +47,15 @@
 #ifndef ACCESSPERMS
 #define ACCESSPERMS 0777
 #define DEFFILEMODE 0666
+#endif
+
+#ifndef S_BLKSIZE
+#define S_BLKSIZE 512
+#endif
+
+#ifndef RENAME_NOREPLACE
+#define RENAME_NOREPLACE 1
+#define renameat2(...) ((int)syscall(SYS_renameat2, __VA_ARGS__))
 #endif
 
 #ifndef STATX_TYPE

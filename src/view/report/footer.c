@@ -4,6 +4,7 @@
 #include "hstack/analysis/gaps.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
+#include "hstack/base/library.h"
 #include "hstack/base/text.h"
 
 #include <inttypes.h>
@@ -113,8 +114,9 @@ static void write_bare_module(const struct report *report, const struct bare_mod
     const char *what = bare->lacks_names ? "names" : "lines";
     if (module->build_id.size)
         text_output_line(&report->output, 0, STYLE_PLAIN,
-                         "No %s for %s (build id %s): try --debuginfod, its debug package or --debug-dir.",
-                         what, module->path, build_id_format(&module->build_id).text);
+                         "No %s for %s (build id %s): try %sits debug package or --debug-dir.", what,
+                         module->path, build_id_format(&module->build_id).text,
+                         build_is_static ? "" : "--debuginfod, ");
     else
         text_output_line(&report->output, 0, STYLE_PLAIN,
                          "No %s for %s, which has no build id: build it with -g.", what, module->path);
