@@ -47,12 +47,15 @@ load go_helpers
 
 @test "goroutines that keep waking show no stack that they never had" {
     start "$(parked -ldflags='-s -w')" churn
-    for _ in {1..10}; do
-        hstack --tasks -f folded "$PID" || (($? == 1)) # a thread may get no CPU to stop on
-    done >all
-    output=$(grep gopark all)
-    shows '(red|blue)Inner'
-    lacks 'redOuter;main\.blueInner|blueOuter;main\.redInner|incomplete'
+    eventually has_caught_churn
+    lacks 'redOuter;main\.blueInner|blueOuter;main\.redInner|incomplete' "$(grep gopark all)"
+}
+
+has_caught_churn() {
+    for _ in {1..5}; do
+        hstack --tasks -f folded "$PID" >>all
+    done
+    grep -q 'Inner;.*gopark' all
 }
 
 @test "damaged goroutines give a note, and the others are still shown" {

@@ -27,6 +27,8 @@ struct goroutine {
     uint64_t sp, pc, lr; /* of `sched` */
     uint64_t status;     /* without _Gscan */
     uint64_t goid, waitreason, gopc;
+    uint64_t digest; /* of all fields up to gopc. From 1.17, trackingSeq among them counts each time that it
+                        runs */
     uint64_t has_started; /* `sched` is filled in; wide, so that there is no padding to compare */
 };
 

@@ -1,6 +1,7 @@
 /* Reads the version of Go from the program's build information, and a goroutine by that version's layout. */
 #include "go.h"
 
+#include "hstack/base/hash_index.h"
 #include "hstack/base/text.h"
 #include "hstack/elf/image.h"
 
@@ -94,7 +95,7 @@ bool goroutine_read(const struct go_runtime *go, uint64_t address, struct gorout
 {
     const struct g_layout *layout = go->layout;
     size_t word = go->arch->word_size;
-    uint8_t bytes[LARGEST_G_PREFIX];
+    _Alignas(uint64_t) uint8_t bytes[LARGEST_G_PREFIX] = {0};
     if (!address_space_read(code_map_space(go->runtime.map), address, bytes, layout->gopc + word))
         return false;
     *g = (struct goroutine){
@@ -108,6 +109,7 @@ bool goroutine_read(const struct go_runtime *go, uint64_t address, struct gorout
         .goid = number_at(bytes, layout->atomicstatus + GOID_AFTER_STATUS, sizeof(uint64_t)),
         .waitreason = bytes[layout->waitreason],
         .gopc = number_at(bytes, layout->gopc, word),
+        .digest = hash_words(bytes, sizeof bytes),
     };
     /* `sched.g` points back at it from its first start on, but is cleared for a moment at each later one. */
     uint64_t self = go_word(go, bytes, SCHED_G);
