@@ -13,7 +13,7 @@ setup_file() {
 # stacks_are_true JSON PERCENT: that share of the running stacks is complete, and none is impossible.
 stacks_are_true() {
     local stacks complete impossible
-    eval "$("$ROOT/tests/runtimes/java_calls.py" "$1" "$CLASSES:$(find "$JDK/" -name tools.jar)")"
+    eval "$("$ROOT/tests/runtimes/java_calls.py" "$1" -cp "$CLASSES:$(find "$JDK/" -name tools.jar)")"
     echo "# $complete of $stacks complete, $impossible impossible" >&3
     ((stacks >= 100 && complete * 100 >= stacks * $2 && impossible == 0))
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Checks the running stacks in hstack's JSON against javap's bytecode: JSON_FILE CLASS_PATH.
+"""Checks the running stacks in hstack's JSON against javap's bytecode: JSON_FILE JAVAP_OPTION...
 
 A call is possible if the caller's line invokes a method with the callee's name. Prints the counts of
 snapshots with a stack, of those that are complete, and of those that hold an impossible call.
@@ -15,9 +15,9 @@ from typing import Any
 UNNAMED = re.compile(r"\$\$Lambda|LambdaForm|\$Holder\.|\.invoke\.|Generated\w+Accessor|\$Proxy|^\[")
 
 
-def read_invocations(classes: set[str], class_path: str) -> dict[tuple[str, int], set[str]]:
+def read_invocations(classes: set[str], options: list[str]) -> dict[tuple[str, int], set[str]]:
     """For each method and line: the names that it invokes."""
-    text = subprocess.run(["javap", "-p", "-c", "-l", "-cp", class_path, *classes], capture_output=True,
+    text = subprocess.run(["javap", "-p", "-c", "-l", *options, *classes], capture_output=True,
                           text=True, errors="replace").stdout
     invoked = defaultdict(set)
     owner = ""
@@ -54,7 +54,7 @@ def main() -> None:
               and any(map(is_java, stack["frames"]))]
     calls = [java_calls(stack) for stack in stacks]
     classes = {caller.rpartition(".")[0] for each in calls for caller, _, _ in each}
-    invoked = read_invocations(classes, sys.argv[2])
+    invoked = read_invocations(classes, sys.argv[2:])
     faults: Counter[str] = Counter()
     impossible = 0
     for stack, each in zip(stacks, calls):

@@ -100,7 +100,8 @@ static const struct wait *explain(struct thread_reader *reader, struct live_thre
     struct wait wait = {.kind = state == 'T' || state == 't' ? WAIT_STOPPED : WAIT_KERNEL};
     if (snapshot->call.active && snapshot->arch && wait.kind != WAIT_STOPPED)
         wait = wait_explain(process->map, snapshot, thread->trace, &process->finder);
-    if (snapshot->call.active && snapshot->arch && runtime_of(process->map))
+    /* On Arm, a stopped thread does not show the call that it was in. */
+    if ((snapshot->call.active || wait.kind == WAIT_STOPPED) && snapshot->arch && runtime_of(process->map))
         wait_ask_runtime(&wait, process->map, live_thread_inner_tid(thread), snapshot, &process->finder);
     check_descriptor(&wait, thread, snapshot);
     if (state == 'D')

@@ -8,7 +8,7 @@ javac -d classes "$ROOT"/tests/programs/java/shop/*.java
 start java -cp classes shop.Busy library
 hstack -q -i 1ms -d 4 --on-cpu -o java.json "$PID"
 end_targets
-counts=$("$ROOT/tests/runtimes/java_calls.py" java.json classes 2>>messages.log)
+counts=$("$ROOT/tests/runtimes/java_calls.py" java.json -cp classes 2>>messages.log)
 row "Java's library work: incomplete stacks (%)" \
     "$(calculate "100 - 100 * $(figure complete "$counts") / $(figure stacks "$counts")")" 1 "the goal" 1
 row "  stacks with a call that the bytecode lacks" "$(figure impossible "$counts")" 0 "the goal" 0

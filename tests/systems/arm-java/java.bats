@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Debian's JDK on an emulated Arm machine. Start this with `make test-arm-java`; it needs the same JDK here.
+# Debian's JDK on an emulated Arm machine. Start this with `make test-arm-java`.
 # shellcheck disable=SC2016 # Java's names hold dollar signs
 
 load ../../cli/helpers
@@ -34,8 +34,10 @@ setup() {
 
 @test "running stacks are complete, and none is impossible" {
     local name stacks complete impossible
+    # javap would read this machine's classes, which may be of another update.
+    jimage extract --dir classes --include 'regex:/java.base/.*' "$TREE"/usr/lib/jvm/java-17-*/lib/modules
     for name in interpreted compiled; do
-        eval "$("$ROOT/tests/runtimes/java_calls.py" "$name.json" "$TREE/classes")"
+        eval "$("$ROOT/tests/runtimes/java_calls.py" "$name.json" -cp "$TREE/classes" -bootclasspath classes/java.base)"
         echo "# $name: $complete of $stacks complete, $impossible impossible" >&3
         ((stacks >= 100 && complete * 100 >= stacks * 97 && impossible == 0))
     done
