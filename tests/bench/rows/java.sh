@@ -25,7 +25,7 @@ row "Java thread pool: error of a method's share (points)" "$(calculate "sqrt(($
 
 # The JVM has a safepoint of its own to clean up now and then.
 safepoints() {
-    grep 'Safepoint "' target.out | grep -vc Cleanup
+    grep 'Safepoint "' target.out | grep -vc '"Cleanup"'
 }
 
 start java -Xbatch -XX:-TieredCompilation -XX:CompileThreshold=2000 -Xlog:safepoint -cp classes shop.Hang 1000
