@@ -130,9 +130,12 @@ static void read_thread(struct core_loader *loader, const struct loaded_thread *
     struct tally_key key = {.thread = member->thread, .state = STATE_RUNNING};
     key.trace = detailed_stack_build(member->thread, loader->map, &snapshot, &loader->walk, detail);
     find_call(&snapshot, key.trace);
-    if (was_waiting(&snapshot)) {
-        struct wait wait = wait_explain(loader->map, &snapshot, key.trace, &loader->finder);
-        wait_ask_runtime(&wait, loader->map, member->inner_tid, &snapshot, &loader->finder);
+    /* A runtime wakes the waiters of its locks now and then, so one of those need not be in a call. */
+    struct wait wait = {.kind = WAIT_STOPPED};
+    if (was_waiting(&snapshot))
+        wait = wait_explain(loader->map, &snapshot, key.trace, &loader->finder);
+    wait_ask_runtime(&wait, loader->map, member->inner_tid, &snapshot, &loader->finder);
+    if (wait.kind != WAIT_STOPPED) {
         key.wait = profile_wait(loader->profile, &wait);
         key.state = STATE_WAITING;
     }
