@@ -26,8 +26,9 @@ drop_file_note() {
     edit_core ELIFCORE NONECORE
 }
 
+# Standard error may speak of libc: a new hard link, as from perf's cache, changes its ctime.
 has_every_name() {
-    run -0 hstack -f folded "$@"
+    run -0 --separate-stderr hstack -f folded "$@"
     equals "$output" "main;enter_library;doomed 1"
 }
 
