@@ -207,7 +207,7 @@ struct weighted_call *threads_hottest_lines(const struct profile *profile)
     }
     struct weighted_call *hottest = xcalloc(profile->threads.count, sizeof *hottest);
     AUTO_FREE struct amount *sums = xcalloc(lines.count + 1, sizeof *sums);
-    for (size_t thread = 0; thread < profile->threads.count; thread++) {
+    for (size_t thread = 0; lines.items && thread < profile->threads.count; thread++) {
         hottest[thread] = hottest_of(&visits[thread], lines.items, sums);
         VECTOR_FREE(&visits[thread]);
     }

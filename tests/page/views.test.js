@@ -83,7 +83,7 @@ test('the flame graph has true widths, and zooms and searches', async () => {
         ['/^(parse|jit)$/', '40.0% match'],
         ['walk ', '20.0% match'],
         ['nothing', 'no match'],
-        ['/(/', 'bad regular expression: unterminated group'],
+        ['/(/', `bad regular expression: unterminated ${isFirefox ? 'parenthetical' : 'group'}`],
     ]) {
         await page.getByRole('searchbox').fill(query);
         assert.deepEqual(await textsOf('output'), [found]);

@@ -11,6 +11,9 @@
 
 enum { MOST_REASONS = 3, MOST_BARE_MODULES = 2, MOST_PROBLEMS = 10, LEAST_BARE_PERCENT = 10 };
 
+/* Few readers can change a packaged program, so its names matter only if its own code is busy. */
+enum { LEAST_PACKAGED_PERCENT = 33 };
+
 static void write_fact(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 static void write_fact(FILE *out, const char *format, ...)
 {
@@ -90,7 +93,8 @@ static bool deserves_hint(const struct report *report, const struct gaps *gaps,
     const struct profile *profile = report->profile;
     if (report->options->states == OFF_CPU || (profile->deadlocks.count && bare->lacks_names))
         return amount_share(bare->amount, gaps->total) >= LEAST_BARE_PERCENT;
-    return amount_share(bare->on_cpu, gaps->on_cpu) >= LEAST_BARE_PERCENT &&
+    int least = text_starts_with(bare->key->path, "/usr/") ? LEAST_PACKAGED_PERCENT : LEAST_BARE_PERCENT;
+    return amount_share(bare->on_cpu, gaps->on_cpu) >= least &&
            (profile->run.single || supports_share(gaps->on_cpu));
 }
 
