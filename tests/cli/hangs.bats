@@ -209,8 +209,10 @@ start_pair() {
     done
 }
 
+# Without arguments no thread is stopped, so none needs a CPU to block again.
 finds_deadlock() {
-    [[ $("${@:2}" hstack "$1") == *'deadlock of 2 threads'* ]]
+    run -0 "${@:2}" hstack --no-args "$1"
+    shows 'deadlock of 2 threads'
 }
 
 @test "a cycle through poll, splice or sendfile is a deadlock" {
@@ -249,13 +251,16 @@ check_doubt() {
 }
 
 @test "a cycle is no deadlock if a child or an orphan that may not be read could hold the pipe" {
+    needs_root
+    # While it lives, the orphan puts every cycle of its user in doubt, so no other test has this user.
+    local user=(setpriv --reuid=65414 --regid=65414 --clear-groups)
     for mode in unseen unseen-orphan; do
-        start "${ORDINARY_USER[@]}" "$(program other_ends)" "$mode"
+        start "${user[@]}" "$(program other_ends)" "$mode"
         eventually grep -qs ^unseen target.out
         TARGETS+=("$(ps -o sid= -p "$(awk '/^unseen/ { print $2 }' target.out)" | tr -d ' ')")
         eventually grep -qs do_wait "/proc/$PID/wchan"
         eventually grep -qs pipe_ "/proc/$(awk '/^ready/ { print $3 }' target.out)/wchan"
-        run -0 "${ORDINARY_USER[@]}" hstack "$PID"
+        run -0 "${user[@]}" hstack "$PID"
         check_doubt
     done
 }
