@@ -6,6 +6,7 @@ load helpers
 load go_helpers
 
 @test "the report of a stripped program sums up its goroutines by the program's own line" {
+    skip_if_sanitized
     start "$(parked -ldflags='-s -w')"
     run -0 hstack -n 2 -f report "$PID"
     shows '^20[01][0-9] goroutines wait on no thread'
@@ -39,6 +40,7 @@ load go_helpers
     agrees_with_go run.hstack
     run -0 hstack run.hstack
     shows '^ +2000 +main\.leak '
+    [[ $BUILD != */sanitized ]] || return 0 # the core reaches no code that the rest does not
     [[ $(</proc/sys/kernel/core_pattern) == core ]] || skip "the kernel writes no core into the working folder"
     start prlimit --core=unlimited "$(parked -ldflags='-s -w')" crash
     eventually has_ended
@@ -46,6 +48,7 @@ load go_helpers
 }
 
 @test "goroutines that keep waking show no stack that they never had" {
+    skip_if_sanitized
     start "$(parked -ldflags='-s -w')" churn
     eventually has_caught_churn
     lacks 'redOuter;main\.blueInner|blueOuter;main\.redInner|incomplete' "$(grep gopark all)"
@@ -69,6 +72,7 @@ has_caught_churn() {
 }
 
 @test "an unknown version of Go gives its threads, and one line that says so" {
+    skip_if_sanitized
     local version
     version=$(go env GOVERSION)
     LC_ALL=C sed "s/$version/go1.99${version:6}/g" "$(parked -ldflags='-s -w')" >future

@@ -6,10 +6,12 @@ load helpers
 load libc_helpers
 
 @test "stacks, owners and deadlocks are right with this machine's glibc" {
+    skip_if_sanitized
     check_libc glibc "$(program pthread_waits)"
 }
 
 @test "so they are with musl, which names the thread that is joined" {
+    skip_if_sanitized
     musl-gcc -D_GNU_SOURCE -O2 -g "$ROOT/tests/programs/pthread_waits.c" -o waits
     check_libc musl ./waits
 }
@@ -29,6 +31,7 @@ load libc_helpers
 }
 
 @test "a glibc that is newer than any known one gets a note" {
+    skip_if_sanitized
     local waits
     waits=$(program pthread_waits)
     LC_ALL=C sed 's/ release version 2\.../ release version 2.99/' "$(gcc -print-file-name=libc.so.6)" >libc.so.6

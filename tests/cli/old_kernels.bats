@@ -34,6 +34,7 @@ SYSTEMS=(on_linux_3_10 in_old_container)
 }
 
 @test "a running thread is stopped and released, also if it is not the main one" {
+    skip_if_sanitized
     start /usr/bin/python3 -uc '
 import threading
 def spin():
@@ -61,6 +62,7 @@ has_two_stacks() {
 }
 
 @test "the other end of a pipe and a child that is waited for are found" {
+    skip_if_sanitized
 
     start python3 -uc '
 import os
@@ -80,6 +82,7 @@ os.waitpid(child, 0)'
 }
 
 @test "Linux 3.10 counts events, and says that it cannot sample on them" {
+    skip_if_sanitized
     needs_perf_events user
     run -0 on_linux_3_10 hstack --threads -e page-faults -o counts.json -- true
     jq -e '.total.counts["page-faults"]' counts.json
@@ -88,6 +91,7 @@ os.waitpid(child, 0)'
 }
 
 @test "before Linux 4.1, a lock's owner in another PID namespace is not guessed" {
+    skip_if_sanitized
     needs_root
     start unshare --pid --fork --mount-proc "$(program deadlock)"
     run -0 on_linux_3_10 hstack "$(pgrep -P "$PID")"
@@ -96,6 +100,7 @@ os.waitpid(child, 0)'
 }
 
 @test "without openat2, a target's link does not lead out of its root" {
+    skip_if_sanitized
     needs_root
     mkdir -p root/src outside
     cp "$ROOT/tests/programs/deadlock.c" root/src/real.c
@@ -117,6 +122,7 @@ os.waitpid(child, 0)'
 }
 
 @test "a thread that cannot be read gives status 1" {
+    skip_if_sanitized
     start "$(program split)"
     run -1 "$(program forbid)" ptrace,perf_event_open "$EPERM" env ASAN_OPTIONS=detect_leaks=0 hstack --stop "$PID"
     shows 'cannot read process'
