@@ -4,7 +4,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/symbolize/generated_code.h"
 
-enum { LARGEST_FUNCTION = 1 << 16, PROLOGUE_SIZE = 64 };
+enum { LARGEST_FUNCTION = 1 << 16, PROLOGUE_SIZE = 64, MOST_FAILURES = 3 };
 
 /* Generated code may have its frame built elsewhere, as by V8's shared prologue, so the paths from its start
  * count only if those to a return agree. */
@@ -43,7 +43,9 @@ enum trace_end cursor_step_listed_code(struct unwind_cursor *cursor, struct site
         return TRACE_NO_UNWIND_INFO;
 
     struct frame_layout layout = {0};
-    if (rule->kind == RULE_NONE && !rule->has_searched_return) {
+    bool is_first = rule->kind == RULE_NONE && !rule->has_searched_return &&
+                    (function->failures < MOST_FAILURES || !has_fp);
+    if (is_first) {
         rule->has_searched_return = true;
         if (analyze(cursor, site, function, &layout) &&
             register_rules_from_layout(arch, &layout, &rule->registers))
@@ -51,7 +53,9 @@ enum trace_end cursor_step_listed_code(struct unwind_cursor *cursor, struct site
     }
     enum trace_end end =
         rule->kind == RULE_ANALYZED ? cursor_try_rules(cursor, &rule->registers) : TRACE_NO_UNWIND_INFO;
-    /* Analysis costs too much to repeat for each address of a function that does not need it. */
-    function->follows_fp |= layout.fp_known || end == TRACE_NO_UNWIND_INFO;
+    /* Analysis costs too much to repeat for each address of a function that does not need it. One failure
+     * proves nothing: the sample may be of the code that this function has just replaced. */
+    function->follows_fp |= layout.fp_known;
+    function->failures = end == TRACE_COMPLETE ? 0 : function->failures + is_first;
     return end;
 }

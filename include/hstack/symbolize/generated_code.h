@@ -13,7 +13,10 @@ struct generated_function {
     uint64_t start, end;
     const char *name;        /* interned, as the runtime wrote it */
     const char *dumped_name; /* the same in the jitdump's table; or NULL */
-    bool follows_fp;         /* the unwinder has found that the frame pointer leads to its caller */
+
+    /* The unwinder fills these. */
+    bool follows_fp;   /* it keeps a frame pointer */
+    unsigned failures; /* the addresses, since the last success, at which its instructions led to no caller */
 };
 
 /* Each function takes a MODULE_ANONYMOUS. */
