@@ -25,6 +25,8 @@ as_parent() {
     done >"$1.harm" 2>&1
 }
 
+# On a busy host, the boot itself can log a stall.
+dmesg -c >/dev/null
 uname -r >release
 [ ! -e /bin/call_effects_test ] || record table call_effects_test
 
