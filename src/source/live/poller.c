@@ -337,7 +337,7 @@ bool poller_is_unmoved(void *poller, const struct tally *tally)
         !proc_files_progress(&thread->proc, &progress))
         return false;
     return progress_equal(&progress, &thread->progress) ||
-           (was_stopped && progress.runs <= thread->stopped.runs + 2);
+           (was_stopped && live_thread_ran_only_for_stop(thread, progress.runs));
 }
 
 void poller_free(struct poller *poller)

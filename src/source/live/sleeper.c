@@ -138,13 +138,12 @@ static bool is_worth_a_stop(const struct thread_reader *reader, struct live_thre
            !stop_risk_is_known(&thread->risk, thread->proc.task, thread->process->listed_count > 1);
 }
 
-/* A stop makes the thread run twice: to the stop, and back to sleep. */
-static bool is_back_from_stop(const struct live_thread *thread, const struct snapshot *snapshot)
+static bool is_back_from_stop(struct live_thread *thread, const struct snapshot *snapshot)
 {
     const uint64_t *values = snapshot->registers.values;
-    return thread->stopped.trace && thread->progress.runs <= thread->stopped.runs + 2 &&
-           values[snapshot->arch->sp] == thread->stopped.sp &&
-           values[snapshot->arch->pc] == thread->stopped.pc;
+    return thread->stopped.trace && values[snapshot->arch->sp] == thread->stopped.sp &&
+           values[snapshot->arch->pc] == thread->stopped.pc &&
+           live_thread_ran_only_for_stop(thread, thread->progress.runs);
 }
 
 static void complete_by_stop(struct thread_reader *reader, struct live_thread *thread,
@@ -152,6 +151,7 @@ static void complete_by_stop(struct thread_reader *reader, struct live_thread *t
 {
     const struct snapshot *stopped;
     unsigned sp = asleep->arch->sp, pc = asleep->arch->pc;
+    uint64_t sleeps = proc_files_sleeps(&thread->proc), stops = thread->own_stops;
     thread->awaits_stop = !reader->wait_left;
     if (reader_stop(reader, thread, &asleep->call, &stopped) != READ_DONE ||
         stopped->registers.values[sp] != asleep->registers.values[sp])
@@ -160,6 +160,7 @@ static void complete_by_stop(struct thread_reader *reader, struct live_thread *t
     thread->stopped.sp = asleep->registers.values[sp];
     thread->stopped.pc = asleep->registers.values[pc];
     thread->stopped.runs = thread->progress.runs;
+    thread->stopped.sleeps = sleeps + 2 * (thread->own_stops - stops);
 }
 
 enum reading read_asleep(struct thread_reader *reader, struct live_thread *thread, bool wants_registers)

@@ -103,6 +103,15 @@ static void add_ticks(struct thread_load *load, const struct task_stat *before, 
     load->system_ticks *= kept;
 }
 
+/* A stop makes it run twice: to the stop, and back to sleep. On a busy CPU it may be preempted on the way. */
+bool live_thread_ran_only_for_stop(struct live_thread *thread, uint64_t runs)
+{
+    if (runs <= thread->stopped.runs + 2)
+        return true;
+    uint64_t sleeps = proc_files_sleeps(&thread->proc);
+    return sleeps && sleeps <= thread->stopped.sleeps;
+}
+
 bool live_thread_is_steady(const struct live_thread *thread)
 {
     return thread->load.cpu_ns >= thread->load.sleeps * STEADY_RUN || thread->load.sleeps <= 2;

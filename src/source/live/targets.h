@@ -56,6 +56,7 @@ struct live_thread {
     /* The last stop while it slept. Going back to sleep does not make it worth another. */
     struct {
         uint64_t sp, pc, runs;
+        uint64_t sleeps; /* its count once it is back in its sleep */
         const struct trace *trace;
     } stopped;
 };
@@ -134,6 +135,9 @@ void live_process_refresh(struct live_process *process, uint64_t now);
 
 /* Updates its `stat`, name and load. False if the thread has ended. */
 bool live_thread_stat(struct live_thread *thread);
+
+/* Whether the last stop in its sleep explains all that it has run since, by this count of its runs. */
+bool live_thread_ran_only_for_stop(struct live_thread *thread, uint64_t runs);
 
 /* It seldom sleeps. */
 bool live_thread_is_steady(const struct live_thread *thread);
