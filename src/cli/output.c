@@ -7,9 +7,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio_ext.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 
 enum { BUFFER_SIZE = 64 << 10, MOST_LINKS = 40 };
@@ -29,10 +31,12 @@ static void discard(struct output *output)
 }
 
 /* Gives the new file the earlier one's owner and mode. False if it would still not be a full replacement. */
-static bool take_attributes(int fd, const char *path)
+static bool take_attributes(int fd, const struct output *output)
 {
+    const char *path = output->path;
     struct stat earlier;
-    if (stat(path, &earlier)) {
+    /* A file that has appeared during the run may be anybody's. */
+    if (!output->existed || stat(path, &earlier)) {
         mode_t mask = umask(0);
         umask(mask);
         fchmod(fd, DEFFILEMODE & ~mask);
@@ -54,19 +58,45 @@ struct error *output_begin(struct output *output)
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return failure(output);
-    output->keeps_inode = !take_attributes(fd, output->path);
+    output->keeps_inode = !take_attributes(fd, output);
     output->temporary = TAKE(temporary);
     output->reader = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     output->stream = fdopen(fd, "w");
     return NULL;
 }
 
+static char *folder_of(const char *path)
+{
+    return text_format("%.*s.", (int)(basename(path) - path), path);
+}
+
+/* /dev/stdout and its like lead there, to a file that the shell has open. */
+static bool is_in_proc(const char *path)
+{
+    AUTO_FREE char *folder = folder_of(path);
+    struct statfs system;
+    return statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/* The rule of fs.protected_symlinks, which readlink does not apply. */
+static bool may_follow(const char *link)
+{
+    AUTO_FREE char *folder = folder_of(link);
+    struct stat parent, own;
+    if (stat(folder, &parent) || lstat(link, &own))
+        return false;
+    bool is_shared = parent.st_mode & S_ISVTX && parent.st_mode & S_IWOTH;
+    return !is_shared || own.st_uid == geteuid() || own.st_uid == parent.st_uid;
+}
+
 /* Unlike realpath, this follows a link to a file that does not exist yet. */
 static char *follow_links(const char *name)
 {
     char *path = xstrdup(name), target[PATH_MAX];
-    ssize_t length;
-    for (int links = 0; links < MOST_LINKS && (length = readlink(path, target, sizeof target)) > 0; links++) {
+    for (int links = 0; links < MOST_LINKS; links++) {
+        ssize_t length = readlink(path, target, sizeof target);
+        if (length <= 0 || is_in_proc(path) || !may_follow(path))
+            break;
         AUTO_FREE char *link = path;
         int folder_length = target[0] == '/' ? 0 : (int)(basename(link) - link);
         path = text_format("%.*s%.*s", folder_length, link, (int)length, target);
@@ -74,12 +104,12 @@ static char *follow_links(const char *name)
     return path;
 }
 
-static struct error *check_file(struct output *output, bool exists)
+static struct error *check_file(struct output *output)
 {
-    output->path = follow_links(output->name);
     /* O_CREAT applies fs.protected_regular, which refuses a file that another user has put in /tmp. */
-    AUTO_CLOSE int earlier = exists ? open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE) : -1;
-    if (exists && earlier < 0)
+    AUTO_CLOSE int earlier =
+        output->existed ? open(output->path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE) : -1;
+    if (output->existed && earlier < 0)
         return failure(output);
     struct error *error = output_begin(output);
     if (!error)
@@ -99,13 +129,13 @@ struct error *output_open(struct output *output, const char *name, FILE *standar
         return NULL;
     }
     struct stat status;
-    bool exists = stat(name, &status) == 0;
-    if (!exists && (errno != ENOENT || !*basename(name)))
+    output->existed = stat(name, &status) == 0;
+    if (!output->existed && (errno != ENOENT || !*basename(name)))
         return failure(output);
-    /* /dev/stdout may lead to a file that the shell has open. */
-    if (!exists || (S_ISREG(status.st_mode) && strncmp(name, "/dev/std", strlen("/dev/std")) != 0 &&
-                    strncmp(name, "/dev/fd/", strlen("/dev/fd/")) != 0))
-        return check_file(output, exists);
+    output->path = follow_links(name);
+    if (!output->existed || (S_ISREG(status.st_mode) && !is_in_proc(output->path)))
+        return check_file(output);
+    free(TAKE(output->path));
     output->stream = fopen(name, "ae");
     return output->stream ? NULL : failure(output);
 }

@@ -12,6 +12,7 @@ struct output {
     char *path;       /* with links resolved; NULL for a device or a pipe, which is written directly */
     char *temporary;  /* while it exists */
     int reader;       /* of the temporary file, or -1 */
+    bool existed;     /* when it was checked */
     bool keeps_inode; /* the earlier file has links, an ACL or an owner that a rename would lose */
 };
 

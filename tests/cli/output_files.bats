@@ -73,6 +73,31 @@ start_sleeper() {
     equals "$(stat -c '%u %a' roots.json) $(jq .version roots.json)" "0 666 1"
 }
 
+@test "a file that another user makes during the run does not get the output" {
+    needs_root
+    start_sleeper
+    hstack -q -o late.txt "$PID" -- "${ORDINARY_USER[@]}" install -m 666 /dev/null late.txt
+    equals "$(stat -c %u late.txt)" 0
+}
+
+@test "-o appends to a file that the shell has open, by any path" {
+    start_sleeper
+    ln -s /dev/stdout link.txt
+    for name in /dev/stdout /dev/fd/1 /proc/self/fd/1 link.txt; do
+        echo earlier >log
+        hstack -o "$name" "$PID" >>log
+        equals "$(head -n 1 log) $(grep -c ^Thread log)" 'earlier 1'
+    done
+}
+
+@test "-o does not rename an earlier recording over the one that is being read" {
+    start_sleeper
+    hstack -o run.hstack "$PID"
+    hstack -o run.hstack "$PID"
+    run -2 hstack -o run.hstack run.hstack.old
+    shows 'would replace the file that is being read'
+}
+
 @test "a full disk promises a readable recording only if snapshots were written" {
     start_sleeper
     run -1 bash -c "prlimit --fsize=20 hstack -n 2 -o run.hstack $PID 2>&1 | cat; exit \${PIPESTATUS[0]}"
