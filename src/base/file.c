@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -80,6 +81,13 @@ int file_open_temporary(const char *folder)
     if (fd >= 0)
         unlink(path);
     return fd;
+}
+
+int file_open_in_memory(const char *label)
+{
+    int fd = memfd_create(label, MFD_CLOEXEC);
+    /* Linux 3.17 added that call. */
+    return fd >= 0 ? fd : file_open_temporary(getenv("TMPDIR") ?: "/tmp");
 }
 
 static rlim_t descriptor_limit(void)

@@ -3,6 +3,7 @@
 
 #include "hstack/base/bytes.h"
 #include "hstack/base/cleanup.h"
+#include "hstack/base/file.h"
 #include "hstack/base/cursor.h"
 
 #include <sys/mman.h>
@@ -171,6 +172,6 @@ int package_extract_unit(struct dwarf_file *package, uint64_t id)
     parts.of[SECTION_STR_OFFSETS] = (struct cursor){offsets.items, offsets.count};
     parts.of[SECTION_STR] = (struct cursor){strings.items, strings.count};
     write_elf(&parts, header.e_machine, &file);
-    AUTO_CLOSE int fd = memfd_create("dwo", MFD_CLOEXEC);
+    AUTO_CLOSE int fd = file_open_in_memory("dwo");
     return fd >= 0 && write(fd, file.items, file.count) == (ssize_t)file.count ? take_fd(&fd) : -1;
 }

@@ -29,9 +29,7 @@ static int copy_own_vdso(void)
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!header)
         return -1;
-    AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
-    if (fd < 0) /* before Linux 3.17 */
-        fd = file_open_temporary(getenv("TMPDIR") ?: "/tmp");
+    AUTO_CLOSE int fd = file_open_in_memory("vdso");
     if (fd < 0)
         return -1;
     ssize_t size = (ssize_t)(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));

@@ -88,11 +88,17 @@ static void find_jitdump(struct module *module, struct address_space *space)
 static void update_perf_map(struct module *module, uint64_t now)
 {
     struct generated_code *code = module->generated;
-    if (!code->perf_map && now >= code->open_at) {
-        code->perf_map = perf_map_open(module);
-        code->open_at = now + OPEN_INTERVAL;
-    }
     code->version += code->perf_map && perf_map_update(code->perf_map);
+    if ((code->perf_map && !perf_map_is_unlinked(code->perf_map)) || now < code->open_at)
+        return;
+    code->open_at = now + OPEN_INTERVAL;
+    struct perf_map *found = perf_map_open(module);
+    if (!found)
+        return;
+    perf_map_free(code->perf_map);
+    code->perf_map = found;
+    perf_map_update(found);
+    code->version++;
 }
 
 static bool has_times(const struct generated_code *code, uint64_t time)

@@ -14,6 +14,8 @@ struct perf_map {
     struct module *module;
     int fd;
     off_t size_seen;
+    struct timespec written_at;
+    bool is_unlinked;
     off_t lines_end;                /* the offset after the last complete line */
     char last_bytes[CHECKED_BYTES]; /* before that offset */
     struct range_table table;
@@ -98,7 +100,7 @@ static bool was_rewritten(const struct perf_map *map, off_t size)
 {
     char bytes[CHECKED_BYTES];
     read_last_bytes(map, bytes);
-    return size < map->size_seen || memcmp(bytes, map->last_bytes, sizeof bytes);
+    return size <= map->size_seen || memcmp(bytes, map->last_bytes, sizeof bytes);
 }
 
 /* A last line without a newline is read again next time. */
@@ -125,9 +127,13 @@ static void read_new_lines(struct perf_map *map, off_t size)
 
 bool perf_map_update(struct perf_map *map)
 {
-    /* Not fstat: a sparse file can have any size at no cost to its writer. */
+    struct stat status = {0};
+    map->is_unlinked = fstat(map->fd, &status) == 0 && !status.st_nlink;
+    bool is_written = memcmp(&status.st_mtim, &map->written_at, sizeof map->written_at);
+    map->written_at = status.st_mtim;
+    /* Not st_size: a sparse file can have any size at no cost to its writer. */
     off_t size = MAX(lseek(map->fd, 0, SEEK_HOLE), 0);
-    if (size == map->size_seen)
+    if (size == map->size_seen && !is_written)
         return false;
     if (was_rewritten(map, size))
         clear(map);
@@ -137,6 +143,11 @@ bool perf_map_update(struct perf_map *map)
     else
         read_new_lines(map, size);
     return true;
+}
+
+bool perf_map_is_unlinked(const struct perf_map *map)
+{
+    return map->is_unlinked;
 }
 
 struct range_table *perf_map_functions(struct perf_map *map)

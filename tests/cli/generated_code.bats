@@ -47,6 +47,19 @@ shows_both_under_their_callers() {
     names_each_in_turn map
 }
 
+@test "a live perf map that is replaced, or rewritten to the same length, gives its new names" {
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    start "$(program jit)" map
+    local map=/tmp/perf-$PID.map
+    spawn sh -c 'exec "$@" >all.stacks' sh hstack -q -f stacks -d 60 "$PID"
+    eventually has_pair 'first;old'
+    sed -i s/old/replaced/ "$map"
+    eventually has_pair 'first;replaced'
+    sed s/replaced/in_place/ "$map" | dd of="$map" conv=notrunc status=none
+    eventually has_pair 'first;in_place'
+    rm "$map"
+}
+
 @test "a live jitdump file names each function of a reused address in its turn" {
     names_each_in_turn dump
 }

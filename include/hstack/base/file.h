@@ -22,6 +22,9 @@ char *file_read_rest(int fd, size_t limit, size_t *length);
 /* A new file in `folder` that has no name; or -1 and errno. */
 int file_open_temporary(const char *folder);
 
+/* The same in memory, where the kernel allows that. */
+int file_open_in_memory(const char *label);
+
 /* The budget of descriptors. The kernel gives out the lowest free number, so a new descriptor tells how many
  * are open. */
 

@@ -13,6 +13,9 @@ void perf_map_free(struct perf_map *map);
 /* Reads what has been written since the last call. True if that was anything. */
 bool perf_map_update(struct perf_map *map);
 
+/* As of the last update. Another file may have its name by now. */
+bool perf_map_is_unlinked(const struct perf_map *map);
+
 /* The whole lines read so far. The later of two wins. */
 struct range_table *perf_map_functions(struct perf_map *map);
 
