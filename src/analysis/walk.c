@@ -19,14 +19,6 @@ void borrowed_calls_free(struct borrowed_calls *borrowed)
     call_list_free(TAKE(borrowed->owned));
 }
 
-static uint32_t kernel_depth(const struct trace *trace)
-{
-    uint32_t depth = 0;
-    while (depth < trace->depth && trace->frames[depth].site->module->kind == MODULE_KERNEL)
-        depth++;
-    return depth;
-}
-
 /* The frames up to the first one that is the program's own and has a line, as no later one can be `own`. */
 static uint32_t depth_to_own(const struct trace *trace, uint32_t first)
 {
@@ -42,7 +34,7 @@ static uint32_t depth_to_own(const struct trace *trace, uint32_t first)
 
 static struct borrowed_calls borrow_needed(const struct tally_walk *walk, const struct trace *trace)
 {
-    uint32_t first = walk->omits_kernel ? kernel_depth(trace) : 0;
+    uint32_t first = walk->omits_kernel ? trace_kernel_depth(trace) : 0;
     if (first == trace->depth)
         return calls_borrow(trace);
     uint32_t end =
@@ -103,7 +95,7 @@ bool walk_next(struct tally_walk *walk)
     if (!previous || previous->key.trace != trace) {
         borrowed_calls_free(&walk->borrowed);
         walk->borrowed = borrow_needed(walk, trace);
-        walk->is_in_kernel = kernel_depth(trace) > 0;
+        walk->is_in_kernel = trace_kernel_depth(trace) > 0;
         walk->calls = walk->borrowed.calls;
         walk->own = call_list_own_call(walk->calls);
     }

@@ -5,20 +5,14 @@
 #include "hstack/base/text.h"
 
 #include <errno.h>
-#include <unistd.h>
-
-uint64_t stat_tick_length(void)
-{
-    return SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-}
 
 struct usage stat_usage(const struct task_stat *stat)
 {
     return (struct usage){
         .known = true,
-        .cpu_ns = (stat->user_ticks + stat->system_ticks) * stat_tick_length(),
-        .user_ns = stat->user_ticks * stat_tick_length(),
-        .system_ns = stat->system_ticks * stat_tick_length(),
+        .cpu_ns = (stat->user_ticks + stat->system_ticks) * procfs_tick_ns(),
+        .user_ns = stat->user_ticks * procfs_tick_ns(),
+        .system_ns = stat->system_ticks * procfs_tick_ns(),
         .minor_faults = stat->minor_faults,
         .major_faults = stat->major_faults,
     };
@@ -101,7 +95,7 @@ void thread_usage_start(struct thread_usage *entry, uint64_t born_from, bool ski
         entry->since = earlier->read_at;
         entry->baseline = earlier->usage;
     } else if (entry->born) {
-        uint64_t birth = reading.stat.start_ticks * stat_tick_length(), uptime = clock_read(CLOCK_BOOTTIME);
+        uint64_t birth = reading.stat.start_ticks * procfs_tick_ns(), uptime = clock_read(CLOCK_BOOTTIME);
         entry->since -= uptime - MIN(uptime, birth);
     } else {
         entry->baseline = reading.lifetime;

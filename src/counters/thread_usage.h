@@ -49,8 +49,5 @@ void thread_usage_refresh(struct thread_usage *entry);
 void thread_usage_attach(struct thread_usage *entry, struct event_set *events, bool from_exec);
 void thread_usage_count(struct thread_usage *entry, struct event_set *events);
 
-/* The unit of a `stat` file's times, in nanoseconds. */
-uint64_t stat_tick_length(void);
-
 /* The figures of a `stat` file, with its times in nanoseconds. */
 struct usage stat_usage(const struct task_stat *stat);

@@ -312,7 +312,7 @@ struct error *usage_monitor_open(struct profile *profile, const struct selection
         .command = selection->starts_at_exec ? selection->pids.items[0] : 0, .throttles = {.proc = "/proc"});
     bool may_inherit = events || shown == COUNTERS_TABLE || shown == COUNTERS_TOTALS;
     monitor->totals = totals_new(&monitor->events, selection, may_inherit);
-    monitor->opened_ticks = clock_read(CLOCK_BOOTTIME) / stat_tick_length();
+    monitor->opened_ticks = clock_read(CLOCK_BOOTTIME) / procfs_tick_ns();
     VECTOR_PUSH(&profile->listeners, &monitor->listener);
     *out = monitor;
     return NULL;

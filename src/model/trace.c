@@ -27,6 +27,14 @@ const struct trace *profile_trace(struct profile *profile, const struct frame *f
     return *VECTOR_PUSH(&profile->traces, trace);
 }
 
+uint32_t trace_kernel_depth(const struct trace *trace)
+{
+    uint32_t depth = 0;
+    while (depth < trace->depth && trace->frames[depth].site->module->kind == MODULE_KERNEL)
+        depth++;
+    return depth;
+}
+
 void call_list_free(struct call_list *calls)
 {
     if (!calls)

@@ -79,6 +79,9 @@ struct trace {
     struct frame frames[]; /* innermost first */
 };
 
+/* How many of its innermost frames are the kernel's. */
+uint32_t trace_kernel_depth(const struct trace *trace);
+
 void call_list_free(struct call_list *calls);
 
 /* The frame's address as its module's file numbers it: the `0x2c4` of `libjit.so+0x2c4`. */

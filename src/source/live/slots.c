@@ -16,10 +16,7 @@ static const struct trace *trace_of(struct profile *profile, const struct accoun
     const struct trace *trace = entry->trace;
     if (!trace)
         return profile_trace(profile, NULL, 0, entry->end);
-    uint32_t skipped = 0;
-    while (entry->state == STATE_RUNNABLE && skipped < trace->depth &&
-           trace->frames[skipped].site->module->kind == MODULE_KERNEL)
-        skipped++;
+    uint32_t skipped = entry->state == STATE_RUNNABLE ? trace_kernel_depth(trace) : 0;
     return skipped ? profile_trace(profile, trace->frames + skipped, trace->depth - skipped, trace->end)
                    : trace;
 }
