@@ -199,10 +199,13 @@ export function flameTab(signal) {
     flame.zoom(flame.root.find(state.zoom), false);
     flame.search();
 
-    const watcher = new ResizeObserver(() => {
+    const redraw = () => {
         flame.arrange();
         flame.paint();
-    });
+    };
+    // It has a width once the caller has attached it, and a key may come before the observer's first call.
+    queueMicrotask(redraw);
+    const watcher = new ResizeObserver(redraw);
     // Watch the toolbar: it has the graph's width, and laying out the graph does not resize it.
     const toolbar = make(
         'div',
