@@ -81,7 +81,9 @@ struct error *show_check_destination(const struct options *options)
         return error_new(EINVAL, "-f %s is binary: give -o FILE, or redirect it", format->name);
     /* A file that is written in place keeps its predecessor as FILE.old. */
     AUTO_FREE char *replaced =
-        options->output ? text_format("%s%s", options->output, format_has(format, FORMAT_WRITTEN_IN_PLACE) ? ".old" : "") : NULL;
+        options->output
+            ? text_format("%s%s", options->output, format_has(format, FORMAT_WRITTEN_IN_PLACE) ? ".old" : "")
+            : NULL;
     if (is_same_file(replaced, options->file) || is_same_file(replaced, options->diff))
         return error_new(EINVAL, "-o %s would replace the file that is being read. Give another name.",
                          options->output);

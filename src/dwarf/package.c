@@ -3,8 +3,8 @@
 
 #include "hstack/base/bytes.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/file.h"
 #include "hstack/base/cursor.h"
+#include "hstack/base/file.h"
 
 #include <sys/mman.h>
 

@@ -4,6 +4,7 @@
 
 load helpers
 load go_helpers
+load saved/helpers
 
 @test "the report of a stripped program sums up its goroutines by the program's own line" {
     skip_if_sanitized
@@ -41,7 +42,7 @@ load go_helpers
     run -0 hstack run.hstack
     shows '^ +2000 +main\.leak '
     [[ $BUILD != */sanitized ]] || return 0 # the core reaches no code that the rest does not
-    [[ $(</proc/sys/kernel/core_pattern) == core ]] || skip "the kernel writes no core into the working folder"
+    needs_kernel_cores
     start prlimit --core=unlimited "$(parked -ldflags='-s -w')" crash
     eventually has_ended
     agrees_with_go core*

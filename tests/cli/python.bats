@@ -18,7 +18,6 @@ needs_gil() {
 
 @test "the offsets are those of this Python's headers" {
     skip_if_sanitized
-    python_says '__import__("os").path.exists(sysconfig.get_path("include") + "/Python.h")' || PYTHON=$PYTHON-dbg
     "$ROOT/scripts/cpython-layouts" --check "$PYTHON"
 }
 
