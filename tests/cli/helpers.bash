@@ -6,10 +6,14 @@ bats_require_minimum_version 1.7.0
 ORDINARY_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 [[ $EUID == 0 ]] || ORDINARY_USER=(env)
 
-setup() {
+enter_own_folder() {
     TARGETS=()
     cd "$(mktemp -d -p "$SUITE")" || return
     chmod 777 .
+}
+
+setup() {
+    enter_own_folder
 }
 
 teardown() {

@@ -4,9 +4,15 @@
 
 load helpers
 
-setup_file() {
+# bats takes a skip in setup_file for a failure, so each test skips itself.
+setup() {
     skip_if_sanitized
     needs_root
+    enter_own_folder
+}
+
+setup_file() {
+    [[ $BUILD != */sanitized && $EUID == 0 ]] || return 0
     make -s -C "$ROOT" BUILD="$(realpath --relative-to "$ROOT" "$BUILD")" static
     export EMPTY=$SUITE/empty
     mkdir -p "$EMPTY/proc"
