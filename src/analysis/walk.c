@@ -47,6 +47,8 @@ static struct borrowed_calls borrow_needed(const struct tally_walk *walk, const 
     return calls_borrow(part);
 }
 
+enum { LOOKAHEAD = 8 };
+
 struct traced_tally {
     const struct tally *tally;
     uint32_t trace;
@@ -68,7 +70,7 @@ static const struct tally **order_by_trace(const struct tally_walk *walk)
         starts[entry->trace + 1]++;
     for (size_t trace = 1; trace <= last_trace; trace++)
         starts[trace] += starts[trace - 1];
-    const struct tally **order = xcalloc(wanted.count + 1, sizeof *order);
+    const struct tally **order = xcalloc(wanted.count + 1 + 2 * LOOKAHEAD, sizeof *order);
     VECTOR_FOR_EACH (entry, &wanted)
         order[starts[entry->trace]++] = entry->tally;
     VECTOR_FREE(&wanted);
@@ -80,11 +82,23 @@ static bool can_merge(const struct tally_key *a, const struct tally_key *b)
     return a->trace == b->trace && a->state == b->state && a->thread->process == b->thread->process;
 }
 
+/* In this order, tallies and traces lie all over memory. */
+static void prefetch(const struct tally *const *next)
+{
+    __builtin_prefetch(next[2 * LOOKAHEAD]);
+    if (!next[LOOKAHEAD])
+        return;
+    const struct trace *trace = next[LOOKAHEAD]->key.trace;
+    __builtin_prefetch(trace);
+    __builtin_prefetch((const char *)trace + 64);
+}
+
 bool walk_next(struct tally_walk *walk)
 {
     if (!walk->order)
         walk->order = order_by_trace(walk);
     const struct tally *previous = walk->tally;
+    prefetch(walk->order + walk->position);
     walk->tally = walk->order[walk->position++];
     if (!walk->tally) {
         borrowed_calls_free(&walk->borrowed);
