@@ -8,7 +8,8 @@ load saved/helpers
 FAULTS=(-e page-faults:u -c 1)
 DWARF=(--call-graph 'dwarf,512')
 
-setup_file() {
+setup() {
+    enter_own_folder
     needs_perf_events kernel
 }
 

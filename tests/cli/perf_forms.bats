@@ -8,7 +8,8 @@ load saved/helpers
 
 RECORD=(perf record -q -N --no-bpf-event -m 512)
 
-setup_file() {
+setup() {
+    enter_own_folder
     needs_perf_events kernel
 }
 

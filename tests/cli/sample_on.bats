@@ -7,7 +7,8 @@ load saved/helpers
 
 FAULTS=(--sample-on page-faults -c 1)
 
-setup_file() {
+setup() {
+    enter_own_folder
     needs_perf_events kernel
 }
 

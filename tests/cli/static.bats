@@ -6,9 +6,9 @@ load helpers
 
 # bats takes a skip in setup_file for a failure, so each test skips itself.
 setup() {
+    enter_own_folder
     skip_if_sanitized
     needs_root
-    enter_own_folder
 }
 
 setup_file() {
