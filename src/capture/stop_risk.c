@@ -221,7 +221,8 @@ static bool hardly_enters_kernel(struct stop_risk *risk, struct proc_files *proc
         return false;
     uint64_t cpu = (stat->user_ticks + stat->system_ticks) * procfs_tick_ns(),
              sleeps = proc_files_sleeps(proc);
-    return sleeps <= facts.own_stops + STARTING_SLEEPS ||
+    /* A few ticks can all miss the calls on a socket, which `io` does not count. */
+    return (sleeps <= facts.own_stops + STARTING_SLEEPS && cpu >= SOCKET_WATCH) ||
            (sleeps <= facts.own_stops + FEWEST_LOOKS + cpu / LONG_RUN &&
             !descriptors_of(risk, proc->task).uncounted);
 }
@@ -254,8 +255,11 @@ static enum stop_safety judge(struct stop_risk *risk, struct proc_files *proc, s
     if (clock_now() < risk->harmful_until)
         return SAFETY_HARMFUL;
     watch_again_if_it_slept(risk, proc, facts.own_stops);
-    if (age_of(facts.stat) < YOUNGEST_THREAD || clock_read(facts.process_clock) < YOUNGEST_PROCESS_CPU)
+    if (age_of(facts.stat) < YOUNGEST_THREAD || clock_read(facts.process_clock) < YOUNGEST_PROCESS_CPU) {
+        /* Its sleeps so far were those of starting up. */
+        risk->was_seen_asleep = false;
         return SAFETY_TOO_YOUNG;
+    }
     if (!is_watched(risk, proc->task) && hardly_enters_kernel(risk, proc, facts))
         return SAFETY_CERTAIN;
     return is_watched(risk, proc->task) ? SAFETY_LIKELY : SAFETY_UNWATCHED;

@@ -8,6 +8,7 @@
 #include "libdw_internals.h"
 
 #include <libdeflate.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -158,18 +159,6 @@ struct dwarf_file *dwarf_file_open(const struct image *image, struct module *mod
     return NULL;
 }
 
-void dwarf_file_close(struct dwarf_file *file)
-{
-    if (!file)
-        return;
-    dwarf_end(file->dwarf);
-    for (struct debug_section *section = file->sections; section < file->sections + SECTION_COUNT; section++)
-        free_buffer(section);
-    elf_end(file->elf);
-    elf_view_free(&file->view);
-    free(file);
-}
-
 static bool inflate_zstd(struct dwarf_file *file, struct debug_section *section)
 {
     struct {
@@ -204,8 +193,75 @@ static bool inflate_zlib(struct debug_section *section, size_t wanted)
     return result == (limit == size ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE);
 }
 
+struct preload {
+    struct dwarf_file *file;
+    double fraction;
+    atomic_uint next_section;
+    atomic_bool has_failed;
+    pthread_t thread;
+    bool has_thread;
+};
+
+/* Two threads take turns at the sections, of which the first is the largest. */
+static void *preload_sections(void *context)
+{
+    struct preload *preload = context;
+    for (unsigned index; (index = preload->next_section++) < SECTION_COUNT;) {
+        struct debug_section *section = &preload->file->sections[index];
+        if (section->method != ELFCOMPRESS_ZLIB || section->loaded ||
+            (index > SECTION_LOCLISTS && index < SECTION_ABBREV))
+            continue;
+        /* These sections have their units in the same order, but not in the same proportions. */
+        double share = index == SECTION_INFO       ? preload->fraction + 0.02
+                       : index <= SECTION_LOCLISTS ? preload->fraction + 0.08
+                                                   : 1;
+        if (!inflate_zlib(section, (size_t)(share * (double)section->data->d_size)))
+            preload->has_failed = true;
+    }
+    return NULL;
+}
+
+bool dwarf_file_can_preload(const struct dwarf_file *file)
+{
+    const struct debug_section *info = &file->sections[SECTION_INFO];
+    return !file->preload && info->method == ELFCOMPRESS_ZLIB && !info->loaded;
+}
+
+void dwarf_file_preload(struct dwarf_file *file, double fraction)
+{
+    struct preload *preload = file->preload = NEW(struct preload, file, fraction);
+    preload->has_thread = file->sections[SECTION_INFO].compressed_size > SMALLEST_SIZE_FOR_A_THREAD &&
+                          background_thread_start(&preload->thread, preload_sections, preload);
+}
+
+static void finish_preload(struct dwarf_file *file)
+{
+    AUTO_FREE struct preload *preload = TAKE(file->preload);
+    if (!preload)
+        return;
+    preload_sections(preload);
+    if (preload->has_thread)
+        pthread_join(preload->thread, NULL);
+    if (preload->has_failed)
+        report_damage(file);
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+    if (!file)
+        return;
+    finish_preload(file);
+    dwarf_end(file->dwarf);
+    for (struct debug_section *section = file->sections; section < file->sections + SECTION_COUNT; section++)
+        free_buffer(section);
+    elf_end(file->elf);
+    elf_view_free(&file->view);
+    free(file);
+}
+
 static bool load(struct dwarf_file *file, enum dwarf_section index, uint64_t wanted)
 {
+    finish_preload(file);
     struct debug_section *section = &file->sections[index];
     size_t size = dwarf_file_size(file, index);
     if (file->is_damaged || MIN(wanted, size) <= section->loaded)
@@ -215,47 +271,6 @@ static bool load(struct dwarf_file *file, enum dwarf_section index, uint64_t wan
     wanted = section->loaded ? size : MIN(wanted, size) + size / 32;
     bool done = section->method == METHOD_ZSTD ? inflate_zstd(file, section) : inflate_zlib(section, wanted);
     return done || report_damage(file);
-}
-
-struct inflate_job {
-    struct dwarf_file *file;
-    enum dwarf_section first, last;
-    double fraction;
-    bool failed;
-};
-
-/* Writes only to its own sections, so that two jobs can run at once. */
-static void *run_inflate_job(void *context)
-{
-    struct inflate_job *job = context;
-    for (enum dwarf_section index = job->first; index <= job->last; index++) {
-        struct debug_section *section = &job->file->sections[index];
-        if (section->method != ELFCOMPRESS_ZLIB || section->loaded ||
-            (index > SECTION_LOCLISTS && index < SECTION_ABBREV))
-            continue;
-        /* These sections have their units in the same order, but not in the same proportions. */
-        double share = index == SECTION_INFO       ? job->fraction + 0.02
-                       : index <= SECTION_LOCLISTS ? job->fraction + 0.08
-                                                   : 1;
-        job->failed |= !inflate_zlib(section, (size_t)(share * (double)section->data->d_size));
-    }
-    return NULL;
-}
-
-void dwarf_file_preload(struct dwarf_file *file, double fraction)
-{
-    struct inflate_job units = {file, SECTION_INFO, SECTION_INFO, fraction},
-                       rest = {file, SECTION_LINE, SECTION_COUNT - 1, fraction};
-    pthread_t thread;
-    bool has_thread = file->sections[SECTION_INFO].compressed_size > SMALLEST_SIZE_FOR_A_THREAD &&
-                      background_thread_start(&thread, run_inflate_job, &rest);
-    run_inflate_job(&units);
-    if (has_thread)
-        pthread_join(thread, NULL);
-    else
-        run_inflate_job(&rest);
-    if (units.failed || rest.failed)
-        report_damage(file);
 }
 
 bool dwarf_file_load(struct dwarf_file *file, enum dwarf_section section)
@@ -318,7 +333,8 @@ size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section
     return file->sections[section].data ? file->sections[section].data->d_size : 0;
 }
 
-bool dwarf_file_is_loaded(const struct dwarf_file *file, enum dwarf_section section)
+bool dwarf_file_is_loaded(struct dwarf_file *file, enum dwarf_section section)
 {
+    finish_preload(file);
     return file->sections[section].loaded == dwarf_file_size(file, section);
 }

@@ -93,12 +93,13 @@ bool libdw_would_open_other_files(Elf *dwo)
     return elf_find_section(dwo, ".gnu_debugaltlink", &header);
 }
 
-void libdw_move_discarded_rows(uint8_t *program, size_t size, uint8_t address_size)
+Dwarf_Files *libdw_read_file_table(Dwarf_Die *root, void *length_field, size_t width, uint64_t header_length)
 {
-    const uint8_t set_address_0[3 + 8] = {0, 1 + address_size, DW_LNE_set_address};
-    size_t length = 3 + address_size;
-    if (length > sizeof set_address_0)
-        return;
-    for (uint8_t *at = program; (at = memmem(at, program + size - at, set_address_0, length)); at += length)
-        at[length - 1] = 0xfe; /* the address's highest byte */
+    uint64_t real_length;
+    Dwarf_Files *files;
+    memcpy(&real_length, length_field, width);
+    memcpy(length_field, &header_length, width);
+    int failure = dwarf_getsrcfiles(root, &files, NULL);
+    memcpy(length_field, &real_length, width);
+    return failure ? NULL : files;
 }

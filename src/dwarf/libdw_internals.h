@@ -43,8 +43,8 @@ bool libdw_link_split_unit(struct dwarf_file *file, Dwarf_Die *skeleton, const c
  * Assumes: only .gnu_debugaltlink would make that handle open a further file. */
 bool libdw_would_open_other_files(Elf *dwo);
 
-/* Changes each DW_LNE_set_address to 0 in a line program, so that it sets an address beyond all code.
- * Why: the rows of a function that the linker discarded start at 0, and libdw sorts those of a long function
- * in among the rows of real code.
- * Assumes: it parses the program on first use, from the section's bytes, which are a private mapping. */
-void libdw_move_discarded_rows(uint8_t *program, size_t size, uint8_t address_size);
+/* The files of a unit's line table, or NULL. `length_field` is the table's unit_length.
+ * Why: up to version 0.191, libdw decodes and sorts all rows to give the files.
+ * Assumes: it parses the table on first use, from the section's bytes, which are a private mapping. For one
+ * call, the table ends after its header. */
+Dwarf_Files *libdw_read_file_table(Dwarf_Die *root, void *length_field, size_t width, uint64_t header_length);

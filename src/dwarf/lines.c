@@ -3,68 +3,102 @@
 
 #include "die.h"
 #include "hstack/base/cleanup.h"
-#include "hstack/base/search.h"
 #include "hstack/base/text.h"
 #include "libdw_internals.h"
+#include "line_program.h"
 
 #include <dwarf.h>
 
-struct line_table {
-    Dwarf_Lines *rows;
+enum { ROWS_IN_A_BLOCK = 32 };
+
+/* Rows whose addresses rise. The first has a line, unless it starts a sequence, so no lookup needs an earlier
+ * block. */
+struct line_block {
+    struct line_cursor first;
     size_t count;
 };
 
-struct line_row {
-    uint64_t address;
-    const char *file;
-    int line;
-    bool is_statement, ends_sequence, ends_prologue;
+/* The rows are not kept: a lookup decodes one block again. */
+struct line_table {
+    struct line_program program;
+    Dwarf_Files *files;
+    VECTOR(struct line_block) blocks;
+    struct range_table by_address; /* an offset is an index of `blocks` */
 };
 
-static void move_discarded_rows(struct dwarf_unit *unit, uint64_t offset)
+/* Linkers give the code that they discard an address at or near 0, or -1 or -2. */
+static bool is_discarded(const struct dwarf_unit *unit, const struct line_row *row)
+{
+    return row->base < unit->first_code || (row->base | 1) == UINT32_MAX || (row->base | 1) == UINT64_MAX;
+}
+
+static void add_block(const struct dwarf_unit *unit, const struct line_block *block, uint64_t end)
+{
+    struct line_table *table = unit->lines;
+    if (!block->count || is_discarded(unit, &block->first.row))
+        return;
+    range_table_add(&table->by_address,
+                    (struct range){block->first.row.address, end, .offset = table->blocks.count});
+    VECTOR_PUSH(&table->blocks, *block);
+}
+
+static void index_rows(const struct dwarf_unit *unit, struct line_cursor cursor)
+{
+    const struct line_row *row = &cursor.row;
+    struct line_block block = {0};
+    for (uint64_t before = 0; line_program_step(&unit->lines->program, &cursor); before = row->address) {
+        bool jumps = row->address < before || is_discarded(unit, row) != is_discarded(unit, &block.first.row);
+        if (jumps || row->ends_sequence ||
+            (block.count >= ROWS_IN_A_BLOCK && row->line && row->address > before)) {
+            add_block(unit, &block, jumps ? before : row->address);
+            block.count = 0;
+        }
+        if (!row->ends_sequence && block.count++ == 0)
+            block.first = cursor;
+    }
+}
+
+static void read_table(struct dwarf_unit *unit)
 {
     const Elf_Data *data = unit->file->sections[SECTION_LINE].data;
-    uint8_t address_size = 0;
-    uint64_t length;
+    uint64_t offset = die_number(&unit->root, DW_AT_stmt_list), length;
     size_t width;
-    dwarf_diecu(&unit->root, &(Dwarf_Die){0}, &address_size, NULL);
-    if (data && dwarf_read_length(data->d_buf, data->d_size, &offset, &length, &width))
-        libdw_move_discarded_rows((uint8_t *)data->d_buf + offset, MIN(length, data->d_size - offset),
-                                  address_size);
+    if (!data || !dwarf_file_load_through(unit->file, SECTION_LINE, offset) ||
+        !dwarf_read_length(data->d_buf, data->d_size, &offset, &length, &width) ||
+        length > data->d_size - offset)
+        return;
+    uint8_t *header = (uint8_t *)data->d_buf + offset;
+    struct line_cursor start;
+    if (!line_program_open((struct cursor){header, length}, width, &unit->lines->program, &start))
+        return;
+    unit->lines->files = libdw_read_file_table(&unit->root, header - width, width, length - start.in.left);
+    index_rows(unit, start);
 }
 
-static bool open_table(struct dwarf_unit *unit, struct line_table *table)
+static struct line_table *table_of(struct dwarf_unit *unit)
 {
-    uint64_t offset = die_number(&unit->root, DW_AT_stmt_list);
-    if (!unit->has_lines && dwarf_file_load_through(unit->file, SECTION_LINE, offset)) {
-        move_discarded_rows(unit, offset);
-        unit->has_lines = true;
+    if (!unit->lines) {
+        unit->lines = NEW(struct line_table, 0);
+        read_table(unit);
     }
-    return unit->has_lines && dwarf_getsrclines(&unit->root, &table->rows, &table->count) == 0;
+    return unit->lines;
 }
 
-static struct line_row row_at(const struct line_table *table, size_t index)
+void unit_free_lines(struct dwarf_unit *unit)
 {
-    Dwarf_Line *line = dwarf_onesrcline(table->rows, index);
-    struct line_row row = {.file = dwarf_linesrc(line, NULL, NULL)};
-    dwarf_lineaddr(line, &row.address);
-    dwarf_lineno(line, &row.line);
-    dwarf_linebeginstatement(line, &row.is_statement);
-    dwarf_lineendsequence(line, &row.ends_sequence);
-    dwarf_lineprologueend(line, &row.ends_prologue);
-    return row;
+    if (!unit->lines)
+        return;
+    VECTOR_FREE(&unit->lines->blocks);
+    range_table_clear(&unit->lines->by_address);
+    free(unit->lines);
 }
 
-static uint64_t row_address(const struct line_table *table, size_t index)
+/* It has no rows if none covers the address. */
+static struct line_block find_block(struct dwarf_unit *unit, uint64_t address)
 {
-    Dwarf_Addr address = 0;
-    dwarf_lineaddr(dwarf_onesrcline(table->rows, index), &address);
-    return address;
-}
-
-static size_t rows_up_to(const struct line_table *table, uint64_t address)
-{
-    return SEARCH_FIRST(table->count, i, row_address(table, i) > address);
+    struct line_table *table = table_of(unit);
+    const struct range *range = range_table_find(&table->by_address, address);
+    return range ? table->blocks.items[range->offset] : (struct line_block){0};
 }
 
 /* The path relative to the folder, or NULL if it lies outside. */
@@ -74,9 +108,10 @@ static const char *relative_path(const char *folder, const char *path)
     return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
 }
 
-/* libdw's `name` includes the file's folder, which is absolute or is relative to DW_AT_comp_dir. */
-static void set_file(struct dwarf_unit *unit, const char *name, uint64_t line, struct location *location)
+static void set_file(struct dwarf_unit *unit, uint64_t file, uint64_t line, struct location *location)
 {
+    /* It includes the file's folder, which is absolute or is relative to DW_AT_comp_dir. */
+    const char *name = dwarf_filesrc(table_of(unit)->files, file, NULL, NULL);
     if (!name || line == 0 || line > INT32_MAX)
         return;
     const char *build = die_text(&unit->root, DW_AT_comp_dir) ?: "", *source = dwarf_diename(&unit->tree);
@@ -92,45 +127,36 @@ static void set_file(struct dwarf_unit *unit, const char *name, uint64_t line, s
 /* Among the rows at the nearest address, takes the last with is_stmt, or else the last. Skips line 0. */
 void unit_find_line(struct dwarf_unit *unit, uint64_t address, struct location *location)
 {
-    struct line_table table;
-    if (!open_table(unit, &table))
-        return;
+    struct line_block block = find_block(unit, address);
+    const struct line_row *row = &block.first.row;
     struct line_row best = {0};
-    for (size_t i = rows_up_to(&table, address); i-- > 0 && !best.is_statement;) {
-        struct line_row row = row_at(&table, i);
-        if (row.ends_sequence || (best.line && row.address != best.address))
-            break;
-        if (row.line && (!best.line || row.is_statement))
-            best = row;
-    }
+    for (; block.count-- && row->address <= address; line_program_step(&unit->lines->program, &block.first))
+        if (row->line && (row->is_statement || !best.is_statement || row->address != best.address))
+            best = *row;
     set_file(unit, best.file, best.line, location);
 }
 
 void unit_find_call_line(struct dwarf_unit *unit, Dwarf_Die *inlined_call, struct location *location)
 {
-    struct line_table table;
-    Dwarf_Files *files;
-    if (open_table(unit, &table) && dwarf_getsrcfiles(&unit->root, &files, NULL) == 0)
-        set_file(unit, dwarf_filesrc(files, die_number(inlined_call, DW_AT_call_file), NULL, NULL),
-                 die_number(inlined_call, DW_AT_call_line), location);
+    set_file(unit, die_number(inlined_call, DW_AT_call_file), die_number(inlined_call, DW_AT_call_line),
+             location);
 }
 
 /* clang sets prologue_end. With gcc it is the second statement, which in optimized code is at the entry. */
 uint64_t unit_find_prologue_end(struct dwarf_unit *unit, uint64_t entry, uint64_t end)
 {
-    struct line_table table;
-    if (!open_table(unit, &table))
-        return 0;
+    struct line_block block = find_block(unit, entry);
+    const struct line_row *row = &block.first.row;
     uint64_t second_statement = 0;
     unsigned statements = 0;
-    for (size_t i = rows_up_to(&table, entry - 1); i < table.count; i++) {
-        struct line_row row = row_at(&table, i);
-        if (row.address >= end)
-            break;
-        if (row.ends_prologue)
-            return row.address;
-        if (!row.ends_sequence && row.is_statement && ++statements == 2)
-            second_statement = row.address;
+    for (bool has_row = block.count; has_row && !row->ends_sequence && row->address < end;
+         has_row = line_program_step(&unit->lines->program, &block.first)) {
+        if (row->address < entry)
+            continue;
+        if (row->ends_prologue)
+            return row->address;
+        if (row->is_statement && ++statements == 2)
+            second_statement = row->address;
     }
     return second_statement;
 }

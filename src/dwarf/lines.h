@@ -11,3 +11,5 @@ void unit_find_call_line(struct dwarf_unit *unit, Dwarf_Die *inlined_call, struc
 
 /* Where a function that starts at `entry` has finished storing its arguments, or 0. */
 uint64_t unit_find_prologue_end(struct dwarf_unit *unit, uint64_t entry, uint64_t end);
+
+void unit_free_lines(struct dwarf_unit *unit);

@@ -6,6 +6,7 @@
 #include "hstack/base/cleanup.h"
 #include "hstack/base/table.h"
 #include "libdw_internals.h"
+#include "lines.h"
 #include "split_unit.h"
 
 #include <dwarf.h>
@@ -114,6 +115,7 @@ void unit_index_free(struct unit_index *units)
         return;
     VECTOR_FOR_EACH (row, &units->loaded) {
         range_table_clear(&row->unit->functions);
+        unit_free_lines(row->unit);
         dwarf_end(row->unit->own_handle);
         free(row->unit);
     }
@@ -137,12 +139,22 @@ static double expected_fraction(struct unit_index *units, uint64_t furthest)
     return MIN(1.0, (double)furthest / (double)MAX(dwarf_file_size(units->file, SECTION_INFO), 1));
 }
 
+static void preload(struct unit_index *units, uint64_t wanted_offset)
+{
+    if (dwarf_file_can_preload(units->file))
+        dwarf_file_preload(units->file, expected_fraction(units, wanted_offset));
+}
+
+void unit_index_preload(struct unit_index *units)
+{
+    preload(units, 0);
+}
+
 static bool prepare(struct unit_index *units, uint64_t wanted_offset)
 {
     if (!units->is_prepared) {
         units->is_prepared = true;
-        if (!dwarf_file_is_loaded(units->file, SECTION_INFO))
-            dwarf_file_preload(units->file, expected_fraction(units, wanted_offset));
+        preload(units, wanted_offset);
         if (elf_find_section(units->owner->elf, ".debug_sup", &(GElf_Shdr){0}))
             abbrev_replace_sup_forms(units->file);
         abbrev_empty_skeletons(units->file);
@@ -250,7 +262,7 @@ struct dwarf_unit *unit_index_find(struct unit_index *units, uint64_t address)
         return NULL;
     struct loaded_unit *row = TABLE_ROW(&units->loaded, range->offset);
     if (!row->unit) {
-        row->unit = NEW(struct dwarf_unit, .file = units->file, .functions.compare = prefer_first);
+        row->unit = NEW(struct dwarf_unit, .file = units->file, .first_code = units->first_code, .functions.compare = prefer_first);
         row->is_usable = load(units, row->unit, row->key);
         if (!row->is_usable)
             module_report(units->image->module, "its debug information is damaged");

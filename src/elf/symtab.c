@@ -13,7 +13,7 @@ enum symbol_rank { RANK_LABEL, RANK_SIZELESS, RANK_IFUNC, RANK_FUNCTION };
 struct symtab {
     struct symbol_list lists[MOST_LISTS];
     struct range_table functions, variables;
-    bool has_variables;
+    bool has_functions, has_variables;
 
     VECTOR(const struct range *) by_name;
     unsigned name_scans;
@@ -85,6 +85,14 @@ static void add_functions(struct symtab *table)
         }
     add_sizeless(table, &sizeless);
     VECTOR_FREE(&sizeless);
+    table->has_functions = true;
+}
+
+static struct range_table *functions_of(struct symtab *table)
+{
+    if (!table->has_functions)
+        add_functions(table);
+    return &table->functions;
 }
 
 static void add_variables(struct symtab *table)
@@ -105,7 +113,6 @@ struct symtab *symtab_new(const struct symbol_list *lists, size_t count)
     struct symtab *table = NEW(struct symtab, .functions.compare = range_compare_symbols,
                                .variables.compare = range_compare_symbols);
     memcpy(table->lists, lists, MIN(count, MOST_LISTS) * sizeof *lists);
-    add_functions(table);
     return table;
 }
 
@@ -131,7 +138,7 @@ static bool symbol_from_range(const struct range *range, struct symbol *symbol)
 
 bool symtab_find_function(struct symtab *table, uint64_t address, struct symbol *symbol)
 {
-    const struct range *range = range_table_find(&table->functions, address);
+    const struct range *range = range_table_find(functions_of(table), address);
     if (!symbol_from_range(range, symbol))
         return false;
     symbol->size_is_inferred = range->rank <= RANK_SIZELESS;
@@ -145,10 +152,10 @@ bool symtab_find_variable(struct symtab *table, uint64_t address, struct symbol 
     return symbol_from_range(range_table_find(&table->variables, address), symbol);
 }
 
-const char *symtab_ifunc_name(const struct symtab *table, uint64_t resolver)
+const char *symtab_ifunc_name(struct symtab *table, uint64_t resolver)
 {
     const struct range *best = NULL;
-    VECTOR_FOR_EACH (range, &table->functions.ranges)
+    VECTOR_FOR_EACH (range, &functions_of(table)->ranges)
         if (range->start == resolver && range->rank == RANK_IFUNC &&
             (!best || range_compare_symbols(range, best) > 0))
             best = range;
@@ -172,7 +179,7 @@ static int compare_by_name(const void *a, const void *b)
 static void find_candidates(struct symtab *table, const char *name, size_t *low, size_t *high)
 {
     if (table->name_scans == 0)
-        VECTOR_FOR_EACH (range, &table->functions.ranges)
+        VECTOR_FOR_EACH (range, &functions_of(table)->ranges)
             VECTOR_PUSH(&table->by_name, range);
     if (++table->name_scans == SCANS_BEFORE_SORTING)
         VECTOR_SORT(&table->by_name, compare_by_name);

@@ -127,7 +127,7 @@ static struct debug_info *with_dwarf(struct image *image)
     return info;
 }
 
-struct dwarf_unit *image_find_unit(struct image *image, uint64_t address)
+static struct unit_index *units_of(struct image *image)
 {
     static const struct dwarf_file_finder finder = {debug_file_find_supplementary, debug_file_find_split,
                                                     debug_file_find_package};
@@ -138,7 +138,28 @@ struct dwarf_unit *image_find_unit(struct image *image, uint64_t address)
         info->units = unit_index_new(image, info->debug_file, info->separate_dwarf, &finder);
     else if (!info->units && info->own_dwarf)
         info->units = unit_index_new(image, image, info->own_dwarf, &finder);
-    return info->units ? unit_index_find(info->units, address) : NULL;
+    return info->units;
+}
+
+struct dwarf_unit *image_find_unit(struct image *image, uint64_t address)
+{
+    struct unit_index *units = units_of(image);
+    return units ? unit_index_find(units, address) : NULL;
+}
+
+void image_preload(struct image *image)
+{
+    /* Go's own table gives its lines. */
+    struct unit_index *units = image_go_table(image) ? NULL : units_of(image);
+    if (units)
+        unit_index_preload(units);
+}
+
+bool image_is_preloading(struct image *image)
+{
+    const struct debug_info *info = info_of(image);
+    const struct dwarf_file *file = info->separate_dwarf ?: info->own_dwarf;
+    return file && file->preload;
 }
 
 /* If an FDE starts after a symbol that has no size, the address is in a function whose name was stripped. */

@@ -6,6 +6,7 @@
 #include "hstack/base/text.h"
 #include "hstack/symbolize/resolve.h"
 #include "main_frame.h"
+#include "sources.h"
 #include "tail_calls.h"
 
 enum { WINDOW_SIZE = 8 * MOST_EVALUATIONS };
@@ -202,6 +203,31 @@ static void reverse(struct call *calls, size_t count)
         calls[i] = calls[count - 1 - i];
         calls[count - 1 - i] = outer;
     }
+}
+
+static void prepare_trace(const struct trace *trace, bool may_wait)
+{
+    for (size_t i = trace_depth_to_main(trace, &(enum trace_end){0}); i-- > 0;) {
+        const struct site *site = trace->frames[i].site;
+        struct image *image = site->module->image;
+        if (!image || site->location_count || (!may_wait && image_is_preloading(image)))
+            continue;
+        const struct pc_info *info = activation_of(trace->frames[i], &(struct frame_state){0}).pc_info;
+        if (info)
+            subprogram_read_calls(info->function);
+    }
+}
+
+void trace_details_prepare(const struct trace *const *traces, size_t count)
+{
+    /* The innermost frame is shown in any case, and is mostly libc's. */
+    for (size_t i = 0; i < count; i++)
+        if (traces[i]->depth && traces[i]->frames[0].site->module->image)
+            image_preload(traces[i]->frames[0].site->module->image);
+    for (size_t i = 0; i < count; i++)
+        prepare_trace(traces[i], false);
+    for (size_t i = 0; i < count; i++)
+        prepare_trace(traces[i], true);
 }
 
 struct call_list *trace_detail(const struct trace *trace, struct frame_states *states,

@@ -10,3 +10,7 @@ bool image_sources_are_intact(struct image *image);
 /* Each is NULL if there is none, or if the sources are not intact. */
 struct go_table *image_go_table(struct image *image);
 struct dwarf_unit *image_find_unit(struct image *image, uint64_t address);
+
+/* Starts to decompress the DWARF of the image's sites. A lookup waits for that. */
+void image_preload(struct image *image);
+bool image_is_preloading(struct image *image);

@@ -1,7 +1,7 @@
 /* Measures what a stack tool costs the process it looks at, from inside that process.
  *
  *   cc -D_GNU_SOURCE -O2 -g -pthread -o stall stall.c
- *   ./stall [-t IDLE_THREADS] [-b BIG_FRAMES] [-r RUNS] [-n] -- COMMAND ... {} ...
+ *   ./stall [-t IDLE_THREADS] [-b BIG_FRAMES] [-r RUNS] [-n] [-k] -- COMMAND ... {} ...
  *
  * The target has one thread that does nothing but read the clock, and IDLE_THREADS that wait on a
  * condition variable, all 20 calls deep. {} becomes its PID. The spinner has one CPU to itself and
@@ -13,7 +13,8 @@
  *
  * Timer ticks pause the spinner too: `sleep` for the same wall time gives the machine's own noise.
  * With -b the spinner is also below that many frames of 10 MB, which `ulimit -s` must allow.
- * With -n there is no target, and the command is measured alone, on every CPU. */
+ * With -n there is no target, and the command is measured alone, on every CPU.
+ * With -k an exit status of 1 is no failure. */
 #include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
@@ -39,6 +40,8 @@ static struct {
     atomic_long longest_ns;
     atomic_long lost_ns;
 } * shared;
+
+static int may_fail;
 
 static long now_ns(void)
 {
@@ -177,7 +180,7 @@ static void run_once(char **command, pid_t target, double figures[FIGURES][MAX_R
     }
     wait4(pid, &status, 0, &usage);
     figures[WALL_MS][run] = (now_ns() - start) / 1e6;
-    if (status != 0)
+    if (status != 0 && !(may_fail && WEXITSTATUS(status) == 1))
         errx(1, "%s failed (wait status %#x)", command[0], status);
     usleep(200);
     figures[PAUSE_US][run] = shared->longest_ns / 1e3;
@@ -193,16 +196,16 @@ int main(int argc, char **argv)
     static const char *names[FIGURES] = {"wall_ms", "cpu_ms", "rss_kb", "wakeups", "pause_us", "lost_pct"};
     static double figures[FIGURES][MAX_RUNS];
     int idle_threads = 0, big_frames = 0, runs = 9, alone = 0;
-    for (int option; (option = getopt(argc, argv, "+t:b:r:n")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "+t:b:r:nk")) != -1;) {
         if (option == '?')
             return 2;
-        if (option == 'n')
-            alone = 1;
+        if (option == 'n' || option == 'k')
+            *(option == 'n' ? &alone : &may_fail) = 1;
         else
             *(option == 't' ? &idle_threads : option == 'b' ? &big_frames : &runs) = atoi(optarg);
     }
     if (optind == argc || runs < 1 || runs > MAX_RUNS)
-        errx(2, "usage: stall [-t IDLE_THREADS] [-b BIG_FRAMES] [-r RUNS] [-n] -- COMMAND ... {} ...");
+        errx(2, "usage: stall [-t IDLE_THREADS] [-b BIG_FRAMES] [-r RUNS] [-n] [-k] -- COMMAND ... {} ...");
 
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)

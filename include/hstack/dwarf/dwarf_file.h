@@ -44,6 +44,7 @@ struct dwarf_file {
     struct elf_view view;
     Dwarf *dwarf;
     struct debug_section sections[SECTION_COUNT];
+    struct preload *preload; /* while one is under way */
     bool is_damaged;
 };
 
@@ -51,8 +52,9 @@ struct dwarf_file {
 struct dwarf_file *dwarf_file_open(const struct image *image, struct module *module);
 void dwarf_file_close(struct dwarf_file *file);
 
-/* Loads, on two threads, what reading units will need. `fraction` is the part of .debug_info that is expected
- * to be read, from 0 to 1. */
+/* Starts to load what reading units will need, on another thread. The first call that needs a section helps
+ * with the rest, and waits. `fraction` is the part of .debug_info that is expected to be read, from 0 to 1. */
+bool dwarf_file_can_preload(const struct dwarf_file *file);
 void dwarf_file_preload(struct dwarf_file *file, double fraction);
 
 /* Each is false once the file has proved damaged. A section that is absent counts as loaded. */
@@ -69,7 +71,7 @@ void dwarf_file_replace(struct dwarf_file *file, enum dwarf_section section, con
 const char *dwarf_section_name(enum dwarf_section section);
 
 size_t dwarf_file_size(const struct dwarf_file *file, enum dwarf_section section);
-bool dwarf_file_is_loaded(const struct dwarf_file *file, enum dwarf_section section);
+bool dwarf_file_is_loaded(struct dwarf_file *file, enum dwarf_section section);
 
 /* Reads the length that starts a unit at `*offset`, and moves past it. False unless it lies below `size`. */
 bool dwarf_read_length(const uint8_t *bytes, size_t size, uint64_t *offset, uint64_t *length, size_t *width);

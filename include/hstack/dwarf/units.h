@@ -9,8 +9,10 @@ struct dwarf_unit {
     Dwarf *own_handle; /* a libdw handle for this unit alone, or NULL */
     Dwarf_Die root;    /* has the line table */
     Dwarf_Die tree; /* has the functions: the same as `root`, or the root of the split unit in a .dwo file */
-    bool is_split, has_lines;
+    bool is_split;
+    uint64_t first_code; /* the image's lowest address of code */
     struct range_table functions;
+    struct line_table *lines; /* NULL until it is needed */
 };
 
 /* How to find the other files that DWARF names. Each function gives a new image, or NULL. */
@@ -31,6 +33,9 @@ struct unit_index;
 struct unit_index *unit_index_new(struct image *image, const struct image *owner, struct dwarf_file *file,
                                   const struct dwarf_file_finder *finder);
 void unit_index_free(struct unit_index *units);
+
+/* Starts to decompress what the sites seen so far will need, on another thread. */
+void unit_index_preload(struct unit_index *units);
 
 /* NULL if no unit covers the address. */
 struct dwarf_unit *unit_index_find(struct unit_index *units, uint64_t address);

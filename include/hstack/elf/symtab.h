@@ -34,7 +34,7 @@ bool symtab_find_variable(struct symtab *table, uint64_t address, struct symbol 
 enum name_search symtab_function_address(struct symtab *table, const char *name, uint64_t *address);
 
 /* The name of the STT_GNU_IFUNC symbol that has this resolver, perhaps with its @VERSION; or NULL. */
-const char *symtab_ifunc_name(const struct symtab *table, uint64_t resolver);
+const char *symtab_ifunc_name(struct symtab *table, uint64_t resolver);
 
 /* A stub of the procedure linkage table, named `function@plt`. */
 bool plt_find_stub(struct image *image, struct symtab *table, uint64_t address, struct symbol *symbol);

@@ -9,6 +9,10 @@ struct detail_options {
     bool strings;
 };
 
+/* Reads the DWARF that trace_detail will need. One file's is decompressed on a second CPU while the others are
+ * read. */
+void trace_details_prepare(const struct trace *const *traces, size_t count);
+
 /* `states` has one entry for each frame of the trace, and is used up. The stack is read from the snapshot,
  * and all other memory from the map's space. The caller owns the result. */
 struct call_list *trace_detail(const struct trace *trace, struct frame_states *states,

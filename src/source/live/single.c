@@ -84,8 +84,12 @@ static void finish_batch(struct thread_reader *reader, struct batch *batch)
     do
         VECTOR_PUSH(&batch->threads_by_trace, 0);
     while (batch->threads_by_trace.count < reader->profile->traces.count);
+    VECTOR(const struct trace *) new_traces = {0};
     VECTOR_FOR_EACH (copy, &batch->copies)
-        batch->threads_by_trace.items[copy->thread->trace->id]++;
+        if (batch->threads_by_trace.items[copy->thread->trace->id]++ == 0)
+            VECTOR_PUSH(&new_traces, copy->thread->trace);
+    trace_details_prepare(new_traces.items, new_traces.count);
+    VECTOR_FREE(&new_traces);
 
     VECTOR_FOR_EACH (copy, &batch->copies) {
         struct live_thread *thread = copy->thread;
