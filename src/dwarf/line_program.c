@@ -5,7 +5,8 @@
 
 enum { LAST_OPCODE = 255 };
 
-bool line_program_open(struct cursor in, size_t width, struct line_program *program, struct line_cursor *start)
+bool line_program_open(struct cursor in, size_t width, struct line_program *program,
+                       struct line_cursor *start)
 {
     uint64_t version = cursor_number(&in, 2);
     cursor_bytes(&in, version >= 5 ? 2 : 0); /* the sizes of an address and of a segment selector */
@@ -59,8 +60,8 @@ static bool run(const struct line_program *program, struct cursor *in, struct li
         row->address += cursor_varint(in) * program->instruction_size;
         break;
     case DW_LNS_const_add_pc:
-        row->address +=
-            (uint64_t)((LAST_OPCODE - program->opcode_base) / program->line_range) * program->instruction_size;
+        row->address += (uint64_t)((LAST_OPCODE - program->opcode_base) / program->line_range) *
+                        program->instruction_size;
         break;
     case DW_LNS_fixed_advance_pc:
         row->address += cursor_number(in, 2);

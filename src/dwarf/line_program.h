@@ -27,7 +27,8 @@ struct line_cursor {
 
 /* `in` has what follows the unit's length, whose field is `width` bytes wide. The cursor is before the first
  * row. */
-bool line_program_open(struct cursor in, size_t width, struct line_program *program, struct line_cursor *start);
+bool line_program_open(struct cursor in, size_t width, struct line_program *program,
+                       struct line_cursor *start);
 
 /* False at the program's end, or where it is damaged. */
 bool line_program_step(const struct line_program *program, struct line_cursor *cursor);

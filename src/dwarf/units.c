@@ -262,7 +262,8 @@ struct dwarf_unit *unit_index_find(struct unit_index *units, uint64_t address)
         return NULL;
     struct loaded_unit *row = TABLE_ROW(&units->loaded, range->offset);
     if (!row->unit) {
-        row->unit = NEW(struct dwarf_unit, .file = units->file, .first_code = units->first_code, .functions.compare = prefer_first);
+        row->unit = NEW(struct dwarf_unit, .file = units->file, .first_code = units->first_code,
+                        .functions.compare = prefer_first);
         row->is_usable = load(units, row->unit, row->key);
         if (!row->is_usable)
             module_report(units->image->module, "its debug information is damaged");

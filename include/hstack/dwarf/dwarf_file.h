@@ -53,7 +53,8 @@ struct dwarf_file *dwarf_file_open(const struct image *image, struct module *mod
 void dwarf_file_close(struct dwarf_file *file);
 
 /* Starts to load what reading units will need, on another thread. The first call that needs a section helps
- * with the rest, and waits. `fraction` is the part of .debug_info that is expected to be read, from 0 to 1. */
+ * with the rest, and waits. `fraction` is the part of .debug_info that is expected to be read, from 0 to 1.
+ */
 bool dwarf_file_can_preload(const struct dwarf_file *file);
 void dwarf_file_preload(struct dwarf_file *file, double fraction);
 
