@@ -30,8 +30,8 @@ QUICK_TESTS := $(addprefix tests/cli/,$(addsuffix .bats,usage snapshot hangs vie
 check: test-build
 	tests/run --only '$(QUICK_TESTS)' $(BUILD)
 
-test: test-build sanitized page-tools
-	tests/run $(BUILD) $(BUILD)/sanitized
+test: test-build page-tools
+	tests/run $(BUILD)
 
 test-firefox: all $(BUILD)/scene page-tools
 	PAGE_BROWSER=firefox BUILD=$(BUILD) bats tests/cli/page.bats

@@ -1,7 +1,14 @@
 /* Starts a thread with every signal blocked. */
 #include "hstack/base/background_thread.h"
 
+#include <sched.h>
 #include <signal.h>
+
+bool background_thread_has_cpu(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) || CPU_COUNT(&cpus) > 1;
+}
 
 bool background_thread_start(pthread_t *thread, void *(*work)(void *context), void *context)
 {

@@ -44,7 +44,8 @@ static bool run_extended(struct cursor *in, struct line_row *row)
 
 static bool run(const struct line_program *program, struct cursor *in, struct line_row *row)
 {
-    uint8_t opcode = cursor_number(in, 1);
+    uint8_t opcode = *in->at++;
+    in->left--;
     if (opcode >= program->opcode_base) {
         uint8_t advance = opcode - program->opcode_base;
         row->address += (uint64_t)(advance / program->line_range) * program->instruction_size;

@@ -13,8 +13,11 @@ enum symbol_rank { RANK_LABEL, RANK_SIZELESS, RANK_IFUNC, RANK_FUNCTION };
 struct symtab {
     struct symbol_list lists[MOST_LISTS];
     struct range_table functions, variables;
-    bool has_functions, has_variables;
+    struct range_table sizeless; /* few lookups need it, so its ends are cut back only then */
+    bool has_functions, has_variables, has_sizeless_ends;
 
+    /* These list `functions` and `sizeless` together. */
+    VECTOR(char) initials; /* they spare a scan most reads of a name */
     VECTOR(const struct range *) by_name;
     unsigned name_scans;
 };
@@ -26,7 +29,7 @@ static bool is_defined(const GElf_Sym *entry)
 
 /* Assembly often gives no size. Such a symbol extends to the next one, if the list has the local symbols. */
 static void collect_sizeless(const struct symbol_list *list, const GElf_Sym *entry, const char *name,
-                             range_list *sizeless)
+                             struct range_table *sizeless)
 {
     GElf_Shdr section;
     bool is_label = GELF_ST_TYPE(entry->st_info) == STT_NOTYPE;
@@ -34,7 +37,7 @@ static void collect_sizeless(const struct symbol_list *list, const GElf_Sym *ent
         !(section.sh_flags & SHF_EXECINSTR) || entry->st_value - section.sh_addr >= section.sh_size)
         return;
     uint64_t end = list->is_complete ? section.sh_addr + section.sh_size : entry->st_value + 1;
-    VECTOR_PUSH(sizeless,
+    range_table_add(sizeless,
                 (struct range){entry->st_value, end, {name}, is_label ? RANK_LABEL : RANK_SIZELESS});
 }
 
@@ -46,24 +49,25 @@ static void end_at(range_list *sorted, uint64_t address)
         sorted->items[below - 1].end = MIN(sorted->items[below - 1].end, address);
 }
 
-static void add_sizeless(struct symtab *table, range_list *sizeless)
+static struct range_table *sizeless_of(struct symtab *table)
 {
-    VECTOR_SORT(sizeless, range_compare_starts);
+    range_list *sizeless = &table->sizeless.ranges;
+    if (table->has_sizeless_ends)
+        return &table->sizeless;
+    table->has_sizeless_ends = true;
     VECTOR_FOR_EACH (function, &table->functions.ranges) {
         end_at(sizeless, function->start);
         end_at(sizeless, function->end);
     }
-    for (size_t i = sizeless->count; i-- > 0;) {
-        struct range *range = &sizeless->items[i];
-        if (i + 1 < sizeless->count)
-            range->end = MIN(range->end, range[1].start == range->start ? range[1].end : range[1].start);
-        range_table_add(&table->functions, *range);
+    for (size_t i = sizeless->count; i-- > 1;) {
+        struct range *range = &sizeless->items[i - 1];
+        range->end = MIN(range->end, range[1].start == range->start ? range[1].end : range[1].start);
     }
+    return &table->sizeless;
 }
 
 static void add_functions(struct symtab *table)
 {
-    range_list sizeless = {0};
     for (const struct symbol_list *list = table->lists; list < table->lists + MOST_LISTS; list++)
         for (size_t i = 0; i < list->count; i++) {
             GElf_Sym entry;
@@ -75,7 +79,7 @@ static void add_functions(struct symtab *table)
                 continue;
             enum symbol_rank rank = type == STT_GNU_IFUNC ? RANK_IFUNC : RANK_FUNCTION;
             if (entry.st_size == 0)
-                collect_sizeless(list, &entry, name, &sizeless);
+                collect_sizeless(list, &entry, name, &table->sizeless);
             else
                 range_table_add(&table->functions, (struct range){entry.st_value,
                                                                   entry.st_value + entry.st_size,
@@ -83,8 +87,7 @@ static void add_functions(struct symtab *table)
                                                                   rank,
                                                                   GELF_ST_BIND(entry.st_info) == STB_WEAK});
         }
-    add_sizeless(table, &sizeless);
-    VECTOR_FREE(&sizeless);
+    VECTOR_SORT(&table->sizeless.ranges, range_compare_starts);
     table->has_functions = true;
 }
 
@@ -111,7 +114,7 @@ static void add_variables(struct symtab *table)
 struct symtab *symtab_new(const struct symbol_list *lists, size_t count)
 {
     struct symtab *table = NEW(struct symtab, .functions.compare = range_compare_symbols,
-                               .variables.compare = range_compare_symbols);
+                               .variables.compare = range_compare_symbols, .sizeless.compare = range_compare_symbols);
     memcpy(table->lists, lists, MIN(count, MOST_LISTS) * sizeof *lists);
     return table;
 }
@@ -122,7 +125,9 @@ void symtab_free(struct symtab *table)
         return;
     range_table_clear(&table->functions);
     range_table_clear(&table->variables);
+    range_table_clear(&table->sizeless);
     VECTOR_FREE(&table->by_name);
+    VECTOR_FREE(&table->initials);
     free(table);
 }
 
@@ -138,7 +143,7 @@ static bool symbol_from_range(const struct range *range, struct symbol *symbol)
 
 bool symtab_find_function(struct symtab *table, uint64_t address, struct symbol *symbol)
 {
-    const struct range *range = range_table_find(functions_of(table), address);
+    const struct range *range = range_table_find(functions_of(table), address) ?: range_table_find(sizeless_of(table), address);
     if (!symbol_from_range(range, symbol))
         return false;
     symbol->size_is_inferred = range->rank <= RANK_SIZELESS;
@@ -175,37 +180,51 @@ static int compare_by_name(const void *a, const void *b)
     return compare_names((*(const struct range *const *)a)->name, (*(const struct range *const *)b)->name);
 }
 
-/* The part of `by_name` to scan: all of it at first, and only the matches once it is sorted. */
-static void find_candidates(struct symtab *table, const char *name, size_t *low, size_t *high)
+static const struct range *function_at(const struct symtab *table, size_t index)
 {
-    if (table->name_scans == 0)
-        VECTOR_FOR_EACH (range, &functions_of(table)->ranges)
-            VECTOR_PUSH(&table->by_name, range);
-    if (++table->name_scans == SCANS_BEFORE_SORTING)
+    const range_list *sized = &table->functions.ranges;
+    return index < sized->count ? &sized->items[index] : &table->sizeless.ranges.items[index - sized->count];
+}
+
+static void note_match(const struct range *range, enum name_search *result, uint64_t *address)
+{
+    bool is_other = *result != NAME_ABSENT && range->start != *address;
+    *result = *result == NAME_UNCERTAIN || is_other || range->rank == RANK_IFUNC ? NAME_UNCERTAIN : NAME_FOUND;
+    *address = range->start;
+}
+
+static enum name_search scan_names(struct symtab *table, size_t count, const char *name, uint64_t *address)
+{
+    while (table->initials.count < count) {
+        char initial = function_at(table, table->initials.count)->name[0];
+        VECTOR_PUSH(&table->initials, initial);
+    }
+    enum name_search result = NAME_ABSENT;
+    for (size_t i = 0; i < count; i++)
+        if (table->initials.items[i] == name[0] && compare_names(function_at(table, i)->name, name) == 0)
+            note_match(function_at(table, i), &result, address);
+    return result;
+}
+
+static enum name_search search_names(struct symtab *table, size_t count, const char *name, uint64_t *address)
+{
+    if (table->by_name.count < count) {
+        for (size_t i = 0; i < count; i++)
+            VECTOR_PUSH(&table->by_name, function_at(table, i));
         VECTOR_SORT(&table->by_name, compare_by_name);
-    *low = 0;
-    *high = table->by_name.count;
-    if (table->name_scans < SCANS_BEFORE_SORTING)
-        return;
-    *low = *high =
-        SEARCH_FIRST(table->by_name.count, i, compare_names(table->by_name.items[i]->name, name) >= 0);
-    while (*high < table->by_name.count && compare_names(table->by_name.items[*high]->name, name) == 0)
-        ++*high;
+    }
+    const struct range **sorted = table->by_name.items;
+    enum name_search result = NAME_ABSENT;
+    for (size_t at = SEARCH_FIRST(count, i, compare_names(sorted[i]->name, name) >= 0);
+         at < count && compare_names(sorted[at]->name, name) == 0; at++)
+        note_match(sorted[at], &result, address);
+    return result;
 }
 
 enum name_search symtab_function_address(struct symtab *table, const char *name, uint64_t *address)
 {
-    size_t low, high;
-    find_candidates(table, name, &low, &high);
-    enum name_search result = NAME_ABSENT;
-    for (size_t i = low; i < high; i++) {
-        const struct range *range = table->by_name.items[i];
-        if (range->name[0] != name[0] || compare_names(range->name, name))
-            continue;
-        if (range->rank == RANK_IFUNC || (result == NAME_FOUND && range->start != *address))
-            return NAME_UNCERTAIN;
-        *address = range->start;
-        result = NAME_FOUND;
-    }
-    return result;
+    size_t count = functions_of(table)->ranges.count;
+    count += table->sizeless.ranges.count;
+    return ++table->name_scans < SCANS_BEFORE_SORTING ? scan_names(table, count, name, address)
+                                                      : search_names(table, count, name, address);
 }

@@ -205,12 +205,12 @@ static void reverse(struct call *calls, size_t count)
     }
 }
 
-static void prepare_trace(const struct trace *trace, bool may_wait)
+static void prepare_trace(const struct trace *trace)
 {
     for (size_t i = trace_depth_to_main(trace, &(enum trace_end){0}); i-- > 0;) {
         const struct site *site = trace->frames[i].site;
         struct image *image = site->module->image;
-        if (!image || site->location_count || (!may_wait && image_is_preloading(image)))
+        if (!image || site->location_count || image_is_preloading(image))
             continue;
         const struct pc_info *info = activation_of(trace->frames[i], &(struct frame_state){0}).pc_info;
         if (info)
@@ -225,9 +225,7 @@ void trace_details_prepare(const struct trace *const *traces, size_t count)
         if (traces[i]->depth && traces[i]->frames[0].site->module->image)
             image_preload(traces[i]->frames[0].site->module->image);
     for (size_t i = 0; i < count; i++)
-        prepare_trace(traces[i], false);
-    for (size_t i = 0; i < count; i++)
-        prepare_trace(traces[i], true);
+        prepare_trace(traces[i]);
 }
 
 struct call_list *trace_detail(const struct trace *trace, struct frame_states *states,

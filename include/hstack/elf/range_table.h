@@ -22,7 +22,7 @@ struct range_table {
     /* Where ranges overlap: positive if `a` wins. With 0, or without this function, the later one wins. */
     int (*compare)(const struct range *a, const struct range *b);
 
-    VECTOR(struct range) ranges;
+    range_list ranges;
     VECTOR(struct range_piece) pieces;
     size_t cut_count; /* the pieces stand for this many of the ranges */
     size_t scanned;   /* ranges, since the pieces were cut */

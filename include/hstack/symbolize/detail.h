@@ -9,8 +9,8 @@ struct detail_options {
     bool strings;
 };
 
-/* Reads the DWARF that trace_detail will need. One file's is decompressed on a second CPU while the others
- * are read. */
+/* Starts to decompress the DWARF of the innermost frames on a second CPU, and meanwhile reads that of the
+ * other files. */
 void trace_details_prepare(const struct trace *const *traces, size_t count);
 
 /* `states` has one entry for each frame of the trace, and is used up. The stack is read from the snapshot,

@@ -91,11 +91,14 @@ static void finish_batch(struct thread_reader *reader, struct batch *batch)
     trace_details_prepare(new_traces.items, new_traces.count);
     VECTOR_FREE(&new_traces);
 
+    /* These need no DWARF of libc's, which is still being decompressed. */
+    VECTOR_FOR_EACH (copy, &batch->copies) {
+        complete_values(reader, batch, copy);
+        peers_add(batch->peers, copy->thread);
+    }
     VECTOR_FOR_EACH (copy, &batch->copies) {
         struct live_thread *thread = copy->thread;
-        complete_values(reader, batch, copy);
         add_detail(reader, copy);
-        peers_add(batch->peers, thread);
         saved_snapshot_free(&copy->saved);
         struct tally_key key = {thread->thread, thread->trace, thread->is_asleep ? thread->wait : NULL,
                                 thread->is_asleep ? STATE_WAITING : STATE_RUNNING};

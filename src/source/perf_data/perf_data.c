@@ -3,6 +3,7 @@
 #include "deferred_chains.h"
 #include "event_choice.h"
 #include "hstack/analysis/amount.h"
+#include "hstack/base/background_thread.h"
 #include "hstack/base/cleanup.h"
 #include "hstack/base/clock.h"
 #include "hstack/base/text.h"
@@ -15,7 +16,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 
 enum { SAMPLES_PER_TICK = 1024 };
 
@@ -66,18 +66,11 @@ static struct error *choose_event(struct perf_data_loader *loader)
     return NULL;
 }
 
-/* On one CPU a second thread only costs: it opens each binary again. */
-static bool has_second_cpu(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) || CPU_COUNT(&cpus) > 1;
-}
-
 static struct error *end_tick(struct perf_data_loader *loader)
 {
     struct profile *profile = loader->profile;
     /* A listener writes as the file is read, and so resolves the sites itself. */
-    if (!loader->symbolizer && profile->listeners.count == 0 && has_second_cpu())
+    if (!loader->symbolizer && profile->listeners.count == 0 && background_thread_has_cpu())
         loader->symbolizer = symbolizer_thread_start(profile);
     if (loader->symbolizer)
         symbolizer_thread_submit(loader->symbolizer);
