@@ -1,26 +1,20 @@
 /* Keeps a stack's frame states as the differences between neighbours. */
 #include "hstack/model/frame_state.h"
 
-/* The registers' values come first. */
-enum { KNOWN_WORD = REGISTER_COUNT, CFA_WORD, WORD_COUNT, CFA_KNOWN_BIT = WORD_COUNT };
+enum { WORD_COUNT = sizeof(struct frame_state) / sizeof(uint64_t) };
+_Static_assert(WORD_COUNT <= 64, "a mask has a bit for each word");
 
-static uint64_t *word_of(struct frame_state *state, unsigned index)
-{
-    return index == KNOWN_WORD ? &state->registers.known
-           : index == CFA_WORD ? &state->cfa
-                               : &state->registers.values[index];
-}
+typedef uint64_t __attribute__((may_alias)) state_word;
 
 void frame_states_push(struct frame_states *states, struct frame_state state)
 {
-    uint64_t mask = (uint64_t)states->previous.cfa_known << CFA_KNOWN_BIT;
-    for (unsigned i = 0; i < WORD_COUNT; i++) {
-        uint64_t word = *word_of(&states->previous, i);
-        if (word != *word_of(&states->latest, i)) {
-            VECTOR_PUSH(&states->changes, word);
+    const state_word *previous = (state_word *)&states->previous, *latest = (state_word *)&states->latest;
+    uint64_t mask = 0;
+    for (unsigned i = 0; i < WORD_COUNT; i++)
+        if (previous[i] != latest[i]) {
+            VECTOR_PUSH(&states->changes, previous[i]);
             mask |= UINT64_C(1) << i;
         }
-    }
     VECTOR_PUSH(&states->changes, mask);
     states->previous = states->latest;
     states->latest = state;
@@ -32,10 +26,9 @@ struct frame_state frame_states_pop(struct frame_states *states)
     struct frame_state state = states->latest;
     states->latest = states->previous;
     uint64_t mask = states->changes.items[--states->changes.count];
-    states->previous.cfa_known = mask >> CFA_KNOWN_BIT & 1;
-    for (unsigned i = WORD_COUNT; i-- > 0;)
-        if (mask >> i & 1)
-            *word_of(&states->previous, i) = states->changes.items[--states->changes.count];
+    states->changes.count -= (size_t)__builtin_popcountll(mask);
+    for (size_t at = states->changes.count; mask; mask &= mask - 1)
+        ((state_word *)&states->previous)[__builtin_ctzll(mask)] = states->changes.items[at++];
     states->count--;
     return state;
 }
