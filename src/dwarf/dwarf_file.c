@@ -231,7 +231,7 @@ void dwarf_file_preload(struct dwarf_file *file, double fraction)
 {
     struct preload *preload = file->preload = NEW(struct preload, file, fraction);
     preload->has_thread = file->sections[SECTION_INFO].compressed_size > SMALLEST_SIZE_FOR_A_THREAD &&
- background_thread_has_cpu() &&
+                          background_thread_has_cpu() &&
                           background_thread_start(&preload->thread, preload_sections, preload);
 }
 

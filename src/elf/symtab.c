@@ -38,7 +38,7 @@ static void collect_sizeless(const struct symbol_list *list, const GElf_Sym *ent
         return;
     uint64_t end = list->is_complete ? section.sh_addr + section.sh_size : entry->st_value + 1;
     range_table_add(sizeless,
-                (struct range){entry->st_value, end, {name}, is_label ? RANK_LABEL : RANK_SIZELESS});
+                    (struct range){entry->st_value, end, {name}, is_label ? RANK_LABEL : RANK_SIZELESS});
 }
 
 /* Takes the last range that starts below `address`, and ends it at `address` at the latest. */
@@ -113,8 +113,9 @@ static void add_variables(struct symtab *table)
 
 struct symtab *symtab_new(const struct symbol_list *lists, size_t count)
 {
-    struct symtab *table = NEW(struct symtab, .functions.compare = range_compare_symbols,
-                               .variables.compare = range_compare_symbols, .sizeless.compare = range_compare_symbols);
+    struct symtab *table =
+        NEW(struct symtab, .functions.compare = range_compare_symbols,
+            .variables.compare = range_compare_symbols, .sizeless.compare = range_compare_symbols);
     memcpy(table->lists, lists, MIN(count, MOST_LISTS) * sizeof *lists);
     return table;
 }
@@ -143,7 +144,8 @@ static bool symbol_from_range(const struct range *range, struct symbol *symbol)
 
 bool symtab_find_function(struct symtab *table, uint64_t address, struct symbol *symbol)
 {
-    const struct range *range = range_table_find(functions_of(table), address) ?: range_table_find(sizeless_of(table), address);
+    const struct range *range =
+        range_table_find(functions_of(table), address) ?: range_table_find(sizeless_of(table), address);
     if (!symbol_from_range(range, symbol))
         return false;
     symbol->size_is_inferred = range->rank <= RANK_SIZELESS;
@@ -189,7 +191,8 @@ static const struct range *function_at(const struct symtab *table, size_t index)
 static void note_match(const struct range *range, enum name_search *result, uint64_t *address)
 {
     bool is_other = *result != NAME_ABSENT && range->start != *address;
-    *result = *result == NAME_UNCERTAIN || is_other || range->rank == RANK_IFUNC ? NAME_UNCERTAIN : NAME_FOUND;
+    *result =
+        *result == NAME_UNCERTAIN || is_other || range->rank == RANK_IFUNC ? NAME_UNCERTAIN : NAME_FOUND;
     *address = range->start;
 }
 

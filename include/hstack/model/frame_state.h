@@ -6,7 +6,7 @@
 
 struct frame_state {
     struct registers registers; /* only those whose values in this frame are known */
-    uint64_t cfa_known; /* 0 or 1; a whole word, as states are compared word by word */
+    uint64_t cfa_known;         /* 0 or 1; a whole word, as states are compared word by word */
     uint64_t cfa;
 };
 
