@@ -1,5 +1,5 @@
 # Builds and installs hstack. CONTRIBUTING.md lists the targets that test it.
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 
