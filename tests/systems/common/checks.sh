@@ -5,6 +5,10 @@ kinds='epoll_wait recv-timeout connect sigtimedwait writev'
 # On Arm, glibc 2.41 keeps no copy of a cancellable call's first argument, which a restart needs.
 [ "$(uname -m)" = x86_64 ] || kinds="$kinds semtimedop io_uring-wait read-urandom"
 
+# The kernel patches its scheduler when the first perf event opens and the last one closes. qemu 7.2 may go on running
+# the patch's int3 on the other CPU, which crashes the guest. So one event stays open throughout.
+start hstack -q -o /tmp/idle.folded --sample-on page-faults -- sh -c 'echo ready; exec sleep 9999'
+
 # attach NAME [PREFIX]
 attach() {
     start $2 split
