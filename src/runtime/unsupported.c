@@ -10,7 +10,10 @@ static const struct unsupported_runtime {
     const char *advice;
     bool writes_perf_map;
 } runtimes[] = {
-    {"node nodejs libnode", "JavaScript functions have no names: start node with --perf-basic-prof", true},
+    {"node nodejs libnode",
+     "JavaScript functions have no names: start node with --perf-basic-prof "
+     "--interpreted-frames-native-stack",
+     true},
     {"libcoreclr", ".NET methods have no names: start the program with DOTNET_PerfMapEnabled=1", true},
     {"ruby libruby", "Ruby methods are not shown, only the interpreter's frames: rbspy shows them"},
     {"php php-fpm php-cgi libphp",

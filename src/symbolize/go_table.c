@@ -327,20 +327,23 @@ static bool has_sound_inline_trees(const struct go_table *table)
 {
     enum { ENOUGH_FUNCTIONS = 16 };
     unsigned checked = 0;
+    bool has_tree = false;
     for (uint64_t i = 0; i < table->function_count && checked < ENOUGH_FUNCTIONS; i++) {
         struct go_function function = function_at(table, i);
         struct inlined_call call;
         uint64_t tree = inline_tree(table, &function);
         if (!tree)
             continue;
-        if (!read_inlined_call(table, tree, 0, &call) || !call.name ||
-            call.name >= table->units - table->names || read_at(table, table->names + call.name - 1, 1) ||
+        has_tree = true;
+        if (!read_inlined_call(table, tree, 0, &call) || call.name >= table->units - table->names ||
+            (call.name && read_at(table, table->names + call.name - 1, 1)) ||
             call.parent_offset >= function.end - function.start ||
             inline_index(table, &function, function.start + call.parent_offset) >= 0)
             return false;
-        checked++;
+        /* The first name has offset 0, but so has any memory that is all zeros. */
+        checked += call.name != 0;
     }
-    return true;
+    return checked || !has_tree;
 }
 
 static bool find_funcdata(struct go_table *table)

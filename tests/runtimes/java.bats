@@ -34,7 +34,6 @@ samples() {
 }
 
 @test "library work with every instruction described" {
-    ! java -version 2>&1 | grep -q '"1\.8' || skip "Java 8 records wrong lines for the callers of inlined methods"
     samples library 98 -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints
 }
 

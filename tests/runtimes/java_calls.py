@@ -13,6 +13,8 @@ from typing import Any
 
 # The JVM calls these without an instruction that names them.
 UNNAMED = re.compile(r"\$\$Lambda|LambdaForm|\$Holder\.|\.invoke\.|Generated\w+Accessor|\$Proxy|^\[")
+# Of a class or a member. Indentation is no guide: that of Java 10's javap drifts.
+HEADING = re.compile(r"^(?=[^\n:]*;$| *(?:\w+ )*(?:class|interface) [^\n:]*\{$)", re.M)
 
 
 def read_invocations(classes: set[str], options: list[str]) -> dict[tuple[str, int], set[str]]:
@@ -21,8 +23,8 @@ def read_invocations(classes: set[str], options: list[str]) -> dict[tuple[str, i
                           text=True, errors="replace").stdout
     invoked = defaultdict(set)
     owner = ""
-    for block in re.split(r"^(?=\S|  \S)", text, flags=re.M):
-        heading = block.partition("\n")[0]
+    for block in HEADING.split(text):
+        heading = block.partition("\n")[0].strip()
         if declared := re.match(r"(?:\w+ )*(?:class|interface) ([\w.$]+)", heading):
             owner = declared[1]
         named = re.search(r"([\w.$]+)\(", heading)

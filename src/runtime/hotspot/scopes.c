@@ -132,6 +132,9 @@ static bool append_between(struct java_code *code, struct code_blob *blob, struc
     return true;
 }
 
+/* Between safepoints, older versions record wrong lines for the callers of inlined methods. */
+enum { FIRST_WITH_TRUE_RECORDS = 11 };
+
 bool scopes_find(struct java_code *code, struct code_blob *blob, uint64_t pc, bool is_interrupted,
                  java_site_list *sites)
 {
@@ -140,6 +143,9 @@ bool scopes_find(struct java_code *code, struct code_blob *blob, uint64_t pc, bo
 
     /* With DebugNonSafepoints, a record describes all the instructions since the one before it. */
     bool is_described = code->jvm->layout.describes_every_pc;
+    bool can_describe = code->jvm->layout.version >= FIRST_WITH_TRUE_RECORDS;
+    if (is_described && is_interrupted && !can_describe)
+        return append_method_alone(code, blob, sites);
     struct pc_record *record = first_record_from(code, blob, pc + (is_described && is_interrupted));
     if (record && (is_described || record->pc == pc)) {
         bool is_decoded = decode_record(code, blob, record);
@@ -148,6 +154,6 @@ bool scopes_find(struct java_code *code, struct code_blob *blob, uint64_t pc, bo
     }
     if (is_described)
         return append_method_alone(code, blob, sites);
-    code->has_lacked_record = true;
+    code->has_lacked_record |= can_describe;
     return append_between(code, blob, flow_surrounding_records(code, blob, pc - !is_interrupted), sites);
 }

@@ -106,7 +106,8 @@ void report_generated_code(const struct report *report, const struct gaps *gaps)
         fputc('\n', report->output.out);
         text_output_line(&report->output, 0, STYLE_YELLOW,
                          "No names for generated code, shown as %s: have the runtime write /tmp/perf-%d.map. "
-                         "For node, add --perf-basic-prof; for Java, run jcmd %d Compiler.perfmap.",
+                         "For node, add --perf-basic-prof --interpreted-frames-native-stack; for Java, run "
+                         "jcmd %d Compiler.perfmap.",
                          module_name(bare->key), bare->key->inner_pid, bare->key->inner_pid);
         return;
     }

@@ -42,9 +42,10 @@ for threads in 0 1000 10000; do
     wall[$threads]=$(figure wall_ms "$ours")
     noise=$(figure pause_us "$(noise_beside "$ours" "$runs")")
     row "Longest pause, $threads idle threads (us)" "$(figure pause_us "$ours")" "$(calculate "($floor > $noise ? $floor : $noise)")" "floor.c or noise" 1.25
-    if ((threads == 1000)); then
-        peer=$(on_target 1000 3 eu-stack -i -s -p {})
-        row "  that snapshot, 20 calls deep (ms)" "${wall[1000]}" "$(figure wall_ms "$peer")" "eu-stack -i -s" 0.05
+    if ((threads < 10000)); then
+        peer=$(on_target "$threads" $((threads ? 5 : 21)) eu-stack -i -s -p {})
+        row "  that snapshot, 20 calls deep (ms)" "${wall[$threads]}" "$(figure wall_ms "$peer")" "eu-stack -i -s" \
+            "$(calculate "$threads ? 0.05 : 0.25")"
         row "  its memory (KiB)" "$(figure rss_kb "$ours")" "$(figure rss_kb "$peer")" "eu-stack -i -s" 1
     fi
     ((threads == 0)) || row "  wake-ups of idle threads" "$(figure wakeups "$ours")" 0 "none" 0
@@ -54,10 +55,8 @@ row "One snapshot, 10,000 threads (ms)" "${wall[10000]}" "${wall[1000]}" "1,000 
 ours=$(on_target 1000 3 hstack -n 200 -i 10ms {})
 row "200 samples at 10 ms as stacks, 1,000 idle threads (ms)" "$(figure wall_ms "$ours")" 2000 "the 200 slots" 1.25
 row "  wake-ups of idle threads" "$(figure wakeups "$ours")" 0 "none" 0
-for seconds in 5 20; do
-    ours=$(on_target 1000 $((seconds == 5 ? 3 : 1)) hstack -d "$seconds" -f report {})
-    row "100 Hz for $seconds s, 1 busy and 1,000 idle threads (% CPU)" "$(core_share "$ours")" 100 "one core" 0.05
-done
+ours=$(on_target 1000 1 hstack -d 20 -f report {})
+row "100 Hz for 20 s, 1 busy and 1,000 idle threads (% CPU)" "$(core_share "$ours")" 100 "one core" 0.03
 
 noise=$(figure lost_pct "$(on_target 0 3 sleep 3)")
 ours=$(on_target 0 3 hstack -F 100 -d 3 -f report {}) peer=$(perf_cost 100 3)

@@ -39,13 +39,15 @@ small=$(measure 3 hstack -f folded small.data)
 FOLD='/^\t/ { stack = $2 ";" stack } !NF { counts[stack]++; stack = "" } END { for (stack in counts) print stack, counts[stack] }'
 # The machine's speed drifts, so the two take turns, and the pair with the median ratio counts.
 # shellcheck disable=SC2016 # for the inner shell
-for _ in 1 2 3 4 5 6 7; do
-    ours=$(measure 5 hstack -f folded big.data)
-    peer=$(figure wall_ms "$(measure 1 bash -c 'timeout 40 perf script --inline -i big.data | awk "$0"' "$FOLD")")
-    echo "$(calculate "$(figure wall_ms "$ours") / $peer") $peer $ours"
-done >pairs
-read -r _ peer ours < <(sort -g pairs | sed -n 4p)
-row "500 MB perf.data to folded: ms" "$(figure wall_ms "$ours")" "$peer" "perf script, awk" 0.1
+for cpus in 0 0,1; do
+    for _ in 1 2 3 4 5; do
+        ours=$(measure 5 taskset -c "$cpus" hstack -f folded big.data)
+        peer=$(figure wall_ms "$(measure 1 taskset -c "$cpus" bash -c 'timeout 40 perf script --inline -i big.data | awk "$0"' "$FOLD")")
+        echo "$(calculate "$(figure wall_ms "$ours") / $peer") $peer $ours"
+    done >pairs
+    read -r _ peer ours < <(sort -g pairs | sed -n 3p)
+    row "500 MB perf.data to folded, on CPU $cpus: ms" "$(figure wall_ms "$ours")" "$peer" "perf script, awk" 0.1
+done
 peer=$(measure 1 bash -c "timeout 40 $PERFPARSER --input big.data --output /dev/null || true")
 row "500 MB perf.data to folded: ms" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "hotspot-perfparser" 0.333
 row "500 MB perf.data: MB of memory" "$(calculate "$(figure rss_kb "$ours") / 1024")" \

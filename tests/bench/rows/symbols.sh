@@ -30,7 +30,7 @@ build_large_program() {
 pool=$(program pool)
 start "$pool" 1
 ours=$(measure 21 hstack "$PID") peer=$(measure 11 eu-stack -i -s -p "$PID")
-compare "One snapshot, 1 thread, with lines and values (ms)" wall_ms "$ours" "$peer" "eu-stack -i -s" 0.333
+compare "One snapshot, 1 thread, with lines and values (ms)" wall_ms "$ours" "$peer" "eu-stack -i -s" 0.25
 compare "  memory (KiB)" rss_kb "$ours" "$peer" "eu-stack -i -s" 1
 compare "  the same (ms)" wall_ms "$ours" "$(measure 3 "${GDB[@]}" "$PID")" gdb 0.1
 end_targets

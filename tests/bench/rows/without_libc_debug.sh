@@ -12,7 +12,7 @@ hidden() {
 }
 
 ours=$(hidden -r 21 -- hstack {}) peer=$(hidden -r 21 -- eu-stack -i -s -p {})
-row "No libc6-dbg: one snapshot, 1 thread (ms)" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "eu-stack -i -s" 0.333
+row "No libc6-dbg: one snapshot, 1 thread (ms)" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" "eu-stack -i -s" 0.25
 peer=$(hidden -r 3 -- gdb -q -nx -batch -iex 'set debuginfod enabled off' -ex 'thread apply all bt' -p {})
 row "  the same (ms)" "$(figure wall_ms "$ours")" "$(figure wall_ms "$peer")" gdb 0.1
 
@@ -21,4 +21,4 @@ row "No libc6-dbg: one snapshot, 1,000 threads (ms)" "$(figure wall_ms "$ours")"
 row "  memory (KiB)" "$(figure rss_kb "$ours")" "$(figure rss_kb "$peer")" "eu-stack -i -s" 1
 
 ours=$(hidden -t 1000 -r 1 -- hstack -d 20 -f report {})
-row "No libc6-dbg: 100 Hz for 20 s, 1,000 idle threads (% CPU)" "$(calculate "100 * $(figure cpu_ms "$ours") / $(figure wall_ms "$ours")")" 100 "one core" 0.05
+row "No libc6-dbg: 100 Hz for 20 s, 1,000 idle threads (% CPU)" "$(calculate "100 * $(figure cpu_ms "$ours") / $(figure wall_ms "$ours")")" 100 "one core" 0.03
