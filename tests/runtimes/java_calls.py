@@ -5,6 +5,7 @@ A call is possible if the caller's line invokes a method with the callee's name.
 snapshots with a stack, of those that are complete, and of those that hold an impossible call.
 """
 import json
+import os
 import re
 import subprocess
 import sys
@@ -13,18 +14,16 @@ from typing import Any
 
 # The JVM calls these without an instruction that names them.
 UNNAMED = re.compile(r"\$\$Lambda|LambdaForm|\$Holder\.|\.invoke\.|Generated\w+Accessor|\$Proxy|^\[")
-# Of a class or a member. Indentation is no guide: that of Java 10's javap drifts.
-HEADING = re.compile(r"^(?=[^\n:]*;$| *(?:\w+ )*(?:class|interface) [^\n:]*\{$)", re.M)
 
 
 def read_invocations(classes: set[str], options: list[str]) -> dict[tuple[str, int], set[str]]:
     """For each method and line: the names that it invokes."""
-    text = subprocess.run(["javap", "-p", "-c", "-l", *options, *classes], capture_output=True,
-                          text=True, errors="replace").stdout
+    text = subprocess.run([*os.environ.get("JAVAP", "javap").split(), "-p", "-c", "-l", *options, *classes],
+                          capture_output=True, text=True, errors="replace").stdout
     invoked = defaultdict(set)
     owner = ""
-    for block in HEADING.split(text):
-        heading = block.partition("\n")[0].strip()
+    for block in re.split(r"^(?=\S|  \S)", text, flags=re.M):
+        heading = block.partition("\n")[0]
         if declared := re.match(r"(?:\w+ )*(?:class|interface) ([\w.$]+)", heading):
             owner = declared[1]
         named = re.search(r"([\w.$]+)\(", heading)

@@ -132,7 +132,7 @@ static bool append_between(struct java_code *code, struct code_blob *blob, struc
     return true;
 }
 
-/* Between safepoints, older versions record wrong lines for the callers of inlined methods. */
+/* Between safepoints, Java 8 and 9 record wrong lines for the callers of inlined methods. */
 enum { FIRST_WITH_TRUE_RECORDS = 11 };
 
 bool scopes_find(struct java_code *code, struct code_blob *blob, uint64_t pc, bool is_interrupted,
