@@ -2,7 +2,7 @@
 .PHONY: test-build sanitized check test test-firefox differential test-runtimes soak bench lint page-tools lint-page format-page \
 	fuzz-build fuzz-saved fuzz-recording
 
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 
 # Tests
@@ -25,7 +25,7 @@ sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-build
 
 # These need no browser, no emulator and no tools from npm.
-QUICK_TESTS := $(addprefix tests/cli/,$(addsuffix .bats,usage snapshot hangs views svg core symbols))
+QUICK_TESTS := usage snapshot hangs views svg core symbols
 
 check: test-build
 	tests/run --only '$(QUICK_TESTS)' $(BUILD)

@@ -2,7 +2,6 @@
 #include "hstack/elf/image.h"
 
 #include "hstack/base/cleanup.h"
-#include "hstack/base/clock.h"
 #include "hstack/elf/build_id.h"
 
 #include <sys/mman.h>
@@ -205,11 +204,11 @@ void *image_cache(struct image *image, const struct image_cache_type *type)
     return VECTOR_PUSH(&image->caches, (struct image_cache){type, xcalloc(1, type->size)})->data;
 }
 
-static bool is_unchanged(const struct image *image)
+bool image_is_intact(const struct image *image)
 {
     struct stat now;
-    if (fstat(image->fd, &now))
-        return false;
+    if (image->fd < 0 || fstat(image->fd, &now))
+        return image->fd < 0;
     if (now.st_size != image->status.st_size)
         return false;
     if (memcmp(&now.st_mtim, &image->status.st_mtim, sizeof now.st_mtim) == 0)
@@ -218,19 +217,6 @@ static bool is_unchanged(const struct image *image)
     /* A new mtime may come from touch(1), so the build id decides. */
     struct build_id id = build_id_of_file(image->fd);
     return id.size && build_id_equal(&id, &image->build_id);
-}
-
-bool image_is_intact(const struct image *image)
-{
-    /* A caller goes on to read the file for longer than this, so a check this old is as good as a new one. */
-    static const uint64_t CHECK_LASTS = 200 * MICROSECOND;
-    uint64_t now = clock_now();
-    if (image->fd < 0 || now - image->intact_at < CHECK_LASTS)
-        return true;
-    if (!is_unchanged(image))
-        return false;
-    ((struct image *)image)->intact_at = now;
-    return true;
 }
 
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size)

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Runs hstack with conda-forge's elfutils, as src/dwarf/libdw_internals.c relies on how libdw works.
+# tests/run gives it the sanitized build.
 
 load helpers
 
 # Sets $NEWER to a command prefix under which a program loads that libdw and libelf.
 use_newer_elfutils() {
-    skip_if_sanitized
     command -v micromamba >/dev/null || skip "needs micromamba, to install a newer elfutils"
     local prefix=$SUITE/elfutils
     [[ -e $prefix/lib/libdw.so.1 ]] ||

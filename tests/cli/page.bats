@@ -27,7 +27,6 @@ has_deadlocked() {
 }
 
 @test "the page of a real process agrees with the other views, and marks stale source and deadlocks" {
-    skip_if_sanitized
     cp "$ROOT/tests/programs/split.c" .
     gcc -D_GNU_SOURCE -O2 -g -pthread split.c -o split
     start ./split

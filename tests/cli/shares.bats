@@ -6,9 +6,9 @@ load helpers
 
 RUN_SECONDS=2
 
-# The points of the elapsed time that a function may be off by, beyond chance. They cover the workload's own
-# reading of the clock, the interrupt that takes a sample, and the way into and out of a stop.
-declare -gA BIAS=([root]=2 [user]=3 [ptrace]=5)
+# The points of the elapsed time that a function may be off by, beyond chance. They cover the interrupt that
+# takes a sample, the way into and out of a stop, and an idle CPU's wake-up, which the scheduler counts as run time.
+declare -gA BIAS=([root]=3 [user]=3 [ptrace]=5)
 
 # sample_workload RIGHTS OPTION...: runs hstack on $PID, while the workload's times go to ./measured.
 sample_workload() {

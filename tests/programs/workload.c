@@ -76,12 +76,14 @@ static void spin_for(long time)
         continue;
 }
 
+/* A reading of this clock is a system call. One lies between the first two values, and two outside them. */
 #define DEFINE_JOB(name) \
     NOIPA static void name(long time) \
     { \
         long start = read_clock(CLOCK_THREAD_CPUTIME_ID); \
         spin_for(time); \
-        totals->cpu[in_##name] += read_clock(CLOCK_THREAD_CPUTIME_ID) - start; \
+        long end = read_clock(CLOCK_THREAD_CPUTIME_ID); \
+        totals->cpu[in_##name] += end - start + 2 * (read_clock(CLOCK_THREAD_CPUTIME_ID) - end); \
     }
 JOBS(DEFINE_JOB)
 

@@ -11,9 +11,6 @@ for version in ${JAVA_VERSIONS:-8 9 10 11 17 20 21 22 23 24 25}; do
     # Its dependencies are for windows and fonts.
     [[ -d $JDK ]] || micromamba create -qy -p "$JDK" -c conda-forge --no-deps "openjdk=$version"
     echo "# Java $version"
-    export JAVAP=javap
-    # Its own javap crashes on some lists of classes.
-    ((version != 10)) || JAVAP="/usr/bin/javap --system $(dirname "$(dirname "$(realpath "$JDK/bin/java")")")"
     PATH=$JDK/bin:$PATH bats --tap --setup-suite-file "$ROOT/tests/cli/setup_suite.bash" \
         "$ROOT/tests/cli/java.bats" "$ROOT/tests/runtimes/java.bats" || status=1
 done

@@ -5,7 +5,6 @@ A call is possible if the caller's line invokes a method with the callee's name.
 snapshots with a stack, of those that are complete, and of those that hold an impossible call.
 """
 import json
-import os
 import re
 import subprocess
 import sys
@@ -16,10 +15,19 @@ from typing import Any
 UNNAMED = re.compile(r"\$\$Lambda|LambdaForm|\$Holder\.|\.invoke\.|Generated\w+Accessor|\$Proxy|^\[")
 
 
+def disassemble(classes: list[str], options: list[str]) -> str:
+    """Java 10's javap crashes on some lists of classes, but on no single one."""
+    result = subprocess.run(["javap", "-p", "-c", "-l", *options, *classes], capture_output=True,
+                            text=True, errors="replace")
+    if "internal error" not in result.stderr or len(classes) == 1:
+        return result.stdout
+    half = len(classes) // 2
+    return disassemble(classes[:half], options) + disassemble(classes[half:], options)
+
+
 def read_invocations(classes: set[str], options: list[str]) -> dict[tuple[str, int], set[str]]:
     """For each method and line: the names that it invokes."""
-    text = subprocess.run([*os.environ.get("JAVAP", "javap").split(), "-p", "-c", "-l", *options, *classes],
-                          capture_output=True, text=True, errors="replace").stdout
+    text = disassemble(sorted(classes), options)
     invoked = defaultdict(set)
     owner = ""
     for block in re.split(r"^(?=\S|  \S)", text, flags=re.M):

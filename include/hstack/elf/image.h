@@ -25,10 +25,9 @@ struct image {
     int fd;          /* -1 for an image that was copied from memory */
     uint64_t offset; /* where it starts in that file; 0 unless that is an archive */
     struct elf_view view;
-    struct stat status;         /* of the file, when it was opened */
-    _Atomic uint64_t intact_at; /* when the file was last found unchanged */
-    void *copy;                 /* that copy: the PT_LOAD segments. Only the vdso keeps its section headers */
-    uint64_t copy_bias;         /* the loader may have added this to the pointers in its PT_DYNAMIC */
+    struct stat status; /* of the file, when it was opened */
+    void *copy;         /* that copy: the PT_LOAD segments. Only the vdso keeps its section headers */
+    uint64_t copy_bias; /* the loader may have added this to the pointers in its PT_DYNAMIC */
 
     VECTOR(struct image_cache) caches;
 };
