@@ -162,9 +162,10 @@ is_stopped() {
     for mode in "" write; do
         start "$(program long_transfer)" $mode
         for _ in {1..10}; do
-            run -0 hstack "$PID"
-            shows "in transfer .* at long_transfer\.c:$(line_of long_transfer TRANSFER)"
-        done
+            hstack "$PID"
+        done >stacks
+        # Now and then it is between two calls.
+        (($(grep -c "in transfer .* at long_transfer\.c:$(line_of long_transfer TRANSFER)" stacks) >= 7))
         run -0 hstack -n 200 -i 1ms -f folded "$PID"
         # A sleep of microseconds, and the waking of an idle CPU, have no stack.
         output=$(grep -v '^\[' <<<"$output")
@@ -221,7 +222,7 @@ is_stopped() {
 @test "a server that is busy in the kernel is sampled by ptrace, though it has /dev/urandom open" {
     start bash -c 'exec 5</dev/urandom; echo ready; exec dd if=/dev/zero of=/dev/null bs=512'
     eventually has_system_time
-    run -0 hstack -n 50 -i 2ms --method ptrace -f folded "$PID"
+    run -0 hstack -n 250 -i 2ms --method ptrace -f folded "$PID"
     within "$(share_of __libc_start)" 100 20
 }
 

@@ -168,6 +168,11 @@ count_of() {
     awk -v pattern="$1" '$0 ~ pattern { part += $NF } END { print part + 0 }' <<<"$output"
 }
 
+# stolen_ms: the time so far in which a hypervisor ran something else. A timer counts it, and the scheduler does not.
+stolen_ms() {
+    awk -v tick="$(getconf CLK_TCK)" '{ printf "%d", $9 * 1000 / tick; exit }' /proc/stat
+}
+
 # For a test that measures, or is slow and reaches no code that others do not.
 skip_if_sanitized() {
     [[ $BUILD != */sanitized ]] || skip "the plain build has run it, and the sanitizers add nothing"

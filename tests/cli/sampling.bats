@@ -40,10 +40,12 @@ load helpers
     cp "$ROOT/tests/programs/word_count.c" .
     printf '%s\n' 'for i in 1 2 3 4 5 6 7 8; do gcc -O2 -D_GNU_SOURCE -c word_count.c -o /dev/null; done' times >job.sh
     for rights in "${ALL_RIGHTS[@]}"; do
+        stolen=$(stolen_ms)
         run -0 --separate-stderr as_rights "$rights" hstack -F 1000 -o run.hstack -- bash job.sh
+        stolen=$(($(stolen_ms) - stolen))
         cpu_ms=$(tail -n 1 <<<"$output" | awk -F '[ms ]' '{ print 1000 * ($2 + $5) }')
         run -0 hstack --on-cpu -f folded run.hstack
-        within "$(count_of .)" "$cpu_ms" "$((${cpu_ms%.*} / 5 + 20))"
+        within "$(count_of .)" "$cpu_ms" "$((${cpu_ms%.*} / 5 + 20 + stolen))"
         ! has_perf_events user "$rights" || within "$(share_of 'toplev::main')" 75 25
         rm run.hstack
     done

@@ -12,10 +12,13 @@ declare -gA BIAS=([root]=3 [user]=3 [ptrace]=5)
 
 # sample_workload RIGHTS OPTION...: runs hstack on $PID, while the workload's times go to ./measured.
 sample_workload() {
+    local stolen
+    stolen=$(stolen_ms)
     "${AS_OWNER[@]}" "$(program workload)" measure $((RUN_SECONDS * 1000)) 3>&- &
     local measuring=$!
     run -0 --separate-stderr as_rights "$1" hstack -q -d "$RUN_SECONDS" "${@:2}" "$PID"
     wait "$measuring"
+    echo "stolen $((($(stolen_ms) - stolen) * 1000))" >>measured
 }
 
 end_workload() {
@@ -31,7 +34,7 @@ compare_samples() {
     awk -v slots="$1" -v bias="$2" -v may_be_unsampled="$3" -v one_thread="$4" '
         function check(name, count, wanted, excused,    variance, margin, holds) {
             variance = wanted * (1 - one_thread * wanted / slots)
-            margin = 4 * sqrt(variance > 0 ? variance : 0) + bias / 100 * (cpu > slots ? cpu : slots)
+            margin = 4 * sqrt(variance > 0 ? variance : 0) + bias / 100 * (cpu > slots ? cpu : slots) + stolen
             holds = count <= wanted + margin && count + excused >= wanted - margin
             printf "%-12s %5d, wanted %5d within %3d%s\n", name, count, wanted, margin, holds ? "" : "  WRONG"
             failed += !holds
@@ -39,6 +42,7 @@ compare_samples() {
         FILENAME == "measured" {
             if ($1 == "elapsed") scale = slots / $2
             else if ($1 == "cpu") cpu = $2 * scale
+            else if ($1 == "stolen") stolen = $2 * scale
             else if ($1 != "replies") { wanted[$1] = $2 * scale; functions++ }
             next
         }
@@ -148,11 +152,13 @@ thread_times() {
 # accounts_for_all_time THREADS WORKLOAD...: the workload shares one CPU, so that its threads also wait for that.
 accounts_for_all_time() {
     skip_if_sanitized
-    local rights cpu running runnable waiting on_cpu queued slots=500
+    local rights cpu running runnable waiting on_cpu queued stolen slots=500
     cpu=$(taskset -pc $$ | grep -oE '[0-9]+$')
     for rights in "${ALL_RIGHTS[@]}"; do
         start_as "$rights" taskset -c "$cpu" "$(program workload)" "${@:2}"
+        stolen=$(stolen_ms)
         run -0 --separate-stderr as_rights "$rights" hstack -q -d 1 -F "$slots" -f json "$PID"
+        stolen=$((($(stolen_ms) - stolen) * slots / 1000))
         end_workload
         thread_times >by_thread
         unset output
@@ -161,8 +167,8 @@ accounts_for_all_time() {
         while read -r running runnable waiting on_cpu queued; do
             within $((running + runnable + waiting)) "$slots" 1
             # Four standard deviations, at the most, of a count of 500 slots.
-            within "$running" "$on_cpu" 45
-            within "$runnable" "$queued" 45
+            within "$running" "$on_cpu" $((45 + stolen))
+            within "$runnable" "$queued" $((45 + stolen))
         done <by_thread
     done
 }
