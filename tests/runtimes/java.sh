@@ -6,7 +6,8 @@ ENVIRONMENTS=${JAVA_ENVIRONMENTS:-${TMPDIR:-/tmp}/hstack-jdks-$EUID}
 [[ -O $ENVIRONMENTS ]] || mkdir -m 755 "$ENVIRONMENTS"
 
 status=0
-for version in ${JAVA_VERSIONS:-8 9 10 11 17 20 21 22 23 24 25}; do
+# Java 10 is left out, as its javac and javap crash at random.
+for version in ${JAVA_VERSIONS:-8 9 11 17 20 21 22 23 24 25}; do
     export JDK=$ENVIRONMENTS/jdk$version
     # Its dependencies are for windows and fonts.
     [[ -d $JDK ]] || micromamba create -qy -p "$JDK" -c conda-forge --no-deps "openjdk=$version"

@@ -15,19 +15,10 @@ from typing import Any
 UNNAMED = re.compile(r"\$\$Lambda|LambdaForm|\$Holder\.|\.invoke\.|Generated\w+Accessor|\$Proxy|^\[")
 
 
-def disassemble(classes: list[str], options: list[str]) -> str:
-    """Java 10's javap crashes on some lists of classes, but on no single one."""
-    result = subprocess.run(["javap", "-p", "-c", "-l", *options, *classes], capture_output=True,
-                            text=True, errors="replace")
-    if "internal error" not in result.stderr or len(classes) == 1:
-        return result.stdout
-    half = len(classes) // 2
-    return disassemble(classes[:half], options) + disassemble(classes[half:], options)
-
-
 def read_invocations(classes: set[str], options: list[str]) -> dict[tuple[str, int], set[str]]:
     """For each method and line: the names that it invokes."""
-    text = disassemble(sorted(classes), options)
+    text = subprocess.run(["javap", "-p", "-c", "-l", *options, *classes], capture_output=True,
+                          text=True, errors="replace").stdout
     invoked = defaultdict(set)
     owner = ""
     for block in re.split(r"^(?=\S|  \S)", text, flags=re.M):
