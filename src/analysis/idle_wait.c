@@ -63,6 +63,29 @@ static bool is_idle(const struct sleep_place *place, const struct sleep_place *m
     return place == main || (place->time > main->time && place->visits > main->visits / 4);
 }
 
+static const char *condition_of(const struct tally *tally)
+{
+    return is_sleep(tally) && tally->key.wait->kind == WAIT_CONDITION ? tally->key.wait->object : NULL;
+}
+
+/* A loop may wait on its condition variable in two ways, such as with a timeout and without. */
+static void add_waits_on_same_condition(struct idle_waits *idle, const struct thread *thread, uint32_t depth)
+{
+    struct condition {
+        const char *key;
+    };
+    TABLE(struct condition) conditions = {0};
+    VECTOR_FOR_EACH (run, &thread->timeline)
+        if (run->tally->key.trace == idle->main && condition_of(run->tally))
+            (void)TABLE_ROW(&conditions, condition_of(run->tally));
+    VECTOR_FOR_EACH (run, &thread->timeline)
+        if (condition_of(run->tally) && TABLE_FIND(&conditions, condition_of(run->tally))) {
+            struct sleep_place *place = TABLE_ROW(&idle->places, run->tally->key.trace);
+            place->is_idle |= place->depth == depth;
+        }
+    TABLE_FREE(&conditions);
+}
+
 struct idle_waits idle_waits_learn(const struct thread *thread)
 {
     struct idle_waits idle = {0};
@@ -73,6 +96,7 @@ struct idle_waits idle_waits_learn(const struct thread *thread)
     idle.main = main->key;
     VECTOR_FOR_EACH (place, &idle.places)
         place->is_idle = is_idle(place, main);
+    add_waits_on_same_condition(&idle, thread, main->depth);
     return idle;
 }
 

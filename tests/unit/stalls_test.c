@@ -18,6 +18,7 @@ static const struct slot_kind {
     enum thread_state state;
     enum sample_link link;
     enum wait_kind wait;
+    const char *object;
 } kinds[] = {
     {'i', IDLE, STATE_WAITING, LINK_FELL_ASLEEP},
     {'z', IDLE, STATE_WAITING, LINK_UNMOVED},
@@ -35,6 +36,11 @@ static const struct slot_kind {
     {'s', RESOLVE, STATE_WAITING, LINK_UNMOVED},
     {'d', QUERY, STATE_WAITING, LINK_FELL_ASLEEP},
     {'l', "libc.so.6!lock handle@loop.c:23 main@loop.c:11", STATE_WAITING, LINK_UNMOVED, WAIT_MUTEX},
+    {'c', "libc.so.6!timedwait main@loop.c:15", STATE_WAITING, LINK_FELL_ASLEEP, WAIT_CONDITION, "work"},
+    {'w', "libc.so.6!wait main@loop.c:16", STATE_WAITING, LINK_UNMOVED, WAIT_CONDITION, "work"},
+    {'o', "libc.so.6!wait main@loop.c:17", STATE_WAITING, LINK_UNMOVED, WAIT_CONDITION, "result"},
+    {'p', "libc.so.6!wait handle@loop.c:24 main@loop.c:11", STATE_WAITING, LINK_UNMOVED, WAIT_CONDITION,
+     "work"},
     {'?', "rehash@loop.c:30 main@loop.c:12", STATE_RUNNING, LINK_UNKNOWN},
     {'!', RESOLVE, STATE_WAITING, LINK_UNKNOWN},
 };
@@ -47,7 +53,9 @@ static void add_slot(struct profile *profile, char letter)
     struct tally_key key = {profile->threads.items[0], made_trace(profile, kind->stack, TRACE_COMPLETE),
                             .state = kind->state};
     if (kind->state == STATE_WAITING)
-        key.wait = profile_wait(profile, &(struct wait){.kind = kind->wait, .call = text_intern("call")});
+        key.wait = profile_wait(profile, &(struct wait){.kind = kind->wait,
+                                                        .call = text_intern("call"),
+                                                        .object = text_intern(kind->object)});
     profile_add_linked_sample(profile, key, profile->run.duration, SLOT,
                               isupper(letter) ? LINK_UNSEEN_SLEEP : kind->link);
     profile->run.duration += SLOT;
@@ -111,7 +119,10 @@ static const struct {
      "stall 101+26 rehash running unseen"},
     {"many brief sleeps in one rare call", "20iiiij i 30B 20iiiij", "stall 101+30 resolve waiting unseen"},
     {"a rare call in a saturated loop", "20ijki 20jjkjke j 12y 20jkjjke 9i", "stall 201+12 match running"},
+    {"another condition variable", "100c 30o 100c", "stall 100+30 main waiting"},
+    {"the idle condition variable within a job", "100c 30p 100c", "stall 100+30 handle waiting"},
 
+    {"the idle condition variable without its timeout", "100c 30w 100c", ""},
     {"too short", "20iiiij i 6r 20iiiij", ""},
     {"always busy", "300j", ""},
     {"always asleep", "300z", ""},
