@@ -1,7 +1,7 @@
 /* Adds and subtracts usage figures and event counts. */
 #include "hstack/model/usage.h"
 
-#include <sys/param.h>
+#include "hstack/base/memory.h"
 
 static uint64_t growth(uint64_t after, uint64_t before)
 {

@@ -5,11 +5,23 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/param.h> /* MIN and MAX */
+#include <sys/param.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty.h>
 #pragma GCC poison xasprintf xvasprintf
+
+/* Those of <sys/param.h> evaluate an argument twice, and a second read of a file or a clock may differ. */
+#undef MIN
+#undef MAX
+#define MIN(a, b) CHOOSE_BY(a, <, b, __COUNTER__)
+#define MAX(a, b) CHOOSE_BY(a, >, b, __COUNTER__)
+#define CHOOSE_BY(a, order, b, id) CHOOSE_NAMED(a, order, b, id)
+#define CHOOSE_NAMED(a, order, b, id) \
+    ({ \
+        typeof(1 ? (a) : (b)) left_##id = (a), right_##id = (b); \
+        left_##id order right_##id ? left_##id : right_##id; \
+    })
 
 /* A heap copy of a struct with the given initializers: NEW(struct point, .x = 1). */
 #define NEW(type, ...) ((type *)xmemdup(&(type){__VA_ARGS__}, sizeof(type), sizeof(type)))
