@@ -12,9 +12,10 @@ on_target() {
     stall -t "$threads" -r "$runs" -- "$@" 2>>messages.log
 }
 
-# The machine's own pauses, over the wall time of that result.
+# The machine's own pauses, beside a neighbour that is busy for the wall time of that result.
+# shellcheck disable=SC2016 # for the inner shell
 noise_beside() {
-    on_target 0 "$2" sleep "$(calculate "$(figure wall_ms "$1") / 1000")"
+    on_target 0 "$2" sh -c 'timeout "$0" cat /dev/zero >/dev/null || true' "$(calculate "$(figure wall_ms "$1") / 1000")"
 }
 
 core_share() {
