@@ -12,10 +12,10 @@ on_target() {
     stall -t "$threads" -r "$runs" -- "$@" 2>>messages.log
 }
 
-# The machine's own pauses, beside a neighbour that is busy for the wall time of that result.
+# noise_beside RESULT THREADS RUNS: the pauses of the same target, beside a neighbour that is busy for as long.
 # shellcheck disable=SC2016 # for the inner shell
 noise_beside() {
-    on_target 0 "$2" sh -c 'timeout "$0" cat /dev/zero >/dev/null || true' "$(calculate "$(figure wall_ms "$1") / 1000")"
+    on_target "$2" "$3" sh -c 'timeout "$0" cat /dev/zero >/dev/null || true' "$(calculate "$(figure wall_ms "$1") / 1000")"
 }
 
 core_share() {
@@ -41,7 +41,7 @@ for threads in 0 1000 10000; do
     floor=$(figure pause_us "$(on_target "$threads" 41 floor {} 1 0)")
     ours=$(on_target "$threads" "$runs" hstack {})
     wall[$threads]=$(figure wall_ms "$ours")
-    noise=$(figure pause_us "$(noise_beside "$ours" "$runs")")
+    noise=$(figure pause_us "$(noise_beside "$ours" "$threads" "$runs")")
     row "Longest pause, $threads idle threads (us)" "$(figure pause_us "$ours")" "$(calculate "($floor > $noise ? $floor : $noise)")" "floor.c or noise" 1.25
     if ((threads < 10000)); then
         peer=$(on_target "$threads" $((threads ? 5 : 21)) eu-stack -i -s -p {})
