@@ -71,10 +71,10 @@ static const char *condition_of(const struct tally *tally)
 /* A loop may wait on its condition variable in two ways, such as with a timeout and without. */
 static void add_waits_on_same_condition(struct idle_waits *idle, const struct thread *thread, uint32_t depth)
 {
-    struct condition {
+    struct idle_condition {
         const char *key;
     };
-    TABLE(struct condition) conditions = {0};
+    TABLE(struct idle_condition) conditions = {0};
     VECTOR_FOR_EACH (run, &thread->timeline)
         if (run->tally->key.trace == idle->main && condition_of(run->tally))
             (void)TABLE_ROW(&conditions, condition_of(run->tally));
