@@ -27,6 +27,7 @@ enum { LONGEST_STOP = 10 };
 struct exchange {
     struct stop_request request;
     struct stop_candidate candidates[MOST_CANDIDATES];
+    atomic_bool is_withdrawn[MOST_CANDIDATES];
     struct mapping_spans mappings[MOST_CANDIDATES];
     struct heap_plan heap_plans[MOST_CANDIDATES];
     uint64_t heap_copy[HEAP_COPY_SIZE / sizeof(uint64_t)];
@@ -61,14 +62,15 @@ static bool carry_out(struct exchange *exchange, struct displaced_finder *finder
 {
     const struct stop_request *request = &exchange->request;
     struct stop_result *result = &exchange->result;
-    *result = (struct stop_result){.cpu = request->cpu, .moment = request->moment};
+    *result =
+        (struct stop_result){.status = STOP_NOT_RUNNING, .cpu = request->cpu, .moment = request->moment};
     const struct stop_candidate *candidate =
         request->cpu == ANY_CPU ? request->candidates : displaced_find(finder, request, &result->status);
     if (candidate && candidate->is_not_stopped) {
         displaced_copy_heap(finder, candidate, exchange->heap_copy, result);
         return true;
     }
-    if (!candidate ||
+    if (!candidate || exchange->is_withdrawn[candidate - request->candidates] ||
         (request->cpu != ANY_CPU && candidate->task.tid == *exchange->cut_tid && !request->may_harm))
         return true;
     if (!exchange->is_thread)
@@ -219,6 +221,7 @@ static void share_candidates(struct ptrace_helper *helper, const struct stop_req
     for (size_t i = 0; i < request->count; i++) {
         struct stop_candidate *candidate = &exchange->candidates[i];
         *candidate = request->candidates[i];
+        exchange->is_withdrawn[i] = false;
         if (candidate->heap)
             candidate->heap = memcpy(&exchange->heap_plans[i], candidate->heap, sizeof *candidate->heap);
         size_t count = mappings_needed(candidate);
@@ -323,6 +326,14 @@ const struct stop_result *ptrace_helpers_receive(struct ptrace_helpers *helpers)
             return &helper->exchange->result;
     }
     return NULL;
+}
+
+void ptrace_helpers_withdraw(struct ptrace_helpers *helpers, pid_t tid)
+{
+    VECTOR_FOR_EACH (helper, &helpers->list)
+        for (size_t i = 0; helper->state == HELPER_SENT && i < helper->exchange->request.count; i++)
+            if (helper->exchange->candidates[i].task.tid == tid)
+                helper->exchange->is_withdrawn[i] = true;
 }
 
 bool ptrace_helpers_are_busy(const struct ptrace_helpers *helpers)

@@ -35,8 +35,9 @@ enum {
     LONG_WRITE = 32 << 10,
     /* A loop of read and write mostly has a smaller buffer. */
     LONG_COPY = 32 << 10,
-    /* Listing a thread's descriptors takes this part of the time at most. */
+    /* Listing a thread's descriptors takes this part of the time at most, and more while a program starts. */
     LISTING_SHARE = 100,
+    STARTING_LISTING_SHARE = 2,
     /* The dynamic loader may sleep for the disk. */
     STARTING_SLEEPS = 2,
     /* A write of any size counts the whole folio that it dirties. */
@@ -118,14 +119,31 @@ void stop_risk_note_stop(struct stop_risk *risk, const struct snapshot *stopped,
         note_harm(risk, repair == REPAIR_REPEAT ? clock_now() + HARM_LASTS : NEVER);
 }
 
-static struct cuttable_descriptors descriptors_of(struct stop_risk *risk, struct task_id task)
+static void list_descriptors(struct stop_risk *risk, struct task_id task, unsigned share)
 {
     uint64_t start = clock_now();
-    if (start >= risk->descriptors_until) {
-        risk->descriptors = cuttable_descriptors_find(task);
-        risk->descriptors_until = start + LISTING_SHARE * (clock_now() - start);
+    if (start < risk->listed_at + share * risk->listing_time)
+        return;
+    bool had_no_socket = risk->listed_at && !risk->descriptors.uncounted;
+    risk->descriptors = cuttable_descriptors_find(task);
+    risk->listed_at = start;
+    risk->listing_time = clock_now() - start;
+    /* Earlier looks say nothing of what it does with that socket. */
+    if (had_no_socket && risk->descriptors.uncounted) {
+        risk->socket_since = start;
+        risk->was_seen_asleep = false;
     }
+}
+
+static struct cuttable_descriptors descriptors_of(struct stop_risk *risk, struct task_id task)
+{
+    list_descriptors(risk, task, LISTING_SHARE);
     return risk->descriptors;
+}
+
+static bool has_new_socket(const struct stop_risk *risk)
+{
+    return risk->descriptors.uncounted && clock_now() - risk->socket_since <= SOCKET_WATCH;
 }
 
 static bool is_watched(struct stop_risk *risk, struct task_id task)
@@ -133,7 +151,8 @@ static bool is_watched(struct stop_risk *risk, struct task_id task)
     uint64_t watched_for = clock_now() - risk->first_look;
     if (risk->looks < (watched_for > LONGEST_WATCH ? FEWEST_LOOKS : LOOKS))
         return false;
-    return risk->was_seen_asleep || watched_for > SOCKET_WATCH || !descriptors_of(risk, task).uncounted;
+    return risk->was_seen_asleep || (watched_for > SOCKET_WATCH && !has_new_socket(risk)) ||
+           !descriptors_of(risk, task).uncounted;
 }
 
 bool stop_risk_watch(struct stop_risk *risk, struct proc_files *proc, const struct arch *arch)
@@ -222,7 +241,7 @@ static bool hardly_enters_kernel(struct stop_risk *risk, struct proc_files *proc
     uint64_t cpu = (stat->user_ticks + stat->system_ticks) * procfs_tick_ns(),
              sleeps = proc_files_sleeps(proc);
     /* A few ticks can all miss the calls on a socket, which `io` does not count. */
-    return (sleeps <= facts.own_stops + STARTING_SLEEPS && cpu >= SOCKET_WATCH) ||
+    return (sleeps <= facts.own_stops + STARTING_SLEEPS && cpu >= SOCKET_WATCH && !has_new_socket(risk)) ||
            (sleeps <= facts.own_stops + FEWEST_LOOKS + cpu / LONG_RUN &&
             !descriptors_of(risk, proc->task).uncounted);
 }
@@ -255,11 +274,14 @@ static enum stop_safety judge(struct stop_risk *risk, struct proc_files *proc, s
     if (clock_now() < risk->harmful_until)
         return SAFETY_HARMFUL;
     watch_again_if_it_slept(risk, proc, facts.own_stops);
-    if (age_of(facts.stat) < YOUNGEST_THREAD || clock_read(facts.process_clock) < YOUNGEST_PROCESS_CPU) {
+    uint64_t age = age_of(facts.stat), process_cpu = clock_read(facts.process_clock);
+    if (age < YOUNGEST_THREAD || process_cpu < YOUNGEST_PROCESS_CPU) {
         /* Its sleeps so far were those of starting up. */
         risk->was_seen_asleep = false;
         return SAFETY_TOO_YOUNG;
     }
+    if (age < STARTING_TIME && process_cpu < STARTING_TIME)
+        list_descriptors(risk, proc->task, STARTING_LISTING_SHARE);
     if (!is_watched(risk, proc->task) && hardly_enters_kernel(risk, proc, facts))
         return SAFETY_CERTAIN;
     return is_watched(risk, proc->task) ? SAFETY_LIKELY : SAFETY_UNWATCHED;

@@ -88,6 +88,26 @@ static void a_sleeping_thread_is_left_alone(void **state)
     end(pid);
 }
 
+static const struct stop_result *await_result(struct ptrace_helpers *helpers)
+{
+    const struct stop_result *result;
+    while (!(result = ptrace_helpers_receive(helpers)))
+        usleep(2000);
+    return result;
+}
+
+static void check_withdrawal(struct ptrace_helpers *helpers, struct stop_request request, pid_t tid)
+{
+    for (int in_time = 0; in_time < 10;) {
+        request.moment = clock_now() + 10 * MILLISECOND;
+        assert_true(ptrace_helpers_send(helpers, &request));
+        ptrace_helpers_withdraw(helpers, tid);
+        bool is_in_time = clock_now() < request.moment;
+        assert_true(await_result(helpers)->status == STOP_NOT_RUNNING || !is_in_time);
+        in_time += is_in_time;
+    }
+}
+
 static void a_visit_stops_only_the_thread_that_was_on_the_cpu(void **state)
 {
     enum { WANTED = 20 };
@@ -106,13 +126,12 @@ static void a_visit_stops_only_the_thread_that_was_on_the_cpu(void **state)
     struct ptrace_helpers *helpers = ptrace_helpers_new(*state != NULL);
     struct stop_candidate candidates[] = {{{sleeper, sleeper}, .may_be_late = true},
                                           {{spinner, spinner}, .may_be_late = true}};
+    check_withdrawal(helpers, (struct stop_request){cpu, 0, candidates, 2}, spinner);
     int copied = 0;
     for (uint64_t deadline = clock_now() + 30 * SECOND; copied < WANTED && clock_now() < deadline;) {
         assert_true(ptrace_helpers_send(
             helpers, &(struct stop_request){cpu, clock_now() + MILLISECOND, candidates, 2}));
-        const struct stop_result *result;
-        while (!(result = ptrace_helpers_receive(helpers)))
-            usleep(2000);
+        const struct stop_result *result = await_result(helpers);
         assert_true(result->status == STOP_NOT_RUNNING || result->task.tid == spinner);
         copied += result->status == STOP_COPIED;
     }

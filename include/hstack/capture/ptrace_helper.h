@@ -72,6 +72,9 @@ bool ptrace_helpers_send(struct ptrace_helpers *helpers, const struct stop_reque
 /* The result of any request that was sent and is done, or NULL. Makes no system call. */
 const struct stop_result *ptrace_helpers_receive(struct ptrace_helpers *helpers);
 
+/* The requests that were sent no longer stop this thread, unless the stop has begun. */
+void ptrace_helpers_withdraw(struct ptrace_helpers *helpers, pid_t tid);
+
 /* Whether a request that was sent has yet to be received. */
 bool ptrace_helpers_are_busy(const struct ptrace_helpers *helpers);
 

@@ -31,7 +31,8 @@ struct stop_risk {
     uint64_t sleeps;      /* before that look, without those that our stops caused */
     struct task_io io;
     struct cuttable_descriptors descriptors;
-    uint64_t descriptors_until;
+    uint64_t listed_at, listing_time;
+    uint64_t socket_since; /* when a listing showed a blocking socket, after one that showed none */
 };
 
 struct stop_risk_facts {

@@ -40,11 +40,15 @@ void thread_methods_choose(struct thread_methods *methods, const struct poller *
                                 !poller->targets->takes_children;
         facts.timer =
             !is_timer_useless && cpu_timer_cover(methods->timer, thread) ? methods->timer->reach : TIMER_NONE;
+        bool was_stopped = thread->method.stops != STOPS_NONE && !thread->method.copies_only_heap;
         thread->method = method_choose(facts);
         if (thread->method.stops == STOPS_NONE)
             continue;
         enum stop_safety safety = reader_stop_safety(methods->reader, thread);
         facts.is_stop_safe = stop_is_safe(safety);
+        /* Stops are planned some milliseconds ahead. */
+        if (was_stopped && !facts.is_stop_safe)
+            ptrace_helpers_withdraw(methods->reader->helpers, thread->proc.task.tid);
         thread->method = method_choose(facts);
         if (safety < SAFETY_HARMFUL && !thread->method.uses_timer && !facts.has_heap_frames)
             thread->method.cause = TRACE_UNSAMPLED_BRIEF;
