@@ -6,8 +6,11 @@ kinds='epoll_wait recv-timeout connect sigtimedwait writev'
 [ "$(uname -m)" = x86_64 ] || kinds="$kinds semtimedop io_uring-wait read-urandom"
 
 # The kernel patches its scheduler when the first perf event opens and the last one closes. qemu 7.2 may go on running
-# the patch's int3 on the other CPU, which crashes the guest. So one event stays open throughout.
+# the patch's int3 on the other CPU, which crashes the guest. So one event stays open throughout, and the other CPU is
+# idle while it opens.
+taskset -p 1 $$ >/dev/null
 start hstack -q -o /tmp/idle.folded --sample-on page-faults -- sh -c 'echo ready; exec sleep 9999'
+taskset -p 3 $$ >/dev/null
 
 # attach NAME [PREFIX]
 attach() {
