@@ -7,10 +7,10 @@ kinds='epoll_wait recv-timeout connect sigtimedwait writev'
 
 # The kernel patches its scheduler when the first perf event opens and the last one closes. qemu 7.2 may go on running
 # the patch's int3 on the other CPU, which crashes the guest. So one event stays open throughout, and the other CPU is
-# idle while it opens.
-taskset -p 1 $$ >/dev/null
+# offline while it opens.
+echo 0 >/sys/devices/system/cpu/cpu1/online
 start hstack -q -o /tmp/idle.folded --sample-on page-faults -- sh -c 'echo ready; exec sleep 9999'
-taskset -p 3 $$ >/dev/null
+echo 1 >/sys/devices/system/cpu/cpu1/online
 
 # attach NAME [PREFIX]
 attach() {
