@@ -71,6 +71,7 @@ static bool carry_out(struct exchange *exchange, struct displaced_finder *finder
         return true;
     }
     if (!candidate || exchange->is_withdrawn[candidate - request->candidates] ||
+        (candidate->expires_at && clock_now() > candidate->expires_at) ||
         (request->cpu != ANY_CPU && candidate->task.tid == *exchange->cut_tid && !request->may_harm))
         return true;
     if (!exchange->is_thread)

@@ -291,7 +291,8 @@ enum stop_safety stop_risk_judge(struct stop_risk *risk, struct proc_files *proc
                                  struct stop_risk_facts facts)
 {
     uint64_t now = clock_now();
-    uint64_t lasts = age_of(facts.stat) < STARTING_TIME ? STARTING_VERDICT_LASTS : VERDICT_LASTS;
+    risk->is_starting = age_of(facts.stat) < STARTING_TIME;
+    uint64_t lasts = risk->is_starting ? STARTING_VERDICT_LASTS : VERDICT_LASTS;
     if (!risk->judged_at || now - risk->judged_at > lasts) {
         risk->safety = judge(risk, proc, facts);
         risk->judged_at = now;

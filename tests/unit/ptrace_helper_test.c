@@ -88,6 +88,20 @@ static void a_sleeping_thread_is_left_alone(void **state)
     end(pid);
 }
 
+static void an_expired_candidate_is_left_alone(void **state)
+{
+    (void)state;
+    pid_t pid = start(&(int){0}, false);
+    struct ptrace_helpers *helpers = ptrace_helpers_new(false);
+    struct stop_candidate candidate = {{pid, pid}, .expires_at = clock_now()};
+    struct stop_request request = {ANY_CPU, 0, &candidate, 1};
+    assert_int_equal(ptrace_helpers_stop(helpers, &request, NEVER)->status, STOP_NOT_RUNNING);
+    candidate.expires_at = NEVER;
+    assert_int_equal(ptrace_helpers_stop(helpers, &request, NEVER)->status, STOP_COPIED);
+    ptrace_helpers_free(helpers);
+    end(pid);
+}
+
 static const struct stop_result *await_result(struct ptrace_helpers *helpers)
 {
     const struct stop_result *result;
@@ -150,6 +164,7 @@ int main(void)
         {"so it does from a thread", a_visit_stops_only_the_thread_that_was_on_the_cpu, NULL, NULL,
          "as a thread"},
         cmocka_unit_test(a_sleeping_thread_is_left_alone),
+        cmocka_unit_test(an_expired_candidate_is_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,6 +20,7 @@ struct stop_candidate {
     unsigned generation;          /* of the maps; it comes back in the result */
     const struct heap_plan *heap; /* for an interpreter's frames; or NULL */
     bool is_not_stopped;          /* only those are copied, while the helper has its CPU */
+    uint64_t expires_at;          /* if set, no stop begins later */
 };
 
 struct stop_request {

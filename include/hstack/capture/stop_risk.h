@@ -24,6 +24,7 @@ static inline bool stop_is_safe(enum stop_safety safety)
 struct stop_risk {
     enum stop_safety safety;
     uint64_t judged_at, harmful_until;
+    bool is_starting;     /* at that verdict */
     uint64_t forks_until; /* it was seen with a child, so it may be in the midst of another fork */
     uint64_t first_look;
     unsigned looks;

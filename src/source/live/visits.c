@@ -10,6 +10,8 @@
 /* Other visits are spread out, as those that crowd behind a tick find the target held up by each other. */
 #define SHORTEST_DELAY (100 * MICROSECOND)
 #define LONGEST_DELAY (8 * MILLISECOND)
+/* While hstack is held up it withdraws no stop, and a starting program may turn to long transfers. */
+#define STARTING_STOP_EXPIRES (LONGEST_DELAY + 2 * MILLISECOND)
 /* A helper has found and copied its thread within this time, unless the CPU is crowded. */
 #define VISIT_TIME (300 * MICROSECOND)
 
@@ -38,7 +40,8 @@ static struct stop_candidate candidate_of(struct live_thread *thread)
                                    thread->process->space->generation,
                                    thread->method.copies_only_heap ? thread->heap_plan
                                                                    : live_thread_heap_plan(thread),
-                                   thread->method.copies_only_heap};
+                                   thread->method.copies_only_heap,
+                                   thread->risk.is_starting ? thread->polled_at + STARTING_STOP_EXPIRES : 0};
 }
 
 static bool is_candidate(const struct live_thread *thread, enum stop_kind kind)
