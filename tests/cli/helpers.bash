@@ -44,6 +44,12 @@ spawn() {
     setsid "$@" >target.out 2>&1 </dev/null 3>&- &
     PID=$!
     TARGETS+=("$PID")
+    # Until the child has run, target.out is missing, and teardown has no process group to kill.
+    eventually has_group_or_ended "$PID"
+}
+
+has_group_or_ended() {
+    kill -0 -- "-$1" 2>/dev/null || ! kill -0 "$1" 2>/dev/null
 }
 
 # start COMMAND...: the same, and waits for it to print "ready" or "ready PID".
