@@ -21,7 +21,7 @@ static void forget_candidates(struct displaced_finder *finder)
     TABLE_FREE(&finder->candidates);
 }
 
-static struct proc_files *files_of(struct displaced_finder *finder, struct task_id task)
+struct proc_files *displaced_files(struct displaced_finder *finder, struct task_id task)
 {
     struct watched_files *files = TABLE_ROW(&finder->candidates, (uint64_t)task.tid);
     if (!files->proc.task.tid) {
@@ -74,7 +74,7 @@ const struct stop_candidate *displaced_find(struct displaced_finder *finder,
         const struct stop_candidate *candidate = &request->candidates[i];
         if (is_late && !candidate->may_be_late)
             continue;
-        struct proc_files *proc = files_of(finder, candidate->task);
+        struct proc_files *proc = displaced_files(finder, candidate->task);
         enum proc_state state = proc_files_registers(proc, NULL, &(struct snapshot){0});
         if (state == PROC_RUNNING &&
             was_displaced(finder, proc, switched_at, candidate->may_be_late ? own_run : SAME_SWITCH,
@@ -89,11 +89,16 @@ const struct stop_candidate *displaced_find(struct displaced_finder *finder,
 }
 
 /* The scheduler stamps a thread anew when it gets a CPU, and when it is moved to another. */
+bool displaced_has_run(struct displaced_finder *finder, struct task_id task)
+{
+    return proc_files_last_ran(displaced_files(finder, task)) != finder->last_ran;
+}
+
 void displaced_copy_heap(struct displaced_finder *finder, const struct stop_candidate *candidate,
                          void *buffer, struct stop_result *result)
 {
     candidate->heap->copy(candidate->heap, (struct heap_source){candidate->task.tid}, buffer);
-    if (proc_files_last_ran(files_of(finder, candidate->task)) != finder->last_ran)
+    if (displaced_has_run(finder, candidate->task))
         return;
     result->status = STOP_HEAP_COPIED;
     result->task = candidate->task;

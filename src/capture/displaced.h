@@ -23,9 +23,15 @@ struct displaced_finder {
 const struct stop_candidate *displaced_find(struct displaced_finder *finder,
                                             const struct stop_request *request, enum stop_status *why_not);
 
+/* Whether the candidate that was just found has had a CPU since. */
+bool displaced_has_run(struct displaced_finder *finder, struct task_id task);
+
 /* Carries out the heap plan of the candidate that was just found, with no stop. The copy counts only if the
  * thread has not run meanwhile. */
 void displaced_copy_heap(struct displaced_finder *finder, const struct stop_candidate *candidate,
                          void *buffer, struct stop_result *result);
+
+/* A candidate's files in /proc, which the finder keeps open. */
+struct proc_files *displaced_files(struct displaced_finder *finder, struct task_id task);
 
 void displaced_finder_free(struct displaced_finder *finder);

@@ -57,6 +57,23 @@ struct ptrace_helpers {
     VECTOR(struct ptrace_helper) list;
 };
 
+/* The verdict that allowed the stop can be some milliseconds old. */
+static bool may_stop(const struct exchange *exchange, const struct stop_candidate *candidate,
+                     struct displaced_finder *finder)
+{
+    const struct stop_request *request = &exchange->request;
+    if (request->may_harm)
+        return true;
+    if (candidate->premise.is_set &&
+        !stop_premise_holds(&candidate->premise, displaced_files(finder, candidate->task)))
+        return false;
+    /* Another CPU may have taken the thread meanwhile. */
+    if (request->cpu != ANY_CPU &&
+        (displaced_has_run(finder, candidate->task) || candidate->task.tid == *exchange->cut_tid))
+        return false;
+    return !exchange->is_withdrawn[candidate - request->candidates];
+}
+
 /* False if the helper has to exit. */
 static bool carry_out(struct exchange *exchange, struct displaced_finder *finder)
 {
@@ -70,9 +87,7 @@ static bool carry_out(struct exchange *exchange, struct displaced_finder *finder
         displaced_copy_heap(finder, candidate, exchange->heap_copy, result);
         return true;
     }
-    if (!candidate || exchange->is_withdrawn[candidate - request->candidates] ||
-        (candidate->expires_at && clock_now() > candidate->expires_at) ||
-        (request->cpu != ANY_CPU && candidate->task.tid == *exchange->cut_tid && !request->may_harm))
+    if (!candidate || !may_stop(exchange, candidate, finder))
         return true;
     if (!exchange->is_thread)
         alarm(LONGEST_STOP);

@@ -13,6 +13,8 @@
 /* A verdict holds this long, and a sign of harm that long. */
 #define VERDICT_LASTS (10 * MILLISECOND)
 #define HARM_LASTS (5 * SECOND)
+/* A listing of descriptors that is older than this says nothing of a stop's premise. */
+#define LISTING_LASTS SECOND
 /* A program that is starting up may turn to its real work at any moment, so its verdicts are shorter. */
 #define STARTING_TIME SECOND
 #define STARTING_VERDICT_LASTS (MILLISECOND / 2)
@@ -23,6 +25,9 @@
 #define CHILD_YOUTH (SECOND / 2)
 /* A thread that does no I/O sleeps less than once in this much CPU time. */
 #define LONG_RUN (100 * MILLISECOND)
+/* A thread that begins to sleep after this long may have turned to long transfers, and loses the stops that
+ * were planned. A shorter time would skew the shares of one that computes and sleeps by turns. */
+#define LONG_WITHOUT_SLEEP SECOND
 /* Looks come slowly on a crowded machine, where fewer must do after this time. */
 #define LONGEST_WATCH (40 * MILLISECOND)
 /* Only its sleeps show what a thread does with a blocking socket, and it may work this long between them. */
@@ -99,6 +104,20 @@ static void note_call(struct stop_risk *risk, const struct snapshot *snapshot)
         risk->forks_until = clock_now() + CHILD_YOUTH;
         risk->judged_at = 0;
     }
+}
+
+static bool seldom_sleeps(const struct stop_risk *risk, uint64_t now)
+{
+    return !risk->slept_at || now - risk->slept_at > LONG_WITHOUT_SLEEP;
+}
+
+void stop_risk_note_switch(struct stop_risk *risk, uint64_t now)
+{
+    if (risk->safety == SAFETY_TOO_YOUNG)
+        return;
+    if (seldom_sleeps(risk, now))
+        risk->judged_at = 0;
+    risk->slept_at = now;
 }
 
 void stop_risk_note_sleep(struct stop_risk *risk, struct task_id task, const struct snapshot *asleep)
@@ -280,7 +299,7 @@ static enum stop_safety judge(struct stop_risk *risk, struct proc_files *proc, s
         risk->was_seen_asleep = false;
         return SAFETY_TOO_YOUNG;
     }
-    if (age < STARTING_TIME && process_cpu < STARTING_TIME)
+    if (risk->is_starting && process_cpu < STARTING_TIME)
         list_descriptors(risk, proc->task, STARTING_LISTING_SHARE);
     if (!is_watched(risk, proc->task) && hardly_enters_kernel(risk, proc, facts))
         return SAFETY_CERTAIN;
@@ -298,4 +317,30 @@ enum stop_safety stop_risk_judge(struct stop_risk *risk, struct proc_files *proc
         risk->judged_at = now;
     }
     return risk->safety;
+}
+
+struct stop_premise stop_risk_premise(const struct stop_risk *risk, uint64_t voluntary_switches,
+                                      uint64_t due_at)
+{
+    uint64_t now = clock_now();
+    uint64_t most_sleeps = seldom_sleeps(risk, now) ? voluntary_switches + STOPS_UNDER_WAY : UINT64_MAX;
+    bool is_listed = now < risk->listed_at + LISTING_LASTS + LISTING_SHARE * risk->listing_time;
+    /* A starting program may open a blocking socket, which only the next verdict would find. */
+    return (struct stop_premise){.is_set = true,
+                                 .expires_at = risk->is_starting ? due_at : NEVER,
+                                 .io = risk->io,
+                                 .descriptors = is_listed ? risk->descriptors : ALL_CUTTABLE_DESCRIPTORS,
+                                 .most_sleeps = most_sleeps};
+}
+
+bool stop_premise_holds(const struct stop_premise *premise, struct proc_files *proc)
+{
+    if (premise->most_sleeps != UINT64_MAX && proc_files_sleeps(proc) > premise->most_sleeps)
+        return false;
+    struct task_io io = premise->io;
+    proc_files_io(proc, &io);
+    /* The caller keeps the thread off its CPU, so there is no time for a new listing. */
+    struct stop_risk risk = {.descriptors = premise->descriptors, .listed_at = NEVER};
+    return !moves_cuttable_amounts(&risk, proc->task, io_since(&io, &premise->io), false) &&
+           clock_now() <= premise->expires_at;
 }

@@ -241,8 +241,7 @@ struct cuttable_descriptors cuttable_descriptors_find(struct task_id task)
     AUTO_CLOSE int folder = procfs_open(task, "fd");
     DIR *listing = folder < 0 ? NULL : fdopendir(folder);
     if (!listing)
-        return (struct cuttable_descriptors){
-            .generator = true, .terminal = true, .stream = true, .uncounted = true};
+        return ALL_CUTTABLE_DESCRIPTORS;
     take_fd(&folder);
     struct cuttable_descriptors found = {0};
     for (const struct dirent *entry; (entry = readdir(listing));)

@@ -4,6 +4,7 @@
 #include "hstack/capture/ptrace_helper.h"
 #include "hstack/os/proc_files.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -17,7 +18,9 @@ enum { MARK = 0x5eed };
 
 static volatile int forever = 1;
 
-static pid_t start(volatile int *mark, bool sleeps)
+enum behaviour { SPINS, SLEEPS, WRITES_FIRST };
+
+static pid_t start(volatile int *mark, enum behaviour behaviour)
 {
     int ready[2];
     assert_int_equal(pipe(ready), 0);
@@ -26,9 +29,12 @@ static pid_t start(volatile int *mark, bool sleeps)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         prctl(PR_SET_PTRACER, parent);
         *mark = MARK;
+        static char block[1 << 20];
+        if (behaviour == WRITES_FIRST && write(open("/dev/null", O_WRONLY), block, sizeof block) < 0)
+            _exit(1);
         close(ready[1]);
         while (forever)
-            if (sleeps)
+            if (behaviour == SLEEPS)
                 pause();
     }
     close(ready[1]);
@@ -53,7 +59,7 @@ static void end(pid_t pid)
 static void a_running_thread_is_copied_and_released(void **state)
 {
     volatile int *mark = __builtin_alloca(sizeof *mark); /* on the real stack, under AddressSanitizer too */
-    pid_t pid = start(mark, false);
+    pid_t pid = start(mark, SPINS);
     struct ptrace_helpers *helpers = ptrace_helpers_new(*state != NULL);
     for (int round = 0; round < 6; round++) {
         const struct stop_result *result = stop_now(helpers, pid);
@@ -71,7 +77,7 @@ static void a_running_thread_is_copied_and_released(void **state)
 
 static pid_t start_sleeper(void)
 {
-    pid_t pid = start(&(int){0}, true);
+    pid_t pid = start(&(int){0}, SLEEPS);
     struct task_stat stat;
     while (procfs_stat((struct task_id){pid, pid}, &stat) && stat.state != 'S')
         usleep(1000);
@@ -88,16 +94,66 @@ static void a_sleeping_thread_is_left_alone(void **state)
     end(pid);
 }
 
-static void an_expired_candidate_is_left_alone(void **state)
+static enum stop_status stop_on_premise(struct ptrace_helpers *helpers, pid_t pid,
+                                        struct stop_premise premise)
+{
+    struct stop_candidate candidate = {{pid, pid}, .premise = premise};
+    return ptrace_helpers_stop(helpers, &(struct stop_request){ANY_CPU, 0, &candidate, 1}, NEVER)->status;
+}
+
+static void a_late_stop_of_a_starting_program_is_given_up(void **state)
 {
     (void)state;
-    pid_t pid = start(&(int){0}, false);
+    pid_t pid = start(&(int){0}, SPINS);
     struct ptrace_helpers *helpers = ptrace_helpers_new(false);
-    struct stop_candidate candidate = {{pid, pid}, .expires_at = clock_now()};
-    struct stop_request request = {ANY_CPU, 0, &candidate, 1};
-    assert_int_equal(ptrace_helpers_stop(helpers, &request, NEVER)->status, STOP_NOT_RUNNING);
-    candidate.expires_at = NEVER;
-    assert_int_equal(ptrace_helpers_stop(helpers, &request, NEVER)->status, STOP_COPIED);
+    struct stop_risk risk = {.is_starting = true};
+    assert_int_equal(stop_on_premise(helpers, pid, stop_risk_premise(&risk, 100, clock_now())),
+                     STOP_NOT_RUNNING);
+    assert_int_equal(stop_on_premise(helpers, pid, stop_risk_premise(&risk, 100, NEVER)), STOP_COPIED);
+    risk.is_starting = false;
+    assert_int_equal(stop_on_premise(helpers, pid, stop_risk_premise(&risk, 100, clock_now())), STOP_COPIED);
+    ptrace_helpers_free(helpers);
+    end(pid);
+}
+
+static void a_long_write_since_the_verdict_prevents_a_stop(void **state)
+{
+    (void)state;
+    if (access("/proc/self/io", R_OK)) {
+        print_message("this kernel does not count I/O\n");
+        skip();
+    }
+    pid_t pid = start(&(int){0}, WRITES_FIRST);
+    struct ptrace_helpers *helpers = ptrace_helpers_new(false);
+    struct stop_premise premise = {.is_set = true, .expires_at = NEVER, .most_sleeps = UINT64_MAX};
+    assert_int_equal(stop_on_premise(helpers, pid, premise), STOP_COPIED);
+    premise.descriptors.stream = true;
+    assert_int_equal(stop_on_premise(helpers, pid, premise), STOP_NOT_RUNNING);
+    struct proc_files proc = proc_files_at((struct task_id){pid, pid});
+    assert_true(proc_files_io(&proc, &premise.io));
+    assert_int_equal(stop_on_premise(helpers, pid, premise), STOP_COPIED);
+    ptrace_helpers_free(helpers);
+    end(pid);
+}
+
+/* The kernel counts each stop as a sleep. */
+static void sleeps_since_the_poll_prevent_a_stop(void **state)
+{
+    (void)state;
+    pid_t pid = start(&(int){0}, SPINS);
+    struct ptrace_helpers *helpers = ptrace_helpers_new(false);
+    assert_int_equal(stop_now(helpers, pid)->status, STOP_COPIED);
+    struct proc_files proc = proc_files_at((struct task_id){pid, pid});
+    struct stop_risk risk = {.safety = SAFETY_CERTAIN};
+    struct stop_premise premise = stop_risk_premise(&risk, proc_files_sleeps(&proc), NEVER);
+    assert_int_equal(stop_on_premise(helpers, pid, premise), STOP_COPIED);
+    for (int stop = 0; stop < STOPS_UNDER_WAY; stop++)
+        assert_int_equal(stop_now(helpers, pid)->status, STOP_COPIED);
+    assert_int_equal(stop_on_premise(helpers, pid, premise), STOP_NOT_RUNNING);
+
+    /* Its usual sleeps cost a thread no stop. */
+    stop_risk_note_switch(&risk, clock_now());
+    assert_int_equal(stop_on_premise(helpers, pid, stop_risk_premise(&risk, 0, NEVER)), STOP_COPIED);
     ptrace_helpers_free(helpers);
     end(pid);
 }
@@ -131,7 +187,7 @@ static void a_visit_stops_only_the_thread_that_was_on_the_cpu(void **state)
         skip();
     }
     int cpu = sched_getcpu();
-    pid_t sleeper = start_sleeper(), spinner = start(&(int){0}, false);
+    pid_t sleeper = start_sleeper(), spinner = start(&(int){0}, SPINS);
     cpu_set_t set;
     CPU_ZERO(&set);
     CPU_SET((size_t)cpu, &set);
@@ -164,7 +220,9 @@ int main(void)
         {"so it does from a thread", a_visit_stops_only_the_thread_that_was_on_the_cpu, NULL, NULL,
          "as a thread"},
         cmocka_unit_test(a_sleeping_thread_is_left_alone),
-        cmocka_unit_test(an_expired_candidate_is_left_alone),
+        cmocka_unit_test(a_late_stop_of_a_starting_program_is_given_up),
+        cmocka_unit_test(a_long_write_since_the_verdict_prevents_a_stop),
+        cmocka_unit_test(sleeps_since_the_poll_prevent_a_stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,5 +58,8 @@ struct cuttable_descriptors {
     bool nonblocking_socket; /* on which a short count is usual, and so no harm */
 };
 
+#define ALL_CUTTABLE_DESCRIPTORS \
+    ((struct cuttable_descriptors){.generator = true, .terminal = true, .stream = true, .uncounted = true})
+
 /* It has them all if they cannot be listed. It takes a few microseconds for each descriptor. */
 struct cuttable_descriptors cuttable_descriptors_find(struct task_id task);

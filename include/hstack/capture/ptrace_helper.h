@@ -7,6 +7,7 @@
 
 #include "hstack/capture/call_effects.h"
 #include "hstack/capture/stack_copy.h"
+#include "hstack/capture/stop_risk.h"
 #include "hstack/model/heap_copy.h"
 
 enum { MOST_CANDIDATES = 256, ANY_CPU = -1 };
@@ -20,7 +21,7 @@ struct stop_candidate {
     unsigned generation;          /* of the maps; it comes back in the result */
     const struct heap_plan *heap; /* for an interpreter's frames; or NULL */
     bool is_not_stopped;          /* only those are copied, while the helper has its CPU */
-    uint64_t expires_at;          /* if set, no stop begins later */
+    struct stop_premise premise;  /* no stop begins unless it still holds */
 };
 
 struct stop_request {

@@ -87,7 +87,8 @@ static uint64_t count_sleeps(const struct poller *poller, struct live_thread *th
     uint64_t before = thread->sleeps;
     uint64_t stops =
         thread->own_stops + (uint64_t)STOPS_UNDER_WAY * ptrace_helpers_are_busy(poller->reader->helpers);
-    thread->sleeps = MAX(before, gain(proc_files_sleeps(&thread->proc), stops));
+    thread->voluntary_switches = proc_files_sleeps(&thread->proc);
+    thread->sleeps = MAX(before, gain(thread->voluntary_switches, stops));
     return thread->sleeps - before;
 }
 
@@ -122,6 +123,8 @@ static void add_moved(struct poller *poller, struct live_thread *thread, bool wa
     uint64_t sleeps =
         !thread->is_asleep && (runs || is_first || was_asleep) ? count_sleeps(poller, thread) : 0;
     add_load(&thread->load, is_first ? totals.cpu_ns : cpu, sleeps);
+    if (thread->is_asleep || sleeps)
+        stop_risk_note_switch(&thread->risk, poller->now);
     if (!thread->is_asleep || runs || thread->awaits_stop)
         thread->moved_at = poller->now;
     thread->counted = totals;

@@ -40,9 +40,10 @@ struct live_thread {
     struct proc_files proc;
     struct task_stat stat;
     struct thread_load load;
-    uint64_t sleeps, own_stops; /* the kernel counts a stop as a sleep, and `sleeps` leaves those out */
-    pid_t inner_tid;            /* 0 until asked for */
-    const char *runtime_name;   /* what its language calls it, or NULL */
+    uint64_t voluntary_switches; /* at the latest poll that found it awake */
+    uint64_t sleeps, own_stops;  /* the kernel counts a stop as a sleep, and `sleeps` leaves those out */
+    pid_t inner_tid;             /* 0 until asked for */
+    const char *runtime_name;    /* what its language calls it, or NULL */
     uint64_t next_naming;
 
     struct stack_plan plan;

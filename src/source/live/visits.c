@@ -10,8 +10,8 @@
 /* Other visits are spread out, as those that crowd behind a tick find the target held up by each other. */
 #define SHORTEST_DELAY (100 * MICROSECOND)
 #define LONGEST_DELAY (8 * MILLISECOND)
-/* While hstack is held up it withdraws no stop, and a starting program may turn to long transfers. */
-#define STARTING_STOP_EXPIRES (LONGEST_DELAY + 2 * MILLISECOND)
+/* A stop that begins later than this after its poll was held up. */
+#define STOP_DUE (LONGEST_DELAY + 2 * MILLISECOND)
 /* A helper has found and copied its thread within this time, unless the CPU is crowded. */
 #define VISIT_TIME (300 * MICROSECOND)
 
@@ -32,16 +32,17 @@ static struct visited_cpu *cpu_at(struct visits *visits, int cpu)
 
 static struct stop_candidate candidate_of(struct live_thread *thread)
 {
-    return (struct stop_candidate){thread->proc.task,
-                                   thread->plan,
-                                   thread->stack,
-                                   &thread->process->space->maps,
-                                   live_thread_is_steady(thread),
-                                   thread->process->space->generation,
-                                   thread->method.copies_only_heap ? thread->heap_plan
-                                                                   : live_thread_heap_plan(thread),
-                                   thread->method.copies_only_heap,
-                                   thread->risk.is_starting ? thread->polled_at + STARTING_STOP_EXPIRES : 0};
+    return (struct stop_candidate){
+        .task = thread->proc.task,
+        .plan = thread->plan,
+        .stack = thread->stack,
+        .maps = &thread->process->space->maps,
+        .may_be_late = live_thread_is_steady(thread),
+        .generation = thread->process->space->generation,
+        .heap = thread->method.copies_only_heap ? thread->heap_plan : live_thread_heap_plan(thread),
+        .is_not_stopped = thread->method.copies_only_heap,
+        .premise =
+            stop_risk_premise(&thread->risk, thread->voluntary_switches, thread->polled_at + STOP_DUE)};
 }
 
 static bool is_candidate(const struct live_thread *thread, enum stop_kind kind)
