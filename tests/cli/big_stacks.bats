@@ -22,12 +22,14 @@ used_pages() {
 
 # finds_frames_in_place STACK 'FLAGS' ARGUMENT...: with each set of rights, in one snapshot and in samples.
 finds_frames_in_place() {
-    local rights
+    local rights length
     for rights in "${ALL_RIGHTS[@]}"; do
         start_big_frames "$rights" "${@:2}"
         run -0 as_rights "$rights" hstack -q -f folded "$PID"
         shows "$1.* 1$"
-        run -0 as_rights "$rights" hstack -q -f folded -n 10 "$PID"
+        [[ $3 == spin ]] && length=(-- "${AWAIT_CPU_TIME[@]}" "$PID") || length=(-n 10)
+        run -0 as_rights "$rights" hstack -q -o "$PID.folded" "$PID" "${length[@]}"
+        output=$(<"$PID.folded")
         shows "$1"
         lacks incomplete
         within "$(used_pages)" 0 200

@@ -150,13 +150,16 @@ all_asleep() {
     [[ $(states_of "$1") == S ]]
 }
 
-# record_cpu_time FILE OPTION...: records $PID until it has used another 200 ms of CPU time, however busy the
+# A command that takes a process id, and ends once that has used another 200 ms of CPU time, however busy the
 # machine is.
+# shellcheck disable=SC2016 # the inner shell expands these
+AWAIT_CPU_TIME=(bash -c 'used() { sed "s/.*) //" "/proc/$0/stat" | awk "{ print \$12 + \$13 }"; }
+    goal=$(($(used) + $(getconf CLK_TCK) / 5))
+    while (($(used) < goal)); do sleep 0.02; done')
+
+# record_cpu_time FILE OPTION...: records $PID for that long.
 record_cpu_time() {
-    # shellcheck disable=SC2016 # the inner shell expands these
-    hstack -q -o "$@" "$PID" -- bash -c 'used() { sed "s/.*) //" "/proc/$0/stat" | awk "{ print \$12 + \$13 }"; }
-        goal=$(($(used) + $(getconf CLK_TCK) / 5))
-        while (($(used) < goal)); do sleep 0.02; done' "$PID"
+    hstack -q -o "$@" "$PID" -- "${AWAIT_CPU_TIME[@]}" "$PID"
 }
 
 # stack_of NAME: the lines of $output that belong to the threads with this name.

@@ -10,7 +10,8 @@ setup_suite() {
     export SUITE ROOT BUILD PATH="$SUITE/bin:$PATH"
     # LeakSanitizer's own failure status would pass for hstack's.
     export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
-    export BATS_TEST_TIMEOUT=120
+    # This only ends a test that hangs. The slowest takes over a minute.
+    export BATS_TEST_TIMEOUT=300
     unset DEBUGINFOD_URLS
 }
 
