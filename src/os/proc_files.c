@@ -120,10 +120,15 @@ enum proc_state proc_files_registers(struct proc_files *proc, const struct arch 
 {
     char text[256];
     struct task_syscall syscall;
-    if (!read_file(proc, PROC_SYSCALL, text, sizeof text) || !procfs_parse_syscall(text, &syscall))
-        return errno == ESRCH || (errno == ENOENT && !proc_files_stat(proc, &(struct task_stat){0}))
-                   ? PROC_GONE
-                   : PROC_REFUSED;
+    if (!read_file(proc, PROC_SYSCALL, text, sizeof text) || !procfs_parse_syscall(text, &syscall)) {
+        struct task_stat stat;
+        if (errno == ESRCH || !proc_files_stat(proc, &stat))
+            return errno == ESRCH || errno == ENOENT ? PROC_GONE : PROC_REFUSED;
+        if (!stat.is_exiting)
+            return PROC_REFUSED;
+        /* Once an exiting thread has no memory, and so no stack, the file belongs to root. */
+        syscall = (struct task_syscall){.running = stat.state == 'R'};
+    }
     if (syscall.running)
         return PROC_RUNNING;
 

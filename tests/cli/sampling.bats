@@ -92,6 +92,38 @@ sampler_has_output() {
     shows "heavy +split\.c:$(line_of split HEAVY)" "$(cat report)"
 }
 
+@test "a zombie thread or process has ended, though the kernel gives its files in /proc to root" {
+    local signal sampler
+    for rights in "${ALL_RIGHTS[@]}"; do
+        for signal in KILL USR1; do
+            start_as "$rights" "$(program unreaped)"
+            eventually all_asleep "$PID"
+            : >out
+            "${AS_PROFILER[@]}" hstack -i 2ms "$PID" >>out 2>report &
+            sampler=$!
+            eventually sampler_has_output
+            kill "-$signal" "$PID"
+            eventually grep -q zombie "/proc/$PID/status"
+            if [[ $signal == USR1 ]]; then
+                : >out
+                eventually sampler_has_output sleep_forever
+                kill -KILL "$PID"
+            fi
+            wait "$sampler" || fail "$rights, $signal:" "$(cat report)"
+            lacks 'cannot read|may not' "$(cat report)"
+        done
+    done
+}
+
+@test "a command that ends at once is no failure" {
+    for rights in "${ALL_RIGHTS[@]}"; do
+        for _ in {1..10}; do
+            run -0 as_rights "$rights" hstack -- true
+            lacks 'cannot read|may not'
+        done
+    done
+}
+
 @test "ticks that a suspended hstack missed are counted, and their time is kept" {
     start "$(program split)"
     hstack -i 2ms "$PID" >out 2>report &
